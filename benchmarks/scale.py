@@ -62,7 +62,7 @@ def pubmed(facts: int) -> Dataset:
     for table in whole.tables.values():
         types = table.predicate.types
         kept = (table.rows[:, 1:][:, np.array(types) == paper] < papers).all(axis=1)
-        builder.add_facts(table.predicate, whole.decode(types, table.rows[kept]))
+        builder.add_facts(table.predicate, whole._decode(types, table.rows[kept]))
     (X, y), kept = whole.examples(), whole.labels.rows[:, 1] < papers
     target = Predicate(whole.target.name, (paper,))
     builder.add_labels(target, "classes", [X.iloc[kept, 0].tolist()], y[kept].tolist())
@@ -76,7 +76,7 @@ def plain_rows(data: Dataset) -> tuple[list[dict], list[dict]]:
     for table in data.tables.values():
         name, types = table.predicate
         keys, values = [], {}
-        for type_name, column in zip(types, data.decode(types, table.rows), strict=True):
+        for type_name, column in zip(types, data._decode(types, table.rows), strict=True):
             kind = data.domains[type_name].kind
             if kind == "entity":
                 keys.append([f"{type_name}/{each}" for each in column])

@@ -99,7 +99,7 @@ class NaiveProver:
         return found
 
     def _examples(self, rows):
-        ids = zip(*self.data.decode(self.data.target.types, rows), strict=True)
+        ids = zip(*self.data._decode(self.data.target.types, rows), strict=True)
         return [(world, dict(enumerate(each))) for world, each in zip(rows[:, 0], ids, strict=True)]
 
     def _solve(self, goals, world, head):

@@ -47,7 +47,7 @@ def _patients(kind="binary"):
 
 
 def _named(data, name):
-    return data.sharing_facts(name=name)
+    return data._sharing_facts(name=name)
 
 
 _SMALL = {"n_estimators": 3, "max_depth": 2}

@@ -84,7 +84,7 @@ def datasets(**options):
 def names_of(data, rows):
     """(world, id, ...) for each row."""
     worlds = [data.worlds[world] for world in rows[:, 0]]
-    return list(zip(worlds, *data.decode(data.target.types, rows), strict=True))
+    return list(zip(worlds, *data._decode(data.target.types, rows), strict=True))
 
 
 def computed(spec, data, graph=None):

@@ -135,7 +135,7 @@ class ModelCalls:
         from graphstack.graph.predictions import write_predictions
 
         count = len(data.target.types) + (len(data.worlds) > 1)
-        rows = data.encode(table.iloc[:, :count].to_numpy())
+        rows = data._encode(table.iloc[:, :count].to_numpy())
         values = table[[c for c in ("value", "probability", "level") if c in table]].copy()
         if len(subject.classes) > 2:
             values["probabilities"] = table.iloc[:, count + 2 : -1].to_numpy().tolist()

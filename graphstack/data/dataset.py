@@ -36,8 +36,8 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     about: Mapping[str, Any] = field(default_factory=dict)  # JSON: credit, where it came from
     # What others computed from the entities and from the facts that are not `example_only`.
-    cache: dict[Any, Any] = field(default_factory=dict, init=False)
-    own_cache: dict[Any, Any] = field(default_factory=dict, init=False)  # never shared
+    _cache: dict[Any, Any] = field(default_factory=dict, init=False)
+    _own_cache: dict[Any, Any] = field(default_factory=dict, init=False)  # never shared
 
     def facts(self, *, world: str | None = None) -> list[tuple[str, ...]]:
         """Each distinct fact as (predicate, argument, ...), all text; of all worlds or of one."""
@@ -48,7 +48,7 @@ class Dataset:
             rows = table.rows
             rows = _merged(rows) if world is None else rows[rows[:, 0] == self.worlds.index(world)]
             names = [table.predicate.name] * len(rows)
-            facts += zip(names, *self.decode(table.predicate.types, rows), strict=True)
+            facts += zip(names, *self._decode(table.predicate.types, rows), strict=True)
         return facts
 
     def examples(self, split: str | None = None) -> tuple[pd.DataFrame, NDArray[Any]]:
@@ -72,15 +72,15 @@ class Dataset:
             y = y.astype(bool)
         elif labels.target.kind == "classes":
             y = np.array(labels.target.classes, dtype=object)[y.astype(np.intp)]
-        return self.frame(labels.rows[chosen]), y
+        return self._frame(labels.rows[chosen]), y
 
     def unlabelled(self) -> pd.DataFrame:
         """An X of the entities that have no label."""
         labels = self.labels
         if len(labels.target.types) > 1:
-            return self.frame(labels.unlabelled)
+            return self._frame(labels.unlabelled)
         everyone = self.entities[labels.target.types[0]]
-        return self.frame(everyone[find_rows(everyone, labels.rows) < 0])
+        return self._frame(everyone[find_rows(everyone, labels.rows) < 0])
 
     def with_target(self, target: str) -> "Dataset":
         """This data with another target: a predicate, `table.column`, or `topic=Theory`."""
@@ -89,7 +89,7 @@ class Dataset:
     def without(self, predicates: Iterable[str]) -> "Dataset":
         """This data less some predicates, each given as `name` or `name/arity`."""
         names = [predicates] if isinstance(predicates, str) else predicates
-        dropped = {key for name in names for key in self.keys_named(name)}
+        dropped = {key for name in names for key in self._keys_named(name)}
         if not dropped:
             return self
         return replace(
@@ -123,7 +123,7 @@ class Dataset:
         several = len(self.worlds) > 1
         return {k: len(_merged(t.rows) if several else t.rows) for k, t in self.tables.items()}
 
-    def keys_named(self, name: str) -> list[str]:
+    def _keys_named(self, name: str) -> list[str]:
         """The keys of `tables` that a user means by `name` or `name/arity`."""
         names = {table.predicate.name for table in self.tables.values()}
         found = match_name(name, [*names, *self.tables])
@@ -131,17 +131,17 @@ class Dataset:
             raise unknown("predicate", name, names)
         return [key for key, table in self.tables.items() if found in (key, table.predicate.name)]
 
-    def encode(self, X: Any, target: Target | None = None) -> Rows:
+    def _encode(self, X: Any, target: Target | None = None) -> Rows:
         return to_rows(self, target or self.target, X)
 
-    def frame(self, rows: Rows, target: Target | None = None) -> pd.DataFrame:
+    def _frame(self, rows: Rows, target: Target | None = None) -> pd.DataFrame:
         return to_frame(self, target or self.target, rows)
 
-    def decode(self, types: Sequence[str], rows: Rows) -> list[NDArray[np.object_]]:
+    def _decode(self, types: Sequence[str], rows: Rows) -> list[NDArray[np.object_]]:
         """One column of text for each argument."""
         return [self.domains[name].values[rows[:, i]] for i, name in enumerate(types, start=1)]
 
-    def with_tables(self, tables: Sequence[Table], domains: Sequence[Domain] = ()) -> "Dataset":
+    def _with_tables(self, tables: Sequence[Table], domains: Sequence[Domain] = ()) -> "Dataset":
         """This data plus new predicates over its entities, and the new types of their values."""
         for table in tables:
             if table.predicate.key in self.tables:
@@ -155,13 +155,13 @@ class Dataset:
             "modes": (*self.modes, *modes),
         }
         if all(table.example_only for table in tables):
-            return self.sharing_facts(**changes)
+            return self._sharing_facts(**changes)
         return replace(self, **changes)
 
-    def sharing_facts(self, **changes: Any) -> "Dataset":
+    def _sharing_facts(self, **changes: Any) -> "Dataset":
         """A changed copy with the same cache, for changes that leave what it holds true."""
         other = replace(self, **changes)
-        object.__setattr__(other, "cache", self.cache)
+        object.__setattr__(other, "_cache", self._cache)
         return other
 
     def __eq__(self, other: object) -> bool:
@@ -177,7 +177,7 @@ class Dataset:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "cache": {}, "own_cache": {}}
+        return {**self.__dict__, "_cache": {}, "_own_cache": {}}
 
     def __repr__(self) -> str:
         return (
@@ -193,7 +193,7 @@ class Dataset:
     def _content(self) -> list[Any]:
         def spelled(types: Sequence[str], rows: Rows, *more: NDArray[Any]) -> Any:
             kinds = [(name, self.domains[name].kind) for name in types]
-            return kinds, set(zip(rows[:, 0], *self.decode(types, rows), *more, strict=True))
+            return kinds, set(zip(rows[:, 0], *self._decode(types, rows), *more, strict=True))
 
         return [
             self.worlds,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def to_frame(data: "Dataset", target: Target, rows: Rows) -> pd.DataFrame:
-    columns = dict(zip(target.columns, data.decode(target.types, rows), strict=True))
+    columns = dict(zip(target.columns, data._decode(target.types, rows), strict=True))
     if len(data.worlds) > 1:
         columns["world"] = np.array(data.worlds, dtype=object)[rows[:, 0]]
     return pd.DataFrame(columns, dtype=object)

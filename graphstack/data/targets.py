@@ -33,7 +33,7 @@ def retarget(data: "Dataset", wanted: str) -> "Dataset":
         chosen_class = None
     if chosen_class is not None:
         name = f"{name}={_class_named(data.declared[name].target, chosen_class.strip())}"
-    return data if name == data.target_name else data.sharing_facts(target_name=name)
+    return data if name == data.target_name else data._sharing_facts(target_name=name)
 
 
 def select_labels(data: "Dataset", name: str) -> Labels:
@@ -91,7 +91,7 @@ def _class_named(target: Target, wanted: str) -> str:
 
 
 def _declare(data: "Dataset", name: str) -> tuple["Dataset", str]:
-    keys = data.keys_named(name)
+    keys = data._keys_named(name)
     if len(keys) > 1:
         raise InputError(f"{name} has several arities. Name one as the target: {listing(keys)}.")
     table = data.tables[keys[0]]
@@ -119,7 +119,7 @@ def _labels_from_facts(data: "Dataset", table: Table) -> Labels:
         rows = table.rows[:, [0, *(i + 1 for i in entities)]]
         _, first, counts = np.unique(row_keys(rows), return_index=True, return_counts=True)
         if counts.max() > 1:
-            ids = data.decode(entity_types, rows[first[[counts.argmax()]]])
+            ids = data._decode(entity_types, rows[first[[counts.argmax()]]])
             raise InputError(
                 f"{name} cannot be a target: {listing(column[0] for column in ids)} has "
                 f"{counts.max()} values of it. Choose a predicate with one value an example."

@@ -18,7 +18,7 @@ from graphstack.stack.origin import fingerprint
 def digest(data: Dataset) -> str:
     """A hash of all that results depend on in a dataset, and of the code's version."""
     labels = data.labels
-    ids = data.frame(labels.rows).to_numpy().tolist()
+    ids = data._frame(labels.rows).to_numpy().tolist()
     described = repr([version("graphstack"), data.modes, labels.target, ids])
     return joblib.hash([described, fingerprint(data), labels.values, labels.unlabelled])
 

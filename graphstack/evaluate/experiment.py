@@ -185,8 +185,8 @@ def _read_voters(data: Dataset, grid: Sequence[Setting], graph: Any) -> dict[Any
     own = {each for each in templates if each.needs_graph}
     for template in own:
         Voters(template, data, graph=graph)
-    keys = [key for key in data.cache if isinstance(key, tuple) and key[0] == "template"]
-    return {key: data.cache[key] for key in keys if key[1] in own}
+    keys = [key for key in data._cache if isinstance(key, tuple) and key[0] == "template"]
+    return {key: data._cache[key] for key in keys if key[1] in own}
 
 
 def _outcomes(bench: Bench, trials: Sequence[Trial], n_jobs: int, scheduler: Any) -> list[Outcome]:

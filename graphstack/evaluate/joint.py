@@ -40,7 +40,7 @@ def taught(
 def sampled(network: RelationalDependencyNetwork, rows: Rows) -> Said:
     outputs = np.empty((0, len(network.classes_)))
     if len(rows):
-        outputs = network.predict_proba(network._own_data.frame(rows))
+        outputs = network.predict_proba(network._own_data._frame(rows))
     return Said.unstacked(only_level(network), len(rows), outputs)
 
 

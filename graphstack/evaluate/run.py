@@ -95,7 +95,7 @@ class Run:
                 outputs[:, names.index(self.positive)] if len(names) == 2 else outputs.max(axis=1)
             )
             columns |= {f"probability_{name}": outputs[:, i] for i, name in enumerate(names)}
-        ids = self.data.frame(self._rows).rename(columns={c: f"{c}_id" for c in _OWN_COLUMNS})
+        ids = self.data._frame(self._rows).rename(columns={c: f"{c}_id" for c in _OWN_COLUMNS})
         return pd.concat([ids, pd.DataFrame(columns)], axis=1)
 
     def level_data(self, level: int | None = None) -> Dataset:
@@ -104,7 +104,7 @@ class Run:
         if top.predicates:
             stacked = with_predicates(data, top, self._rows, self._values(top.index))
             modes = tuple(dict.fromkeys((*data.modes, *stacked.modes)))
-            data = stacked.sharing_facts(modes=modes)
+            data = stacked._sharing_facts(modes=modes)
         name = next(key for key, each in data.declared.items() if each.rows is data.labels.rows)
         labels, labelled = data.declared[name], self._roles != UNLABELLED
         places, tested = self._label_places()[labelled], self._roles[labelled] == TEST
@@ -112,7 +112,7 @@ class Run:
         split = replace(
             labels, rows=labels.rows[places], values=labels.values[places], splits=splits
         )
-        return data.sharing_facts(declared={**data.declared, name: split})
+        return data._sharing_facts(declared={**data.declared, name: split})
 
     def to_dict(self) -> dict[str, Any]:
         """What `graphstack run --json` prints."""

@@ -40,7 +40,7 @@ class _Remembering:
         data, plain = self.data, self._plain
         parameters = {**self.get_params(deep=False), "data": None}  # type: ignore[attr-defined]
         added = [each for key, each in data.tables.items() if key not in plain.tables]
-        arrays = [data.encode(X), np.asarray(() if weights is None else weights)]
+        arrays = [data._encode(X), np.asarray(() if weights is None else weights)]
         arrays += [each.rows for each in added]
         arrays += [each.numbers for name, each in data.domains.items() if name not in plain.domains]
         names = [parameters, data.modes, [each.predicate for each in added], np.asarray(y).tolist()]

@@ -123,7 +123,7 @@ def _group_splits(
 def _groups(data: Dataset, name: str) -> tuple[Indexes, NDArray[np.object_]]:
     """The code of each example's group, or -1, and the groups' names."""
     labels = data.labels
-    table = data.tables[data.keys_named(name)[0]]
+    table = data.tables[data._keys_named(name)[0]]
     types = table.predicate.types
     member = next((each for each in types if each in labels.target.types), None)
     if member is None or len(types) != 2:

@@ -177,7 +177,7 @@ def _same(one: PollRecord, other: PollRecord) -> bool:
 
 
 def _rows(frame: pd.DataFrame, stored: StoredRun, data: Dataset) -> Rows:
-    return data.encode(frame.iloc[:, : len(stored.columns)].set_axis(list(stored.columns), axis=1))
+    return data._encode(frame.iloc[:, : len(stored.columns)].set_axis(list(stored.columns), axis=1))
 
 
 def _outputs(frame: pd.DataFrame, stored: StoredRun) -> Outputs:

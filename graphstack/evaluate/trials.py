@@ -80,7 +80,7 @@ class Bench:
             data = _resident.get(self.digest, data)
             _resident.clear()
             _resident[self.digest] = data
-        data.cache.update(self.read_voters)
+        data._cache.update(self.read_voters)
         return data
 
 

@@ -135,6 +135,6 @@ def _lone_entities(data: Dataset) -> dict[str, list[Batch]]:
 
 def _batches(data: Dataset, types: tuple[str, ...], rows: Rows) -> list[Batch]:
     return [
-        Batch(world=w, columns=[c.tolist() for c in data.decode(types, rows[rows[:, 0] == w])])
+        Batch(world=w, columns=[c.tolist() for c in data._decode(types, rows[rows[:, 0] == w])])
         for w in np.unique(rows[:, 0]).tolist()
     ]

@@ -58,7 +58,7 @@ def with_binned_votes(data: Dataset) -> Dataset:
                 table, domain = _binned(table, place, data.domains[type_name], name)
                 domains.append(domain)
         if domains:
-            data = data.without([key]).with_tables([table], domains)
+            data = data.without([key])._with_tables([table], domains)
     return data
 
 
@@ -91,7 +91,7 @@ def _pairs(data: Dataset, name: str) -> View:
     names = replace(classes, name=_unused(f"{name}_name", data))
     facts = np.array([(w, c, c) for w in range(len(data.worlds)) for c in codes], np.int32)
     table = Table(Predicate(helper, (classes.name, names.name)), facts)
-    data = data.with_tables([table], [classes, names])
+    data = data._with_tables([table], [classes, names])
     data = replace(data, modes=(*data.modes, Mode(helper, ("+", "#"))))
     example, choice = np.divmod(np.arange(len(labels.rows) * len(codes)), len(codes))
     pairs = Labels(

@@ -44,7 +44,7 @@ class _Tables:
         data = self._data
         key = _fresh("id", set(self._uses))
         for name, rows in data.entities.items():
-            ids = data.decode([name], rows[rows[:, 0] == self._world])[0]
+            ids = data._decode([name], rows[rows[:, 0] == self._world])[0]
             self._frames[name] = pd.DataFrame({key: ids}, index=pd.Index(ids, object), dtype=object)
             self._specs[name] = TableRecipe(key=[key])
         for table in data.tables.values():
@@ -67,7 +67,7 @@ class _Tables:
         name, types = table.predicate
         if not types:
             raise InputError(f"{name} has no arguments, so it fits no table. Export fact files.")
-        columns = self._data.decode(types, table.rows[table.rows[:, 0] == self._world])
+        columns = self._data._decode(types, table.rows[table.rows[:, 0] == self._world])
         kinds = [self._data.domains[each].kind for each in types]
         is_attribute = kinds in (["entity", "category"], ["entity", "number"])
         if is_attribute and self._uses[name.casefold()] == 1 and pd.Index(columns[0]).is_unique:
@@ -87,13 +87,13 @@ class _Tables:
         if labels.splits[here].any():
             splits = [SPLITS[each] or "" for each in labels.splits[here]]
             added[_fresh("split", set(self._uses))] = "ignore", splits
-        ids = self._data.decode(target.types, labels.rows[here])
+        ids = self._data._decode(target.types, labels.rows[here])
         if len(ids) == 1 and pd.Index(ids[0]).is_unique:
             for name, (role, cells) in added.items():
                 self._add_column(target.types[0], name, role, ids[0], cells)
             return target.types[0]
         unlabelled = labels.unlabelled[labels.unlabelled[:, 0] == self._world]
-        columns = self._data.decode(target.types, np.concatenate([labels.rows[here], unlabelled]))
+        columns = self._data._decode(target.types, np.concatenate([labels.rows[here], unlabelled]))
         table = _fresh("examples", {name.casefold() for name in self._specs})
         self._add_table(table, target.types, columns, {name.casefold() for name in added})
         for name, (role, cells) in added.items():

@@ -82,7 +82,7 @@ def example_nodes(work: Claim, layout: Layout, data: Dataset, rows: Rows) -> lis
 def example_properties(data: Dataset, target: Target, rows: Rows) -> list[dict[str, Any]]:
     return [
         {"world": data.worlds[world], "ids": ids, "gs_name": ", ".join(ids)}
-        for world, *ids in zip(rows[:, 0], *data.decode(target.types, rows), strict=True)
+        for world, *ids in zip(rows[:, 0], *data._decode(target.types, rows), strict=True)
     ]
 
 

@@ -69,7 +69,7 @@ class RunWriter:
             "load": self._layout.load,
             "target": data.target.name,
             "types": list(data.target.types),
-            "columns": list(data.frame(examples[:0]).columns),
+            "columns": list(data._frame(examples[:0]).columns),
             "classes": names,
             "facts": list(data.tables),
             "relationship_types": self._layout.relationship_types(data.tables),

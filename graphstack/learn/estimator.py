@@ -92,10 +92,10 @@ class BoostedTrees(Readable, BaseEstimator):
         data = self.data if data is None else checked_dataset(data)
         if data is not self.data:
             check_schema(self.ensemble_, data)
-        return scores(self.ensemble_, data, data.encode(X, self.ensemble_.target))
+        return scores(self.ensemble_, data, data._encode(X, self.ensemble_.target))
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, np.ndarray, Floats]:
-        rows, labels = checked_dataset(self.data).encode(X), np.asarray(y)
+        rows, labels = checked_dataset(self.data)._encode(X), np.asarray(y)
         if labels.ndim == 2 and labels.shape[1] == 1:
             labels = labels[:, 0]
         if labels.shape != (len(rows),) or not len(rows):

@@ -184,6 +184,6 @@ def _overlaps(data: Dataset) -> Iterator[str]:
 
 
 def _named(data: Dataset, rows: Rows) -> str:
-    ids = zip(*data.decode(data.target.types, rows[:3]), strict=True)
+    ids = zip(*data._decode(data.target.types, rows[:3]), strict=True)
     names = [each[0] if len(each) == 1 else f"({', '.join(each)})" for each in ids]
     return ", ".join(names) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")

@@ -62,7 +62,7 @@ def cook(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":
         data = _cook_tables(recipe, folder, overrides)
     notes = recipe.model_dump(include={"description", "credit"}, exclude_none=True)
     notes = {name: " ".join(text.split()) for name, text in notes.items()}
-    return data.sharing_facts(about={**data.about, **notes})
+    return data._sharing_facts(about={**data.about, **notes})
 
 
 def _cook_tables(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":

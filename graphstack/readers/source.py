@@ -107,7 +107,7 @@ def _read_path(path: Path, given: Recipe, overrides: Overrides) -> Dataset:
     if tables:
         data = cook(amended(given, tables=_tables(files)), folder, overrides)
         notes = [f"Only CSV, TSV and Parquet files were read. {advice}"] if unread else []
-        return data.sharing_facts(warnings=(*data.warnings, *notes))
+        return data._sharing_facts(warnings=(*data.warnings, *notes))
     if len(graphs) == 1:
         return cook(amended(given, graph={"file": graphs[0]}), folder, overrides)
     if graphs:
@@ -147,7 +147,7 @@ def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:
     if isinstance(source, Dataset):
         overrides.refuse_for("a Dataset", given)
         data = source.with_target(given.target) if given.target else source
-        return data.sharing_facts(name=given.name) if given.name else data
+        return data._sharing_facts(name=given.name) if given.name else data
     replace(overrides, columns=None).refuse_for("a graph", given)
     options: dict[str, Any] = {"target": given.target, "columns": overrides.columns}
     if is_subgraph(source):

@@ -85,7 +85,7 @@ class _Network:
         for name, key in self._facts.items():
             table = data.tables[key]
             rows = table.rows[table.rows[:, 0] == world]
-            columns = data.decode(table.predicate.types, rows)
+            columns = data._decode(table.predicate.types, rows)
             for place in range(len(rows)):
                 values = (column[place] for column in columns)
                 yield _atom(name, map(self._constant, values, table.predicate.types))
@@ -96,7 +96,7 @@ class _Network:
         rows, types = everyone(data), self._ensemble.target.types
         rows = rows[rows[:, 0] == world]
         for name, goals in self._tests.items():
-            for ids in np.column_stack(data.decode(types, rows[holds(data, goals, rows, types)])):
+            for ids in np.column_stack(data._decode(types, rows[holds(data, goals, rows, types)])):
                 yield _atom(name, map(self._constant, ids, types))
 
     def _atoms(self, condition: Condition, place: int) -> list[str]:

@@ -99,7 +99,7 @@ class Witness:
         return f"predicted {percent(mine)} {meaning.outcome}"
 
     def _decoded(self, rows: Rows) -> list[tuple[str, ...]]:
-        columns = self.stage.data.decode(self.wording.ensemble.target.types, rows)
+        columns = self.stage.data._decode(self.wording.ensemble.target.types, rows)
         return list(zip(*columns, strict=True))
 
     def _tested_on_head(self, goals: Conjunction) -> list[Fact]:

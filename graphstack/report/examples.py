@@ -40,7 +40,7 @@ def with_target(data: Dataset, name: str | None, target: Target) -> Dataset:
     except InputError:
         rows = np.empty((0, 1 + len(target.types)), np.int32)
         labels = Labels(target, rows, np.empty(0), np.empty(0, np.int8), rows)
-        return data.sharing_facts(declared={**data.declared, name: labels}, target_name=name)
+        return data._sharing_facts(declared={**data.declared, name: labels}, target_name=name)
 
 
 def locate(data: Dataset, examples: Any, world: str | None = None) -> Rows:
@@ -57,7 +57,7 @@ def locate(data: Dataset, examples: Any, world: str | None = None) -> Rows:
         raise InputError(f"{data.name} has no world {world!r}. It has: {listing(data.worlds)}.")
     if len(data.worlds) > 1 and "world" not in examples and examples.shape[1] == len(target.types):
         examples = examples.assign(world=world or _likeliest_worlds(data, examples))
-    return data.encode(examples)
+    return data._encode(examples)
 
 
 def example_name(target: Target, ids: Iterable[str]) -> str:

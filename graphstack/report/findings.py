@@ -27,7 +27,7 @@ class Findings:
     def __init__(self, run: "Run") -> None:
         self._subject = Subject.of(run)
         tested = (run.predictions["role"] == "test").to_numpy()
-        self.examples = run.data.frame(run._rows[tested])
+        self.examples = run.data._frame(run._rows[tested])
         self._truth = run.predictions["label"].to_numpy(object)[tested]
         self._outputs = {
             level_name(each["level"], each["uses_labels"]): outputs[tested]

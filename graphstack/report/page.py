@@ -134,7 +134,7 @@ def _diagnosis(run: Run) -> tuple[Any, str]:
     _log.info("Diagnosing, from the training labels")
     training = (run.predictions["role"] == TRAINING).to_numpy()
     labels = run.data.examples()[1][run._label_places()[training]]
-    X, trees = run.data.frame(run._rows[training]), _diagnosis_trees(run)
+    X, trees = run.data._frame(run._rows[training]), _diagnosis_trees(run)
     try:
         return diagnose(run.data, X, labels, trees=trees, folds=3), ""
     except InputError as error:

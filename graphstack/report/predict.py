@@ -42,7 +42,7 @@ def predict(
     if out is not None and Path(out).suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"Cannot tell the format of {out}. End the name with .csv or .parquet.")
     data = fitting(subject, data)
-    other = subject.is_from_file or data.cache is not subject.data.cache
+    other = subject.is_from_file or data._cache is not subject.data._cache
     rows = _wanted(data, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
     levels, uses = np.empty(len(rows), np.int64), []
@@ -50,7 +50,7 @@ def predict(
     for trace in subject.trace(rows, data, level) if len(rows) else []:
         outputs[trace.places], levels[trace.places] = trace.outputs, trace.stages[-1].level.index
         uses.append(_use(subject, trace.stages[-1], len(trace.places)))
-    table = _table(subject, data.frame(rows), outputs, levels)
+    table = _table(subject, data._frame(rows), outputs, levels)
     table.attrs = {"dataset": data.name, "levels": uses}
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
         _log.info(note)

@@ -144,7 +144,7 @@ class Subject:
 
     def _plain(self, rows: Rows, data: Dataset) -> Outputs:
         predict = self.model.predict_proba if self.classes else self.model.predict
-        return predict(data.frame(rows, self.ensemble.target), data=data).reshape(len(rows), -1)
+        return predict(data._frame(rows, self.ensemble.target), data=data).reshape(len(rows), -1)
 
     def _sampled(self, rows: Rows, data: Dataset) -> tuple[Outputs, Poll | None]:
         """A network hides the labels that it is asked for. Asked for all, it would know none."""

@@ -101,7 +101,7 @@ def chain_to(levels: Sequence[Level], index: int) -> list[Level]:
 
 def outputs_of(estimator: Any, data: Dataset, rows: Rows, classes: NDArray[Any] | None) -> Outputs:
     """An estimator's outputs; a class that its fold did not have gets a probability of zero."""
-    X = data.frame(rows)
+    X = data._frame(rows)
     if classes is None:
         return estimator.predict(X, data=data)[:, None]
     outputs = np.zeros((len(rows), len(classes)))
@@ -128,7 +128,7 @@ def with_predicates(data: Dataset, level: Level, rows: Rows, values: NDArray[Any
     if not level.predicates:
         return data
     if level.predicates[0].kind == "majority":
-        return data.with_tables([
+        return data._with_tables([
             Table(Predicate(each.name, target.types), rows[holds.astype(bool)])
             for each, holds in zip(level.predicates, values.T, strict=True)
         ])  # fmt: skip
@@ -141,7 +141,7 @@ def with_predicates(data: Dataset, level: Level, rows: Rows, values: NDArray[Any
     ]
     marks = ("+",) * len(target.types) + ("-",)
     modes = tuple(Mode(each.name, marks) for each in level.predicates)
-    return data.with_tables(tables, [domain]).sharing_facts(modes=modes)
+    return data._with_tables(tables, [domain])._sharing_facts(modes=modes)
 
 
 def rounded(values: NDArray[np.float64], decimals: int) -> NDArray[np.float64]:

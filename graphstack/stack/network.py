@@ -178,7 +178,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
         grounding = Grounding.of(self._conditionals, datasets, place, rows, self.graph)
         marginals = [each.marginals for each in self._sample(grounding)]
         model = grounding.conditional_at(place, marginals)
-        return model.explain(datasets[place].frame(rows), **options)
+        return model.explain(datasets[place]._frame(rows), **options)
 
     def to_cypher(self, **options: Any) -> NoReturn:
         """Refused: sampling has no form in Cypher."""
@@ -234,7 +234,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
 
     def _estimate(self, X: Any, target: str | None, data: Dataset | None) -> Estimate:
         place, datasets = self._place(target), self._datasets(data)
-        rows = datasets[place].encode(X)
+        rows = datasets[place]._encode(X)
         grounding = Grounding.of(self._conditionals, datasets, place, rows, self.graph)
         grounding.warn_if_adrift(place, rows)
         places = find_rows(rows, grounding.sites[place].rows)

@@ -36,7 +36,7 @@ class Origin:
         examples: dict[str, list[str]] = {}
         labels: list[float] = []
         if known is not None:
-            examples = {name: ids.tolist() for name, ids in data.frame(known.rows).items()}
+            examples = {name: ids.tolist() for name, ids in data._frame(known.rows).items()}
             values = known.values
             labels = (values[:, 0] if values.shape[1] == 1 else values.argmax(axis=1)).tolist()
         keys, relations = tuple(sorted(data.tables)), relation_keys(data)
@@ -55,10 +55,10 @@ class Origin:
         extra = tuple(key for key in data.tables if key not in self.predicates)
         if not extra:
             return data
-        if ("without", extra) not in data.cache:
-            data.cache["without", extra] = data.without(extra)
-        fewer: Dataset = data.cache["without", extra]
-        return fewer.sharing_facts(declared=data.declared, target_name=data.target_name)
+        if ("without", extra) not in data._cache:
+            data._cache["without", extra] = data.without(extra)
+        fewer: Dataset = data._cache["without", extra]
+        return fewer._sharing_facts(declared=data.declared, target_name=data.target_name)
 
     def matches(self, data: Dataset) -> bool:
         return fingerprint(data) == self.fingerprint
@@ -69,7 +69,7 @@ class Origin:
             return None
         labels = np.array(self.labels, np.float64)[:, None]
         values = labels if classes is None else (labels == np.arange(len(classes))).astype(float)
-        return Known(data.encode(pd.DataFrame(self.examples, dtype=object)), values)
+        return Known(data._encode(pd.DataFrame(self.examples, dtype=object)), values)
 
 
 def declared_labels(data: Dataset, classes: np.ndarray | None) -> Known:
@@ -87,13 +87,13 @@ def declared_labels(data: Dataset, classes: np.ndarray | None) -> Known:
 def fingerprint(data: Dataset) -> str:
     """A hash of the entities and facts; names, labels and the order of codes do not count."""
     key = ("fingerprint", *data.tables)
-    if key not in data.cache:
+    if key not in data._cache:
         parts = [
             (each.predicate.key, each.predicate.types, each.rows) for each in data.tables.values()
         ]
         parts += [(name, (name,), rows) for name, rows in data.entities.items()]
-        data.cache[key] = f"{sum(_hash(data, *part) for part in parts) % 2**64:016x}"
-    return data.cache[key]
+        data._cache[key] = f"{sum(_hash(data, *part) for part in parts) % 2**64:016x}"
+    return data._cache[key]
 
 
 def _hash(data: Dataset, name: str, types: tuple[str, ...], rows: Rows) -> int:
@@ -116,4 +116,4 @@ def _with_target(data: Dataset, target: Target) -> Dataset:
         pass
     nobody = np.empty((0, 1 + len(target.types)), np.int32)
     labels = Labels(target, nobody, np.empty(0), np.empty(0, np.int8), nobody)
-    return data.sharing_facts(declared={target.name: labels}, target_name=target.name)
+    return data._sharing_facts(declared={target.name: labels}, target_name=target.name)

@@ -126,7 +126,7 @@ class Stacker(Readable, BaseEstimator):
 
     def _outputs(self, X: Any, data: Dataset | None, level: int | None) -> Outputs:
         check_is_fitted(self)
-        rows = adopt(self, data).encode(X, self._origin.target)
+        rows = adopt(self, data)._encode(X, self._origin.target)
         outputs = np.empty((len(rows), 1 if self._classes is None else len(self._classes)))
         for each in trace(self, rows, data, level):
             outputs[each.places] = each.outputs

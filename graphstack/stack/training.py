@@ -62,7 +62,7 @@ class Training:
             if present.sum() == 1:
                 return _Unanimous(self.classes[present])
         copy = clone(estimator).set_params(data=data)
-        return copy.fit(data.frame(self.rows[chosen]), self.y[chosen], sample_weight=weights)
+        return copy.fit(data._frame(self.rows[chosen]), self.y[chosen], sample_weight=weights)
 
     def each(self, work: Callable[[int], Result], folds: Sequence[int]) -> list[Result]:
         """`work` for each fold, on threads: the learner's kernels share one dataset's caches."""
@@ -103,5 +103,5 @@ def out_of_fold(estimator: Any, X: Any, y: Any, folds: Any = 5, seed: int = 0) -
     """Cross-validated outputs of a plain estimator for its own dataset's examples."""
     data, y = estimator.data, np.asarray(y)
     classes = np.unique(y) if is_classifier(estimator) else None
-    training = Training(data, data.encode(X), y, classes)
+    training = Training(data, data._encode(X), y, classes)
     return training.out_of_fold(estimator, data, training.folds(folds, seed))

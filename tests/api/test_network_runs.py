@@ -40,7 +40,7 @@ def test_no_label_of_a_test_example_reaches_any_prediction(graph, data):
     ill = data.with_target("ill")
     flip = ill.examples()[0]["person"].isin(tested).to_numpy()
     flipped = replace(ill.labels, values=abs(ill.labels.values - flip))
-    other = data.sharing_facts(name="flipped homes", declared={**data.declared, "ill": flipped})
+    other = data._sharing_facts(name="flipped homes", declared={**data.declared, "ill": flipped})
 
     again = graph.run(other, **QUICK, jointly="ill")
     pd.testing.assert_frame_equal(again.predictions, made.predictions)

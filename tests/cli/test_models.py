@@ -9,7 +9,7 @@ from report_cases import MARKUP, SCRIPT, awkward
 
 @pytest.fixture(scope="module")
 def run(graph):
-    data = awkward().sharing_facts(name="awkward_commands")
+    data = awkward()._sharing_facts(name="awkward_commands")
     return graph.run(data, templates=["adjacent"], iterations=1, folds=2, trees=2, max_depth=2)
 
 

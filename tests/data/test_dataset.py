@@ -107,12 +107,12 @@ def test_bad_targets(target, message):
 )
 def test_ids_in_any_container(X):
     data = papers()
-    assert list(data.frame(data.encode(X))["paper"]) == ["10", "1"]
+    assert list(data._frame(data._encode(X))["paper"]) == ["10", "1"]
 
 
 def test_unknown_id_is_named():
     with pytest.raises(GraphstackError, match="no paper with the id '7'"):
-        papers().encode([1, 7])
+        papers()._encode([1, 7])
 
 
 def test_worlds():
@@ -120,9 +120,9 @@ def test_worlds():
     assert data.examples("test")[0].to_dict("list") == {"paper": ["a"], "world": ["test"]}
     assert data.facts(world="train") == [("cites", "a", "b")]
     assert data.fact_counts == {"cites/2": 2}
-    assert list(data.frame(data.encode(["c"]))["world"]) == ["test"]
+    assert list(data._frame(data._encode(["c"]))["world"]) == ["test"]
     with pytest.raises(GraphstackError, match="several worlds"):
-        data.encode(["a"])
+        data._encode(["a"])
 
 
 def test_two_labels_for_one_example():
@@ -134,15 +134,15 @@ def test_two_labels_for_one_example():
 
 def test_copies_share_the_cache_only_while_it_holds():
     data = papers()
-    data.cache["key"] = 1
+    data._cache["key"] = 1
     vote = Predicate("vote", ("paper", "share"))
     rows, share = np.zeros((1, 3), np.int32), Domain.of("share", "number", ["0.5"])
     assert copy.deepcopy(data) is data
-    assert data.with_tables([Table(vote, rows, example_only=True)], [share]).cache is data.cache
-    assert data.with_tables([Table(vote, rows)], [share]).cache == {}
-    assert data.without(["year"]).cache == {}
+    assert data._with_tables([Table(vote, rows, example_only=True)], [share])._cache is data._cache
+    assert data._with_tables([Table(vote, rows)], [share])._cache == {}
+    assert data.without(["year"])._cache == {}
     restored = pickle.loads(pickle.dumps(data))
-    assert (restored, restored.cache) == (data, {})
+    assert (restored, restored._cache) == (data, {})
 
 
 def test_what_counts_as_a_number():

@@ -108,7 +108,7 @@ def test_stacked_numbers_become_one_fact_for_each_bound_reached(tmp_path):
     shares = Domain.of("share", "number", ["0.1", "0.3", "0.9"])
     rows = np.array([[0, each, each] for each in range(3)], np.int32)
     votes = Table(Predicate("vote", ("person", "share")), rows, example_only=True)
-    facts = gs.read(gs.export(data.with_tables([votes], [shares]), tmp_path)).facts()
+    facts = gs.read(gs.export(data._with_tables([votes], [shares]), tmp_path)).facts()
     assert {fact[1:] for fact in facts if fact[0] == "vote"} == {
         ("Person 1", "at_least_0_2"),
         ("Person 2", "at_least_0_2"),

@@ -61,7 +61,7 @@ def check(graph, model, **options):
 @pytest.mark.parametrize("seed", range(6))
 def test_random_models(graph, form, seed):
     arity = 1 + seed % 2
-    data = random_data(arity, arity).sharing_facts(name=f"random_{arity}")
+    data = random_data(arity, arity)._sharing_facts(name=f"random_{arity}")
     check(graph, random_model(data, seed, counted=seed % 3 == 2))
 
 
@@ -119,7 +119,7 @@ def test_public_datasets(graph, shared_data, source):
     labels = data.labels
     kept = (labels.values > 0) | (np.arange(len(labels.rows)) % (1 + len(labels.rows) // 3000) == 0)
     fewer = replace(labels, **{n: getattr(labels, n)[kept] for n in ("rows", "values", "splits")})
-    data = data.sharing_facts(name=f"cypher_{data.name}", declared={data.target_name: fewer})
+    data = data._sharing_facts(name=f"cypher_{data.name}", declared={data.target_name: fewer})
     check(graph, fitted(gs.RDNBoostClassifier(data, n_estimators=3, max_depth=3)))
 
 

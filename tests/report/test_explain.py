@@ -79,7 +79,7 @@ def test_the_cited_facts_alone_satisfy_the_rule(seed):
         assert [each.value for each in found.contributions] == [node.value]
         assert cited(found) <= set(data.facts())
         fewer = only(data, cited(found))
-        row = fewer.encode(X.iloc[[place]], data.target)
+        row = fewer._encode(X.iloc[[place]], data.target)
         assert holds(fewer, goals, row, data.target.types)[0]
 
 

@@ -30,7 +30,7 @@ def show(page, path):
 
 @pytest.fixture(scope="module")
 def run(graph):
-    return graph.run(awkward().sharing_facts(name="awkward_page"), **SMALL)
+    return graph.run(awkward()._sharing_facts(name="awkward_page"), **SMALL)
 
 
 def test_a_runs_report_with_awkward_names(graph, run, page, tmp_path):

@@ -42,7 +42,7 @@ def test_a_vote_is_the_smoothed_mean_of_labels_and_predictions(data, fitted):
     graph = nx.Graph([fact[1:] for fact in data.facts() if fact[0] == "knows"])
     people = list(graph)
     says = dict(zip(people, fitted.predict_proba(people, level=0)[:, 1], strict=True))
-    levels = said_by_levels(fitted, data.encode(asked))
+    levels = said_by_levels(fitted, data._encode(asked))
     for said, ballots in zip(
         levels[1:], (says, says | dict(zip(X.person, y, strict=True))), strict=True
     ):

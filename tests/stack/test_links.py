@@ -48,7 +48,7 @@ def test_flipping_a_folds_labels_changes_none_of_its_votes(data):
     X, y = data.examples()
     some = y | (np.arange(len(y)) % 20 == 0)
     X, y = X[some], y[some]
-    fold = make_folds(2, data.encode(X), data.target, y)
+    fold = make_folds(2, data._encode(X), data.target, y)
     model = stack(data, templates=TEMPLATES, folds=PredefinedSplit(fold))
 
     before, after = (

@@ -62,7 +62,7 @@ def test_a_hub_does_not_give_labels_away():
     data = town(300).without("knows")
     people = data.entities["person"]
     spokes = np.column_stack([people, np.full(len(people), people[-1, 1])])
-    data = data.with_tables([Table(Predicate("serves", ("person", "person")), spokes)])
+    data = data._with_tables([Table(Predicate("serves", ("person", "person")), spokes)])
     X, y, asked, truth = halves(data)
     model = network(data).fit(X, y)
     assert model.estimators_["camp"].feature_importances_["depth2_camp_share"] < 0.2

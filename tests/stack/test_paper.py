@@ -24,7 +24,7 @@ def with_majority(data, template, name, X, probabilities):
     graph = nx.Graph([fact[1:] for fact in data.facts() if fact[0] == "knows"])
     positive = dict(zip(X["person"], probabilities >= 0.5, strict=True))
     chosen = [holds(graph, template, person, positive) for person in X["person"]]
-    return data.with_tables([Table(Predicate(name, ("person",)), data.encode(X)[chosen])])
+    return data._with_tables([Table(Predicate(name, ("person",)), data._encode(X)[chosen])])
 
 
 @pytest.mark.parametrize("template", ["adjacent", "depth:2", "hlfl"])

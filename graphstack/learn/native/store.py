@@ -108,7 +108,7 @@ class Store:
 def store_for(data: Dataset, keys: Iterable[str]) -> Store:
     """The store that datasets with these facts share, or `data`'s own for stacked predicates."""
     stacked = any(key not in data.tables or data.tables[key].example_only for key in keys)
-    cache = data.own_cache if stacked else data.cache
+    cache = data._own_cache if stacked else data._cache
     store: Store = cache.get(Store) or cache.setdefault(Store, Store(data))
     return store
 

@@ -103,7 +103,7 @@ class Workspace:
 @contextmanager
 def workspace_of(data: Dataset) -> Iterator[Workspace]:
     """Borrow one that no other thread is using. One that was interrupted is not given back."""
-    idle: list[Workspace] = data.cache.setdefault(Workspace, [])
+    idle: list[Workspace] = data._cache.setdefault(Workspace, [])
     try:
         workspace = idle.pop()
     except IndexError:

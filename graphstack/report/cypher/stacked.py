@@ -80,7 +80,7 @@ class Stack:
         """Joined by grouping, since no index holds the ids."""
         ids = [
             packing.texts(column.tolist())
-            for _, column in self._subject.data.frame(known.rows).items()
+            for _, column in self._subject.data._frame(known.rows).items()
         ]
         count = len(self._subject.classes)
         values = known.values.argmax(axis=1) if count else known.values[:, 0]

@@ -88,4 +88,4 @@ def with_shares(data: Dataset, shares: Sequence[Share], rows: Rows, values: Outp
         Table(Predicate(each.name, types), np.column_stack([rows, column]), example_only=True)
         for each, column in zip(shares, codes.reshape(values.shape).astype(np.int32).T, strict=True)
     ]
-    return data.with_tables(tables, [domain])
+    return data._with_tables(tables, [domain])

@@ -66,7 +66,7 @@ def learn_conditionals(
                 for dependency, matrix in zip(draft.dependencies, matrices[place], strict=True)
             ]
             data = with_shares(data, draft.shares, rows, share_values(draft, drafts, heard, values))
-        model = clone(estimator).set_params(data=data).fit(data.frame(rows), each.y)
+        model = clone(estimator).set_params(data=data).fit(data._frame(rows), each.y)
         conditionals.append(replace(draft, estimator=model))
     return conditionals
 

@@ -59,9 +59,9 @@ class Links:
 
 
 def links_of(data: Dataset) -> Links:
-    if "links" not in data.cache:
-        data.cache["links"] = Links(data)
-    return data.cache["links"]
+    if "links" not in data._cache:
+        data._cache["links"] = Links(data)
+    return data._cache["links"]
 
 
 def ones(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -32,9 +32,9 @@ def suggest(data: Dataset) -> list[Template]:
     if not can_vote(data):
         return []
     key = ("suggested", data.target.types, data.target.name)
-    if key not in data.cache:
-        data.cache[key] = _distinct(data)
-    return list(data.cache[key])
+    if key not in data._cache:
+        data._cache[key] = _distinct(data)
+    return list(data._cache[key])
 
 
 def _distinct(data: Dataset) -> list[Template]:

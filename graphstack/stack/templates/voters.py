@@ -62,10 +62,10 @@ def weights_of(template: Template, data: Dataset, type_name: str, graph: Any = N
 
     in_neo4j = template.needs_graph or (graph is not None and template.has_cypher)
     key = ("template", template, type_name, in_neo4j)
-    if key in data.cache:
-        return data.cache[key]
+    if key in data._cache:
+        return data._cache[key]
     if not in_neo4j:
-        data.cache[key] = compute_weights(template, data, type_name)
+        data._cache[key] = compute_weights(template, data, type_name)
     elif graph is None:
         raise InputError(
             f"The template {template} is Cypher, which only Neo4j can run. "
@@ -75,10 +75,10 @@ def weights_of(template: Template, data: Dataset, type_name: str, graph: Any = N
         from graphstack.stack.templates.from_neo4j import read_weights, suits_neo4j
 
         if suits_neo4j(template, data, type_name):
-            data.cache[key] = read_weights(template, data, type_name, graph._connection)
+            data._cache[key] = read_weights(template, data, type_name, graph._connection)
         else:
-            data.cache[key] = weights_of(template, data, type_name)
-    return data.cache[key]
+            data._cache[key] = weights_of(template, data, type_name)
+    return data._cache[key]
 
 
 def _poll(template: Template, data: Dataset, voters: Rows, graph: Any) -> Any:

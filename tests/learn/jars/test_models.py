@@ -135,9 +135,9 @@ def test_counts_sums_and_means_mean_the_same_in_the_jar(tmp_path, jar):
 def test_what_the_jars_cannot_express_is_named(tmp_path):
     plain = people()
     X, y = plain.examples()
-    rows = np.column_stack([plain.encode(X), y]).astype(np.int32)
+    rows = np.column_stack([plain._encode(X), y]).astype(np.int32)
     votes = Table(Predicate("vote", ("person", "share")), rows, example_only=True)
-    stacked = plain.with_tables([votes], [Domain.of("share", "number", ["0.1", "0.9"])])
+    stacked = plain._with_tables([votes], [Domain.of("share", "number", ["0.1", "0.9"])])
     for data, message in [
         (stacked, "test on the stacked predicate vote"),
         (plain.with_target("lives in"), "model of 3 classes"),

@@ -41,7 +41,7 @@ def test_the_cache_and_the_threads_never_change_a_model():
         return model.fit(*data.examples()).ensemble_.trees
 
     data, forgetful = (people(600, classes, kind="classes") for _ in range(2))
-    forgetful.cache[Workspace] = [Workspace(cache_bytes=8)]
+    forgetful._cache[Workspace] = [Workspace(cache_bytes=8)]
     cold = trees(data)
     assert cold == trees(data) == trees(data, n_jobs=2) == trees(data, n_jobs=5) == trees(forgetful)
 

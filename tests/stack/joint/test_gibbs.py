@@ -28,7 +28,7 @@ def chances(model, data, labels, people):
     found = []
     for conditional in model._conditionals:
         values = [[share(conditional, each, who) for each in conditional.shares] for who in people]
-        facts = with_shares(data, conditional.shares, data.encode(people), np.array(values))
+        facts = with_shares(data, conditional.shares, data._encode(people), np.array(values))
         found += list(conditional.estimator.predict_proba(people, data=facts))
     return found
 
