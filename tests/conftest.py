@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import runpy
 import shutil
 import sys
 from contextlib import contextmanager
@@ -129,6 +130,22 @@ def cli(capsys, monkeypatch):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def fault(tmp_path, monkeypatch):
+    """Work in a copy of one of the inputs in faults/, after running its make.py if it has one."""
+
+    def enter(name, *arguments):
+        (source,) = Path(__file__).with_name("faults").glob(f"*/{name}")
+        folder = shutil.copytree(source, tmp_path / name)
+        monkeypatch.chdir(folder)
+        if (folder / "make.py").exists():
+            monkeypatch.setattr(sys, "argv", ["make.py", *map(str, arguments)])
+            runpy.run_path("make.py", run_name="__main__")
+        return folder
+
+    return enter
 
 
 @pytest.fixture
