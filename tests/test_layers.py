@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors"},
-    {"data"},
+    {"data", "files"},
     {"readers", "exporters", "learn", "server"},
     {"graph"},
     {"stack"},

@@ -42,6 +42,7 @@ class DatasetCalls:
         columns: Mapping[str, str] | None = None,
         keys: Mapping[str, str | Sequence[str]] | None = None,
         write_recipe: str | Path | None = None,
+        force: bool = False,
         from_graph: bool = False,
         source_uri: Any = None,
         labels: Iterable[str] | None = None,
@@ -55,6 +56,7 @@ class DatasetCalls:
         source : anything that `read` takes, a Dataset included.
         name, target, folder, as_of, encoding, decimal, day_first, columns, keys, write_recipe :
             as in `read`.
+        force : let `write_recipe` replace a file.
         replace : take the place of a dataset of the same name. Its runs keep their own facts.
         from_graph : in place of a source, copy your own nodes in this database.
         source_uri : copy those of another server: an address, a driver or a py2neo Graph. The
@@ -77,6 +79,7 @@ class DatasetCalls:
             columns=columns,
             keys=keys,
             write_recipe=write_recipe,
+            force=force,
             from_graph=from_graph,
             source_uri=source_uri,
             labels=labels,
@@ -104,16 +107,19 @@ class DatasetCalls:
         target: str | None = None,
         run: Any = None,
         level: int | None = None,
+        force: bool = False,
     ) -> Path:
         """Write a stored dataset as fact files ("boostsrl") or tables ("csv"); return the folder.
 
         With `run`, the files hold that run's facts, target and split, and the stacked predicates
-        of `level`, by default the last.
+        of `level`, by default the last. Only `force` replaces a file that you wrote or edited.
         """
         if run is None:
             if level is not None:
                 raise InputError("A level belongs to a run. Name the run too, with --run.")
-            return export(self.dataset(dataset, target=target), directory, format=format)
+            return export(
+                self.dataset(dataset, target=target), directory, format=format, force=force
+            )
         if target is not None:
             raise InputError("A run has its own target. Leave out --target, or --run.")
         found = self.get_run(getattr(run, "id", run))
@@ -122,7 +128,7 @@ class DatasetCalls:
                 f"The run {found.id} is of {found.dataset!r}, not of {dataset!r}. "
                 "See `graphstack runs` for the right one."
             )
-        return export(found.level_data(level), directory, format=format)
+        return export(found.level_data(level), directory, format=format, force=force)
 
     def drop(
         self, name: str, *, confirm: Callable[[str | None, list[str]], object] | None = None

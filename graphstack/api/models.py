@@ -1,6 +1,7 @@
 """The calls of a Graph that read, explain and use a model: a run's, or one from a file."""
 
 import logging
+import re
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import pandas as pd
 
 from graphstack.data import Dataset
 from graphstack.errors import InputError
+from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.graph import catalog
 from graphstack.graph.connection import Connection
 
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from graphstack.report.subject import Subject
 
 _log = logging.getLogger("graphstack")
+_TITLE = re.compile(r"// Scores .* Written by graphstack\.\r?\n")
+_LAST_COLUMN = re.compile(rb" AS (value|probability|probabilities);?\s*\Z")
 
 
 class ModelCalls:
@@ -82,15 +86,28 @@ class ModelCalls:
         dataset: Any = None,
         own_graph: bool = False,
         level: int | None = None,
+        out: str | PathLike[str] | None = None,
+        force: bool = False,
     ) -> "Script":
-        """Plain Cypher that scores the dataset in this graph. See a model's `to_cypher`."""
+        """Plain Cypher that scores the dataset in this graph. See a model's `to_cypher`.
+
+        `out` names a file to write as well. Only `force` replaces one that is no earlier script.
+        """
         from graphstack.report.cypher import to_cypher
 
+        kind = FileKind("a Cypher script", _is_script)
+        if out is not None:
+            check_file(out, kind, force=force)
         subject, other = self._subject(model, dataset)
         _refuse_other(other, "writes a run's Cypher for its own dataset")
-        return to_cypher(subject, own_graph=own_graph, level=level)
+        script = to_cypher(subject, own_graph=own_graph, level=level)
+        if out is not None:
+            _log.info("Wrote %s.", write_file(out, f"{script}\n", kind, force=force))
+        return script
 
-    def report(self, run: Any = None, *, out: str | PathLike[str] | None = None) -> "Report":
+    def report(
+        self, run: Any = None, *, out: str | PathLike[str] | None = None, force: bool = False
+    ) -> "Report":
         """One self-contained HTML page about a run or an experiment, written to `out` if given."""
         from graphstack.report.page import report
 
@@ -99,7 +116,7 @@ class ModelCalls:
                 f"A report needs test scores, and the model file {run} has none. Name a run from "
                 "`graphstack runs`, or read the file with `graphstack rules`."
             )
-        return report(self._fetched(run), out=out)
+        return report(self._fetched(run), out=out, force=force)
 
     def _fetched(self, model: Any) -> Any:
         named = model is None or isinstance(model, str)
@@ -150,6 +167,11 @@ def is_model_file(model: Any) -> bool:
     if isinstance(model, str):
         return "/" in model or model.lower().endswith(".json") or Path(model).is_file()
     return isinstance(model, PathLike)
+
+
+def _is_script(file: Path) -> bool:
+    """It begins and ends as graphstack's scripts do, with nothing of the user's around it."""
+    return bool(_TITLE.match(beginning(file)) and _LAST_COLUMN.search(file.read_bytes()))
 
 
 def _refuse_other(other: Dataset | None, what: str) -> None:

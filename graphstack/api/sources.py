@@ -27,6 +27,7 @@ def read_source(
     labels: Iterable[str] | None = None,
     relationships: Iterable[str] | None = None,
     key: str | Iterable[str] | None = None,
+    force: bool = False,
     **for_files: Any,
 ) -> Dataset:
     """`connection` is called only to read the user's graph from graphstack's own database."""
@@ -41,7 +42,7 @@ def read_source(
         _refuse(for_graphs, "is for --from-graph")
         if source is None:
             raise InputError("Name what to load: a recipe such as cora, a path, or --from-graph.")
-        return read(source, name=name, target=target, columns=columns, **for_files)
+        return read(source, name=name, target=target, columns=columns, force=force, **for_files)
     if source is not None:
         raise InputError("--from-graph takes the place of a source. Name the copy with --name.")
     _refuse(for_files, "is for files, not for --from-graph")

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from graphstack.cli.output import print_note
+from graphstack.cli.output import print_note, use_utf8
 from graphstack.errors import GraphstackError, GraphstackWarning
 
 _USER_MISTAKE = 2
@@ -18,6 +18,7 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for a user's mistake, 130 for Ctrl-C."""
+    use_utf8()
     try:
         with _notes_on_stderr(), _termination_as_interrupt():
             from graphstack.cli.app import commands

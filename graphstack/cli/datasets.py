@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import graphstack as gs
 from graphstack.cli.load import load
-from graphstack.cli.output import JsonFlag, confirm, print_json, print_table, print_text
+from graphstack.cli.output import ForceFlag, JsonFlag, confirm, print_json, print_table, print_text
 from graphstack.errors import listing
 
 
@@ -37,6 +37,7 @@ def export(
         str | None, Option(help="Use this run's facts, split and stacked predicates.")
     ] = None,
     level: Annotated[int | None, Option(help="The run's level; by default its last.")] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a stored dataset as fact files or tables.
@@ -49,7 +50,7 @@ def export(
     """
     with gs.connect() as graph:
         folder = graph.export(
-            dataset, directory, format=format, target=target, run=run, level=level
+            dataset, directory, format=format, target=target, run=run, level=level, force=force
         )
     if as_json:
         print_json({"dataset": dataset, "directory": str(folder), "format": format})

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.output import JsonFlag, print_json, print_note, print_text
+from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
 from graphstack.errors import InputError, unknown
 from graphstack.server.folders import home_folder
 
@@ -119,6 +119,7 @@ def experiment(
         Path | None,
         _option(help="Write Markdown, CSV, LaTeX, HTML and a plot here.", metavar="DIR"),
     ] = None,
+    force: ForceFlag = False,
     format: Annotated[str, Option(help="What to print: markdown, csv or latex.")] = "markdown",
     as_json: JsonFlag = False,
 ) -> None:

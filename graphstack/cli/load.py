@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.output import JsonFlag, print_json, print_note, print_text
+from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
 from graphstack.errors import InputError
 
 Text = str | None
@@ -51,6 +51,7 @@ def load(
     write_recipe: Annotated[
         Path | None, Option(metavar="FILE", help="Save what was inferred of tables, as TOML.")
     ] = None,
+    force: ForceFlag = False,
     from_graph: Annotated[
         bool, Option("--from-graph", help="Copy your own nodes in Neo4j, which are only read.")
     ] = False,
@@ -98,6 +99,7 @@ def load(
             day_first=day_first,
             columns=_roles(columns) if columns else None,
             write_recipe=write_recipe,
+            force=force,
             from_graph=from_graph,
             source_uri=source_uri,
             labels=labels,

@@ -8,7 +8,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.output import JsonFlag, print_json, print_note, print_table, print_text
+from graphstack.cli.output import (
+    ForceFlag,
+    JsonFlag,
+    print_json,
+    print_note,
+    print_table,
+    print_text,
+)
 from graphstack.errors import GraphstackError
 
 _ROWS_SHOWN = 50
@@ -113,6 +120,7 @@ def predict(
     out: Annotated[
         Path | None, Option(help="Write a .csv or .parquet file.", show_default=False)
     ] = None,
+    force: ForceFlag = False,
     write: Annotated[bool, Option("--write", help="Store the scores in the graph.")] = False,
     level: Level = None,
     world: World = None,
@@ -125,7 +133,8 @@ def predict(
       graphstack predict cora 35 40
       graphstack predict model.json --dataset next-year/
     """
-    options = {"all_examples": all_examples, "out": out, "level": level, "world": world}
+    options: dict[str, Any] = {"all_examples": all_examples, "level": level, "world": world}
+    options |= {"out": out, "force": force}
     with _calls(None if write else model, dataset) as calls:
         options |= {"write": True} if write else {}
         table = calls.predict(model, ids or None, dataset=dataset, **options)
@@ -148,6 +157,7 @@ def cypher(
     level: Level = None,
     dataset: FileFacts = None,
     out: Annotated[Path | None, Option(help="Write it to a file.", show_default=False)] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Print a model as plain Cypher, which scores inside Neo4j with no plugin.
@@ -157,10 +167,9 @@ def cypher(
       graphstack cypher shop --own-graph --level 0
     """
     with gs.connect() as graph:
-        script = graph.cypher(model, dataset=dataset, own_graph=own_graph, level=level)
-    if out is not None:
-        out.write_text(f"{script}\n", encoding="utf-8")
-        print_note(f"Wrote {out}.")
+        script = graph.cypher(
+            model, dataset=dataset, own_graph=own_graph, level=level, out=out, force=force
+        )
     if as_json:
         print_json({"statements": script.statements})
     elif out is None:
@@ -179,6 +188,7 @@ def report(
     out: Annotated[
         Path | None, Option(help="The file to write. Default: RUN.html.", show_default=False)
     ] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write one self-contained HTML page about a run.
@@ -188,12 +198,15 @@ def report(
       graphstack report cora --out cora.html
     """
     with gs.connect() as graph:
-        page = graph.report(run)
-    path = page.save(out or f"{page.name}.html")
+        if out is None:
+            page = graph.report(run)
+            out = page.save(f"{page.name}.html", force=force)
+        else:
+            page = graph.report(run, out=out, force=force)
     if as_json:
-        print_json({"path": str(path), **page.to_dict()})
+        print_json({"path": str(out), **page.to_dict()})
     else:
-        print_text(path)
+        print_text(out)
 
 
 class _Offline:

@@ -1,5 +1,6 @@
 """Printing results. Users' text is never read as markup or as terminal control codes."""
 
+import io
 import json
 import math
 import numbers
@@ -13,8 +14,16 @@ import typer
 from graphstack.errors import GraphstackError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+ForceFlag = Annotated[bool, typer.Option("--force", help="Replace files that you wrote or edited.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def use_utf8() -> None:
+    """Pipes and files get UTF-8 whatever the locale, so that no character turns into an escape."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def print_text(text: object = "") -> None:

@@ -1,7 +1,6 @@
 """The finished parts of an experiment, kept until the whole of it is done."""
 
 import json
-import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
@@ -11,6 +10,7 @@ from typing import Any
 import joblib
 
 from graphstack.data import Dataset
+from graphstack.files import write_whole
 from graphstack.server.folders import cache_folder, writing_to
 from graphstack.stack.origin import fingerprint
 
@@ -34,9 +34,7 @@ def recall(key: str) -> Any:
 def keep(key: str, value: Any) -> None:
     file = _file(key)
     with writing_to(file.parent, "GRAPHSTACK_CACHE"):
-        draft = file.with_suffix(f".{uuid.uuid4().hex}.part")
-        draft.write_text(json.dumps(value), encoding="utf-8")
-        draft.replace(file)
+        write_whole({file: json.dumps(value).encode()})
 
 
 def forget(keys: Iterable[str]) -> None:

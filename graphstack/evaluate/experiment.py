@@ -21,11 +21,12 @@ from graphstack.data import Dataset
 from graphstack.errors import GraphstackWarning, InputError, unknown
 from graphstack.evaluate import checkpoints
 from graphstack.evaluate.grid import Setting, fitted_to, make_grid
-from graphstack.evaluate.results import SETTING, Experiment
+from graphstack.evaluate.results import FILES, FOLDER, SETTING, Experiment
 from graphstack.evaluate.settings import Settings
 from graphstack.evaluate.splits import Split, make_splits
 from graphstack.evaluate.trials import Bench, Outcome, Trial
 from graphstack.evaluate.workers import as_finished
+from graphstack.files import check_folder
 from graphstack.readers.source import read
 from graphstack.stack.templates import Voters
 
@@ -59,6 +60,7 @@ def experiment(
     n_jobs: int = -1,
     scheduler: Any = None,
     out: str | PathLike[str] | None = None,
+    force: bool = False,
     graph: Any = None,
 ) -> Experiment:
     """Score every combination of settings on the same splits. Nothing is stored in Neo4j.
@@ -79,13 +81,15 @@ def experiment(
     metric : the measure to test: accuracy, or "auc_pr" for links and "rmse" for numbers.
     n_jobs : processes on this machine; -1 for all cores.
     scheduler : the address of a Dask scheduler, or a client, to work on instead.
-    out : a folder for `Experiment.save`.
+    out, force : a folder for `Experiment.save`, and whether to replace files of your own there.
     graph : a Neo4j that holds the dataset; only a `.cypher` template needs it.
     """
     if not (isinstance(n_jobs, Integral) and n_jobs):
         raise InputError(f"--jobs must be a count, or -1 for all cores, not {n_jobs!r}.")
     if gibbs and engine != "native":
         raise InputError("--gibbs samples from the native engine's trees. Drop it, or --engine.")
+    if out is not None:
+        check_folder(out, FILES, FOLDER, force=force)
     learner: dict[str, Any] = {"max_depth": max_depth, "node_size": node_size}
     options = Settings(
         paper=paper, engine=engine, negative_ratio=negative_ratio, seed=seed, **learner
@@ -126,7 +130,7 @@ def experiment(
         same_split=all(np.array_equal(each.test, splits[0].test) for each in splits),
     )
     if out is not None:
-        result.save(out)
+        result.save(out, force=force)
     checkpoints.forget(map(bench.key, trials))
     return result
 

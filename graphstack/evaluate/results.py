@@ -12,14 +12,23 @@ import pandas as pd
 
 from graphstack.evaluate import tables
 from graphstack.evaluate.significance import ALPHA, Comparison, corrected_t_test, holm
-from graphstack.exporters.files import write_files
 from graphstack.exporters.spreadsheet import csv_text
+from graphstack.files import FolderKind, beginning, write_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SETTING = ["method", "trees", "templates", "iterations", "folds", "uses_labels"]
 ERRORS = ("rmse", "mae")
+FILES = [f"experiment{end}" for end in (".md", ".csv", ".tex", ".svg", ".html", "-splits.csv")]
+
+
+def _saved(folder: Path) -> list[str]:
+    is_ours = beginning(folder / FILES[-1]).startswith(",".join(SETTING))
+    return FILES if is_ours else []
+
+
+FOLDER = FolderKind("experiment", _saved)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,21 +162,18 @@ class Experiment:
 
         return plot_experiment(self)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write experiment.md, .csv, .tex, .svg and .html, and experiment-splits.csv."""
+    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+        """Write experiment.md, .csv, .tex, .svg and .html, and experiment-splits.csv.
+
+        Files of those names that you wrote or edited are replaced only with `force`.
+        """
         from graphstack.report.page import report
 
         picture = io.StringIO()
         self.plot().savefig(picture, format="svg", metadata={"Date": None})
-        files = {
-            "experiment.md": self.to_markdown(),
-            "experiment.csv": self.to_csv(),
-            "experiment.tex": self.to_latex(),
-            "experiment.svg": picture.getvalue(),
-            "experiment.html": report(self).html,
-            "experiment-splits.csv": csv_text(self.scores),
-        }
-        write_files(Path(folder), files, marker="experiment-splits.csv")
+        texts = [self.to_markdown(), self.to_csv(), self.to_latex(), picture.getvalue()]
+        texts += [report(self).html, csv_text(self.scores)]
+        write_folder(folder, dict(zip(FILES, texts, strict=True)), FOLDER, force=force)
 
     @property
     def _metric_name(self) -> str:

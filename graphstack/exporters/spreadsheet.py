@@ -3,13 +3,11 @@
 import csv
 import io
 import re
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import pandas as pd
 
 from graphstack.data.text import is_number
-from graphstack.errors import GraphstackError
 
 # A spreadsheet may split cells at a semicolon, tab or line break that we wrote inside one.
 _FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=['"\s]*[-=+@])""")
@@ -33,19 +31,6 @@ def csv_text(frame: pd.DataFrame) -> str:
     writer.writerow(map(_cell, frame.columns))
     writer.writerows(map(_cell, row) for row in frame.itertuples(index=False, name=None))
     return text.getvalue()
-
-
-def write_csv(frame: pd.DataFrame, destination: str | Path | TextIO) -> None:
-    """Write `csv_text` to a path, in UTF-8, or to an open text file."""
-    if not isinstance(destination, str | Path):
-        destination.write(csv_text(frame))
-        return
-    try:
-        Path(destination).write_text(csv_text(frame), encoding="utf-8", newline="")
-    except OSError as error:
-        raise GraphstackError(
-            f"Cannot write {destination}: {error.strerror}. Choose another path."
-        ) from error
 
 
 def _cell(value: Any) -> str:

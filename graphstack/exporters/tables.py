@@ -1,8 +1,9 @@
 """A Dataset as CSV tables, with the recipe that reads them back."""
 
 import re
+import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from graphstack.data import Dataset, Labels, Table
 from graphstack.data.schema import SPLITS
 from graphstack.data.text import as_text
 from graphstack.errors import InputError
-from graphstack.exporters.files import write_files
 from graphstack.exporters.spreadsheet import csv_text
+from graphstack.files import beginning
 from graphstack.readers.recipe_format import ARROW, RECIPE_FILE, Recipe, TableRecipe, recipe_text
 
 _MARKER = "graphstack.txt"
@@ -22,14 +23,37 @@ _LABEL_ROLES = {"binary": "flag", "classes": "category", "number": "number"}
 _LONGEST_FILE_NAME = 60
 
 
-def write_tables(data: Dataset, folder: Path) -> None:
+def table_files(data: Dataset) -> dict[str, str]:
     """A table for each entity type, with the predicates that have one value an entity as its
     columns, and a table for each other predicate. Several worlds get a folder each."""
     files, taken = {_MARKER: _NOTE}, set[str]()
     for world, name in enumerate(data.worlds):
         start = f"{_file_name(name, taken)}/" if len(data.worlds) > 1 else ""
         files |= {start + path: text for path, text in _Tables(data, world).files().items()}
-    write_files(folder, files, marker=_MARKER)
+    return files
+
+
+def exported_tables(folder: Path) -> Iterator[str]:
+    """The files of an export that has no manifest, as far as its recipes and headings show."""
+    if beginning(folder / _MARKER) != _NOTE:
+        return
+    yield _MARKER
+    for recipe in [*folder.glob(RECIPE_FILE), *folder.glob(f"*/{RECIPE_FILE}")]:
+        try:
+            text = recipe.read_text("utf-8")
+            tables = tomllib.loads(text)["tables"].values()
+            if not all(table["verbatim"] for table in tables):
+                continue
+        except (ValueError, KeyError):
+            continue
+        if "\n#" not in text:
+            yield recipe.relative_to(folder).as_posix()
+        for table in tables:
+            file = recipe.parent / str(table.get("file"))
+            key = [table["key"]] if "key" in table else []
+            heading = csv_text(pd.DataFrame(columns=[*key, *table.get("columns", ())]))
+            if beginning(file, len(heading.encode())) == heading:
+                yield file.relative_to(folder).as_posix()
 
 
 class _Tables:

@@ -9,8 +9,11 @@ import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
 
 from graphstack.errors import GraphstackError
+from graphstack.files import FileKind, write_file
 
 FORMAT_VERSION = 1
+# Recipes are made to be edited, so an earlier one is the user's.
+RECIPE = FileKind("a recipe", recognises=None)
 RECIPE_FILE = "recipe.toml"  # in a folder, it says how to read the folder
 MAX_RECIPE_BYTES = 10_000_000
 ROLES = ("category", "number", "date", "flag", "list", "words", "ignore")
@@ -146,11 +149,8 @@ def recipe_text(recipe: Recipe) -> str:
     return heading + tomli_w.dumps(document)
 
 
-def save_recipe(recipe: Recipe, path: Path) -> None:
-    try:
-        path.write_text(recipe_text(recipe), encoding="utf-8")
-    except OSError as error:
-        raise GraphstackError(f"Cannot write {path}: {error.strerror}. Choose another.") from None
+def save_recipe(recipe: Recipe, path: str | Path, *, force: bool = False) -> None:
+    write_file(path, recipe_text(recipe), RECIPE, force=force)
 
 
 def amended(recipe: Recipe, **options: Any) -> Recipe:

@@ -39,6 +39,7 @@ def read(
     columns: Mapping[str, str] | None = None,
     keys: Mapping[str, str | Sequence[str]] | None = None,
     write_recipe: str | Path | None = None,
+    force: bool = False,
 ) -> Dataset:
     """Read a Dataset.
 
@@ -50,11 +51,11 @@ def read(
     target : a predicate, "table.column", or "topic=Theory" for one class against the rest.
     folder : where a recipe's files are.
     encoding : of text files, if not UTF-8.
-    as_of, decimal, day_first, columns, keys, write_recipe : for tables, as in `from_tables`. For
-        fact files, `columns` makes a type an "entity", a "category" or a "number".
+    as_of, decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
+        For fact files, `columns` makes a type an "entity", a "category" or a "number".
     """
     options = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
-    overrides = Overrides(columns, keys, write_recipe)
+    overrides = Overrides(columns, keys, write_recipe, force)
     given = amended(Recipe(), target=target, name=name, **options)
     if isinstance(source, str) and source in recipe_names():
         source = recipe_path(source)

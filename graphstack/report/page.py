@@ -8,9 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from graphstack.errors import GraphstackError, InputError
+from graphstack.errors import InputError
 from graphstack.evaluate.diagnose import diagnose
 from graphstack.evaluate.run import TRAINING, Run
+from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.report.explain import explain
 from graphstack.report.findings import Findings
 from graphstack.report.markup import render
@@ -27,6 +28,8 @@ _log = logging.getLogger("graphstack")
 
 # The diagnosis learns its own unstacked models; at the run's size they would cost a second run.
 DIAGNOSIS_TREES = 10
+_HEADING = '<main class="gs">\n<div class="soft">graphstack report</div>'
+_REPORT = FileKind("a report", lambda file: _HEADING in beginning(file).replace("\r", ""))
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,14 +40,9 @@ class Report:
     html: str
     _figures: dict[str, Any]
 
-    def save(self, path: str | PathLike[str]) -> Path:
-        try:
-            Path(path).write_text(self.html, encoding="utf-8", errors="backslashreplace")
-        except OSError as error:
-            raise GraphstackError(
-                f"Cannot write {path}: {error.strerror}. Choose another path."
-            ) from error
-        return Path(path)
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> Path:
+        """Write the page. A file that is not an earlier report is replaced only with `force`."""
+        return write_file(path, self.html, _REPORT, force=force)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures on the page, as `graphstack report --json` prints them."""
@@ -60,7 +58,9 @@ class Report:
         )
 
 
-def report(source: Any, *, out: str | PathLike[str] | None = None) -> Report:
+def report(source: Any, *, out: str | PathLike[str] | None = None, force: bool = False) -> Report:
+    if out is not None:
+        check_file(out, _REPORT, force=force)
     if isinstance(source, Run):
         page = _of_run(source)
     elif hasattr(source, "conclusion"):
@@ -71,7 +71,7 @@ def report(source: Any, *, out: str | PathLike[str] | None = None) -> Report:
             "Make one with graph.run or graphstack.experiment."
         )
     if out is not None:
-        page.save(out)
+        page.save(out, force=force)
     return page
 
 

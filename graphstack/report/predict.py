@@ -9,8 +9,8 @@ import pandas as pd
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import unique_rows
-from graphstack.errors import GraphstackError, InputError
-from graphstack.exporters.spreadsheet import write_csv
+from graphstack.errors import InputError
+from graphstack.exporters.predictions import check_predictions, save_predictions
 from graphstack.report.examples import fitting, locate
 from graphstack.report.names import counted
 from graphstack.report.subject import Subject
@@ -28,19 +28,22 @@ def predict(
     all_examples: bool = False,
     level: int | None = None,
     out: str | Path | None = None,
+    force: bool = False,
 ) -> pd.DataFrame:
     """Score the examples that have no label, those with the given `ids`, or `all_examples`.
 
     `data` is another dataset with the model's predicates; if all its examples have labels, all
-    are scored. `out` names a .csv or .parquet file to write as well.
+    are scored. `out` names a .csv or .parquet file to write as well. It replaces earlier
+    predictions, and any other file only with `force`.
 
     There is a row for each example: its ids, the predicted `value`, its `probability` (of two
     classes, the positive one's), the probability of each named class, and the `level` used.
     `attrs["levels"]` has each level used, with how many labels it learned from and how many voted.
     """
     subject = Subject.of(model)
-    if out is not None and Path(out).suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"Cannot tell the format of {out}. End the name with .csv or .parquet.")
+    id_columns = subject.ensemble.target.columns
+    if out is not None:
+        check_predictions(out, id_columns, force=force)
     data = fitting(subject, data)
     other = subject.is_from_file or data._cache is not subject.data._cache
     rows = _wanted(data, ids, world, every=all_examples, other=other)
@@ -55,7 +58,8 @@ def predict(
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
         _log.info(note)
     if out is not None:
-        _write(table, Path(out))
+        save_predictions(table, out, id_columns, force=force)
+        _log.info("Wrote %s.", out)
     return table
 
 
@@ -111,14 +115,3 @@ def _nothing(data: Dataset, ids: Any) -> str:
         f"Nothing to predict: {data.name} has no example without a label. Name some, or ask for "
         "all with --all (all_examples=True)."
     )
-
-
-def _write(table: pd.DataFrame, path: Path) -> None:
-    if path.suffix.lower() == ".csv":
-        write_csv(table, path)
-    else:
-        try:
-            table.to_parquet(path, index=False)
-        except OSError as error:
-            raise GraphstackError(f"Cannot write {path}: {error}. Choose another path.") from error
-    _log.info("Wrote %s.", path)

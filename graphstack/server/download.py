@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 from requests import Session
 
 from graphstack.errors import GraphstackError
-from graphstack.server.folders import cache_folder, locked, write_whole, writing_to
+from graphstack.files import write_whole
+from graphstack.server.folders import cache_folder, locked, writing_to
 
 _PARALLEL = 8
 _ATTEMPTS = 3
@@ -77,7 +78,7 @@ def _download_all(artifacts: Sequence[Artifact], folder: Path) -> None:
 
         try:
             for artifact, content in pool.imap_unordered(fetch, artifacts):
-                write_whole(folder / artifact.file_name, content)
+                write_whole({folder / artifact.file_name: content})
                 advance(artifact.size)
         finally:
             abandoned.set()

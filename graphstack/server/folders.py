@@ -57,15 +57,3 @@ def locked(file: Path, waiting_for: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def write_whole(file: Path, content: bytes, *, mode: int = 0o666) -> None:
-    """Write a file so that it is never seen half written. The caller holds its folder's lock."""
-    draft = file.with_name(f"{file.name}.part")
-    draft.unlink(missing_ok=True)
-    try:
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
-            stream.write(content)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphstack.errors import GraphstackError
+from graphstack.files import write_whole
 from graphstack.server import process, settings
-from graphstack.server.folders import home_folder, locked, write_whole, writing_to
+from graphstack.server.folders import home_folder, locked, writing_to
 from graphstack.server.java import find_java
 
 _JAVA_VERSIONS = (17, 21)
@@ -178,4 +179,4 @@ def _read_state(folder: Path) -> _State:
 
 
 def _write_state(folder: Path, state: _State) -> None:
-    write_whole(folder / "server.json", json.dumps(state._asdict()).encode())
+    write_whole({folder / "server.json": json.dumps(state._asdict()).encode()})

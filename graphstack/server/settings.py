@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from graphstack.errors import GraphstackError
-from graphstack.server.folders import write_whole
+from graphstack.files import write_whole
 
 USERNAME = "neo4j"
 LEAST_FREE_BYTES = 100_000_000
@@ -48,7 +48,7 @@ def write_configuration(folder: Path, bolt_port: int, http_port: int) -> None:
     template = files("graphstack.server").joinpath("neo4j.conf").read_text("ascii")
     text = template.format(bolt_port=bolt_port, http_port=http_port, page_cache_mb=page_cache_mb)
     (folder / "conf").mkdir(exist_ok=True)
-    write_whole(folder / "conf" / "neo4j.conf", text.encode())
+    write_whole({folder / "conf" / "neo4j.conf": text.encode()})
 
 
 def ensure_password(folder: Path, password_file: Path) -> None:
@@ -62,10 +62,10 @@ def ensure_password(folder: Path, password_file: Path) -> None:
                 f"delete {users[0]} and {users[1]} to get a new password. Datasets and runs "
                 "are kept."
             )
-        write_whole(password_file, f"{secrets.token_hex(16)}\n".encode(), mode=0o600)
+        write_whole({password_file: f"{secrets.token_hex(16)}\n".encode()}, mode=0o600)
     (data / "dbms").mkdir(parents=True, exist_ok=True)
     account = _initial_account(password_file.read_bytes().strip())
-    write_whole(data / "dbms" / "auth.ini", account.encode(), mode=0o600)
+    write_whole({data / "dbms" / "auth.ini": account.encode()}, mode=0o600)
 
 
 def _initial_account(password: bytes) -> str:

@@ -82,7 +82,7 @@ def test_links_that_say_nothing_give_no_gain():
 
 def test_files_say_how_they_were_made_and_keep_names_as_text(result, tmp_path):
     result.save(tmp_path / "out")
-    files = {each.name: each for each in (tmp_path / "out").iterdir()}
+    files = {each.name: each for each in (tmp_path / "out").glob("[!.]*")}
     html = MarkdownIt().enable("table").render(files["experiment.md"].read_text("utf-8"))
     for words in ("=a|b_ &lt;i&gt;&amp;50%", "native engine", "random 60/40", "average precision"):
         assert words in html

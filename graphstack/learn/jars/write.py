@@ -1,5 +1,6 @@
 """An Ensemble as a model folder that the jars can run on exported fact files."""
 
+import re
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -7,17 +8,20 @@ from pathlib import Path
 from graphstack.data import Dataset
 from graphstack.errors import InputError, listing
 from graphstack.exporters.fact_text import constant
-from graphstack.exporters.files import write_files
 from graphstack.exporters.jar_view import target_name
+from graphstack.files import FolderKind, beginning, write_folder
 from graphstack.learn.jars.read import sign_for_jars
 from graphstack.learn.rules import Aggregate, Comparison, Ensemble, Literal, Tree, paths, splits
 from graphstack.readers.facts.escapes import escape_predicate, spell_number
 
 _HEADER = "setParam: stringsAreCaseSensitive = true.\nusePrologVariables: true.\n\n"
 _NOTE = "graphstack.txt"
+_ADVICE = "Written by graphstack. In the folder of the exported dataset, run:\n"
 
 
-def write_model(ensemble: Ensemble, data: Dataset, folder: str | PathLike[str]) -> None:
+def write_model(
+    ensemble: Ensemble, data: Dataset, folder: str | PathLike[str], *, force: bool = False
+) -> None:
     """Write bRDNs/ into `folder`, with the names that `export` gives the same dataset."""
     if ensemble.link == "softmax":
         raise InputError(
@@ -31,14 +35,23 @@ def write_model(ensemble: Ensemble, data: Dataset, folder: str | PathLike[str]) 
     header = [len(trees), name, [1.0] * len(trees), _number(sign * ensemble.base[0]), name]
     flags = "-reg " * (ensemble.link == "identity") + "-mln " * ensemble.counted
     files = {
-        _NOTE: "Written by graphstack. In the folder of the exported dataset, run:\n"
-        f"java -jar BoostSRL.jar -i {flags}-test test -model THIS_FOLDER -target {name} "
-        f"-trees {len(trees)} -aucJarPath FOLDER_OF_AUC_JAR\n",
+        _NOTE: f"{_ADVICE}java -jar BoostSRL.jar -i {flags}-test test -model THIS_FOLDER "
+        f"-target {name} -trees {len(trees)} -aucJarPath FOLDER_OF_AUC_JAR\n",
         f"bRDNs/{name}.model": "".join(f"{line}\n" for line in header),
     }
     for number, tree in enumerate(trees):
         files[f"bRDNs/Trees/{name}Tree{number}.tree"] = _tree_text(tree, data, name, sign)
-    write_files(Path(folder).expanduser(), files, marker=_NOTE)
+    write_folder(folder, files, FolderKind("model", _saved), force=force)
+
+
+def _saved(folder: Path) -> list[str]:
+    """The files of the model that a folder's note speaks of."""
+    note = beginning(folder / _NOTE)
+    found = re.search(r" -target (.+) -trees (\d{1,6}) ", note)
+    if not (found and note.startswith(_ADVICE)):
+        return []
+    trees = [f"bRDNs/Trees/{found[1]}Tree{number}.tree" for number in range(int(found[2]))]
+    return [_NOTE, f"bRDNs/{found[1]}.model", *trees]
 
 
 def _refuse_aggregates(ensemble: Ensemble) -> None:

@@ -27,6 +27,7 @@ def from_tables(
     decimal: str | None = None,
     day_first: bool | None = None,
     write_recipe: str | Path | None = None,
+    force: bool = False,
 ) -> Dataset:
     """Make a Dataset from DataFrames, inferring keys, links and what each column holds.
 
@@ -40,6 +41,7 @@ def from_tables(
         are "key", "category", "number", "date", "flag", "list", "words" and "ignore".
     keys : a table's key, as in {"atoms": ["molecule", "number"]}.
     recipe : a recipe file, such as `write_recipe` saves, or its content as a dict.
+    write_recipe, force : a file for what was inferred, and whether to replace one that exists.
     as_of : hide the rows dated later, and turn dates into ages in days at this moment.
     decimal, day_first : how to read numbers and dates in text, where it does not show.
     """
@@ -50,7 +52,7 @@ def from_tables(
     stated = amended(
         stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
     )
-    data = read_frames(tables, stated, Overrides(columns, keys, write_recipe))
+    data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
     logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
     return data
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from graphstack.data import Dataset
 from graphstack.errors import InputError
-from graphstack.readers.recipe_format import ARROW, Recipe, amended, save_recipe
+from graphstack.files import check_file
+from graphstack.readers.recipe_format import ARROW, RECIPE, Recipe, amended, save_recipe
 from graphstack.readers.tables import summary
 from graphstack.readers.tables.convert import Conversion
 from graphstack.readers.tables.keys import find_keys_and_links
@@ -26,12 +27,15 @@ class Overrides:
     columns: Mapping[str, str] | None = None
     keys: Mapping[str, str | Sequence[str]] | None = None
     write_recipe: str | Path | None = None
+    force: bool = False
 
     def __post_init__(self) -> None:
         examples = {"columns": '{"people.zip": "category"}', "keys": '{"people": "id"}'}
         for name, example in examples.items():
             if not isinstance(getattr(self, name), Mapping | None):
                 raise InputError(f"{name}= takes a dict, such as {example}.")
+        if self.write_recipe is not None:
+            check_file(self.write_recipe, RECIPE, force=self.force)
 
     def refuse_for(self, kind: str, recipe: Recipe) -> None:
         """Options that only tables have must not seem to work on anything else."""
@@ -59,7 +63,7 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
         find_shape(plan, plans)
     conversion = Conversion(plans, recipe)
     if overrides.write_recipe is not None:
-        save_recipe(summary.as_recipe(plans, recipe), Path(overrides.write_recipe))
+        save_recipe(summary.as_recipe(plans, recipe), overrides.write_recipe, force=overrides.force)
     data = conversion.facts_and_labels()
     if chosen_class is not None:
         data = data.with_target(f"{data.target_name}={chosen_class}")
