@@ -16,6 +16,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, unknown
 from graphstack.learn.boosting import Schedule, boost
 from graphstack.learn.losses import Examples, Floats, Loss
+from graphstack.learn.named import refuse_named_examples
 from graphstack.learn.native.nodes import Shape
 from graphstack.learn.predict import check_schema, scores
 from graphstack.learn.readable import Readable
@@ -65,9 +66,16 @@ class BoostedTrees(Readable, BaseEstimator):
         shares = pd.Series(gains, dtype=float, name="importance") / (sum(gains.values()) or 1.0)
         return shares.rename_axis("predicate").sort_values(ascending=False, kind="stable")
 
-    def save(self, path: str | PathLike[str], *, format: str = "json") -> None:
-        """Write the model as one JSON file or, with `format="boostsrl"`, a folder for the jars."""
+    def save(
+        self, path: str | PathLike[str], *, format: str = "json", with_ids: bool = False
+    ) -> None:
+        """Write the model as one JSON file or, with `format="boostsrl"`, a folder for the jars.
+
+        Rules that name an example are written only `with_ids`.
+        """
         check_is_fitted(self)
+        if not with_ids:
+            refuse_named_examples([self], self.data)
         if format == "json":
             from graphstack.learn.model_file import to_document, write_document
 

@@ -20,7 +20,7 @@ from graphstack.learn.predict import check_schema
 from graphstack.learn.regressor import RDNBoostRegressor
 from graphstack.learn.rules import Aggregate, Comparison, Conjunction, Ensemble, paths, variables
 
-FORMAT, FORMAT_VERSION = "graphstack model", 1
+FORMAT, FORMAT_VERSION = "graphstack model", 2
 MAX_VARIABLES = 10_000
 _ESTIMATORS = {
     each.__name__: each for each in (RDNBoostClassifier, RDNBoostRegressor, MLNBoostClassifier)
@@ -126,7 +126,7 @@ def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{path} has the newer format version {version}; this graphstack reads version "
             f"{FORMAT_VERSION}. Upgrade graphstack."
         )
-    if version != FORMAT_VERSION:
+    if version not in (1, FORMAT_VERSION):
         raise _damaged(f"{path} has the format version {version!r}")
     return document
 

@@ -20,7 +20,7 @@ from graphstack.stack.levels import (
     outputs_of,
     with_predicates,
 )
-from graphstack.stack.origin import declared_labels
+from graphstack.stack.roll import declared_labels
 from graphstack.stack.templates import Template, Voters
 from graphstack.stack.templates.voters import everyone
 from graphstack.stack.voting import cast, hard_votes, soft_votes, with_outsiders
@@ -56,7 +56,7 @@ def trace(
     top = level_of(model.levels_, level)
     adopted = adopt(model, data)
     traces = []
-    for places, known in _audiences(model, rows, data, adopted, top):
+    for places, known in _audiences(model, rows, data, top):
         used = top if known is not None else label_free(model.levels_, top)
         stages = _climb(model, adopted, rows[places], used, known)
         outputs = stages[-1].outputs[find_rows(rows[places], stages[-1].rows)]
@@ -119,7 +119,7 @@ def known_labels(model: "Stacker", data: Dataset | None = None) -> Known | None:
     if not model.levels_[-1].uses_labels:
         return None
     if _at_home(model, data):
-        return model.known_
+        return _training_labels(model, data)
     known = declared_labels(adopt(model, data), model._classes)
     return known if len(known.rows) else None
 
@@ -142,16 +142,23 @@ def level_data(model: "Stacker", level: int) -> Dataset:
 
 
 def _at_home(model: "Stacker", data: Dataset | None) -> bool:
-    return (data is None or data is model.data) and model._origin.matches(model.data)
+    return model._origin.matches(adopt(model, data), model._classes)
+
+
+def _training_labels(model: "Stacker", data: Dataset | None) -> Known | None:
+    if data is None or data is model.data:
+        return model.known_
+    return model._origin.known(adopt(model, data), model._classes)
 
 
 def _audiences(
-    model: "Stacker", rows: Rows, data: Dataset | None, adopted: Dataset, top: Level
+    model: "Stacker", rows: Rows, data: Dataset | None, top: Level
 ) -> list[tuple[Indexes, Known | None]]:
     """The rows, parted by the labels that may vote for them.
 
-    Another dataset's labels vote only for rows outside them, so that they never flatter a score
-    on that dataset's labelled rows. No label votes across worlds.
+    Where a dataset has other labels than in training, they vote only for rows outside them, so that
+    they never flatter a score on its labelled rows. Those hear the training labels, if the dataset
+    still has them. No label votes across worlds.
     """
     waiting = np.ones(len(rows), bool)
     offers: list[tuple[Known | None, NDArray[np.bool_]]] = []
@@ -161,7 +168,7 @@ def _audiences(
             offers = [(known, waiting.copy())]
         else:
             inside = find_rows(rows, known.rows) >= 0
-            offers = [(known, ~inside), (model._origin.known(adopted, model._classes), inside)]
+            offers = [(known, ~inside), (_training_labels(model, data), inside)]
     parts: list[tuple[Indexes, Known | None]] = []
     for known, eligible in offers:
         if known is not None:

@@ -1,6 +1,7 @@
 """The JSON form of a stacked model, and the reading of model files of every kind."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
@@ -15,6 +16,7 @@ from graphstack.errors import InputError
 from graphstack.learn import model_file as plain
 from graphstack.learn.estimator import checked_dataset
 from graphstack.learn.jars import is_jar_model, load_jar_model
+from graphstack.learn.named import refuse_named_examples
 from graphstack.stack.classifier import StackedClassifier
 from graphstack.stack.levels import Level, Stacked, with_predicates
 from graphstack.stack.origin import Origin
@@ -80,8 +82,12 @@ def load_model(
     return from_document(plain.read_document(path), data, graph=graph)
 
 
-def save_model(model: Stacker, path: str | PathLike[str]) -> None:
-    plain.write_document(to_document(model), path)
+def save_model(model: Stacker, path: str | PathLike[str], *, with_ids: bool) -> None:
+    if not with_ids:
+        refuse_named_examples((level.estimator for level in model.levels_), model.data)
+    passed_on = copy(model)
+    passed_on._origin = model._origin.to_pass_on(model.data, model._classes, with_ids=with_ids)
+    plain.write_document(to_document(passed_on), path)
 
 
 def to_document(model: Stacker) -> dict[str, Any]:
@@ -131,7 +137,8 @@ def from_document(document: Mapping[str, Any], data: Dataset, *, graph: Any = No
         model.variant = given.variant
     model._classes, model._origin = getattr(levels[0].estimator, "classes_", None), read.origin
     _check_agreement(model, levels)
-    model.known_, model.levels_ = read.origin.known(data, model._classes), levels
+    model._origin = read.origin.opened(data, model._classes)
+    model.known_, model.levels_ = model._origin.known(data, model._classes), levels
     return model
 
 
@@ -181,7 +188,7 @@ def _check_agreement(model: Stacker, levels: tuple[Level, ...]) -> None:
     kinds = {"majority"} if model.variant == "paper" else {"own", "vote"}
     sound = is_classifier(model) == bool(classes)
     sound &= levels[0].source is None and not (levels[0].predicates or levels[0].uses_labels)
-    sound &= all(len(ids) == len(origin.labels) for ids in origin.examples.values())
+    sound &= {*map(len, origin.examples.values())} == {len(origin.labels)} - {0}
     for level in levels[1:]:
         sound &= level.source is not None and level.source < level.index
         sound &= np.asarray(getattr(level.estimator, "classes_", [])).tolist() == classes

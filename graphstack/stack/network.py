@@ -17,7 +17,6 @@ from graphstack.data.targets import match_name
 from graphstack.errors import InputError, unknown
 from graphstack.learn.classifier import RDNBoostClassifier
 from graphstack.learn.estimator import checked_dataset
-from graphstack.learn.model_file import write_document
 from graphstack.stack.joint.conditionals import Conditional
 from graphstack.stack.joint.gibbs import Estimate
 from graphstack.stack.joint.inference import Chains, Grounding
@@ -187,11 +186,12 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
             "For a model that runs inside Neo4j, use StackedClassifier."
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the network as one JSON file, which holds the training labels."""
-        from graphstack.stack.network_file import to_document
+    def save(self, path: str | PathLike[str], *, with_ids: bool = False) -> None:
+        """Write the network as one JSON file. Only `with_ids` does it hold ids and their labels."""
+        from graphstack.stack.network_file import save_network
 
-        write_document(to_document(self), path)
+        check_is_fitted(self)
+        save_network(self, path, with_ids=with_ids)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_conditionals")

@@ -1,6 +1,9 @@
 """The JSON form of a dependency network."""
 
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ from sklearn.base import clone
 from graphstack.data import Dataset
 from graphstack.learn import model_file as plain
 from graphstack.learn.estimator import checked_dataset
+from graphstack.learn.named import refuse_named_examples
 from graphstack.stack.joint.conditionals import Conditional, Share, with_shares
 from graphstack.stack.joint.dependencies import Dependency
 from graphstack.stack.network import RelationalDependencyNetwork
@@ -49,6 +53,20 @@ class _Document(_Part):
     conditionals: list[_Conditional] = Field(min_length=1)
 
 
+def save_network(
+    network: RelationalDependencyNetwork, path: str | PathLike[str], *, with_ids: bool
+) -> None:
+    conditionals = []
+    for each, data in zip(network._conditionals, network._datasets(None), strict=True):
+        if not with_ids:
+            refuse_named_examples([each.estimator], data)
+        origin = each.origin.to_pass_on(data, each.estimator.classes_, with_ids=with_ids)
+        conditionals.append(replace(each, origin=origin))
+    passed_on = copy(network)
+    passed_on._adopt(conditionals, network._seed)
+    plain.write_document(to_document(passed_on), path)
+
+
 def to_document(network: RelationalDependencyNetwork) -> dict[str, Any]:
     used = [each.to_json() for each in network._templates]
     return _Document(
@@ -78,7 +96,11 @@ def from_document(
         graph=graph,
         random_state=read.random_state,
     )
-    network._adopt(conditionals, read.seed)
+    opened = [
+        replace(each, origin=each.origin.opened(each.adopt(data), each.estimator.classes_))
+        for each in conditionals
+    ]
+    network._adopt(opened, read.seed)
     return network
 
 
@@ -115,7 +137,7 @@ def _is_sound(own: Conditional, every: list[Conditional]) -> bool:
     rates, origin = np.array(own.base_rate), own.origin
     sound = len(rates) == len(getattr(own.estimator, "classes_", ())) > 1
     sound &= bool((rates >= 0).all() and abs(rates.sum() - 1) < 1e-9)
-    sound &= all(len(ids) == len(origin.labels) for ids in origin.examples.values())
+    sound &= {*map(len, origin.examples.values())} == {len(origin.labels)} - {0}
     sound &= set(origin.labels) <= set(range(len(rates)))
     for each in own.dependencies:
         if each.source >= len(every) or not (each.template or each.path or each.shared):

@@ -1,25 +1,29 @@
 """What a stacked model remembers of its dataset, and how it takes up another one."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Rows, Target
-from graphstack.data.schema import SPLITS
 from graphstack.errors import InputError, listing
 from graphstack.stack.levels import Known
+from graphstack.stack.roll import Mask, Roll
 from graphstack.stack.templates.fitness import relation_keys
+
+_log = logging.getLogger("graphstack")
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The predicates that a model learned from, and the training labels that vote.
+    """The predicates that a model learned from, and where to find the training labels that vote.
 
-    Labels are kept by id: `examples` has the columns of an X, and `labels` a class's position or
-    a number. They count only on the facts that have this `fingerprint`, since another dataset may
+    The `mask` finds them in a dataset. Labels that the dataset does not have are held by id, as all
+    were in format 1: `examples` has the columns of an X, and `labels` a class's position or a
+    number. Those count only on the facts that have this `fingerprint`, since another dataset may
     give the same ids to other things.
     """
 
@@ -30,17 +34,42 @@ class Origin:
     fingerprint: str
     examples: dict[str, list[str]]
     labels: list[float]
+    mask: Mask | None = None
 
     @classmethod
-    def of(cls, data: Dataset, known: Known | None) -> "Origin":
-        examples: dict[str, list[str]] = {}
-        labels: list[float] = []
-        if known is not None:
-            examples = {name: ids.tolist() for name, ids in data._frame(known.rows).items()}
-            values = known.values
-            labels = (values[:, 0] if values.shape[1] == 1 else values.argmax(axis=1)).tolist()
+    def of(cls, data: Dataset, known: Known | None, classes: np.ndarray | None) -> "Origin":
         keys, relations = tuple(sorted(data.tables)), relation_keys(data)
-        return cls(data.name, data.target, keys, relations, fingerprint(data), examples, labels)
+        mask = Roll.of(data, classes).mask(known)
+        origin = cls(data.name, data.target, keys, relations, fingerprint(data), {}, [], mask)
+        return origin if mask.taught else origin._holding(data, known)
+
+    def opened(self, data: Dataset, classes: np.ndarray | None) -> "Origin":
+        """Format 1 has no mask. It gets one on the dataset that it was learned from."""
+        if self.mask is not None or fingerprint(data) != self.fingerprint:
+            return self
+        return replace(Origin.of(data, self.known(data, classes), classes), dataset=self.dataset)
+
+    def to_pass_on(self, data: Dataset, classes: np.ndarray | None, *, with_ids: bool) -> "Origin":
+        """What a file may hold. `data` is the model's own."""
+        if with_ids:
+            return self._holding(data, self.known(data, classes))
+        if self.needs_ids(data, classes):
+            raise InputError(
+                f"The labels that vote in this model are not those of {data.name}, so its file "
+                "would have to hold them, with their ids. Learn from a dataset that has these "
+                "labels or with use_labels=False, or allow ids with with_ids=True."
+            )
+        if self.labels and not (self.mask and self.mask.taught):
+            _log.info(
+                "The training labels are left out, and %s is not the dataset that they are of. "
+                "The saved model hears the labels of whichever dataset it scores.",
+                data.name,
+            )
+        return replace(self, examples={}, labels=[])
+
+    def needs_ids(self, data: Dataset, classes: np.ndarray | None) -> bool:
+        """Whether labels vote on `data` that cannot be read from it."""
+        return self.known(data, classes) is not None and self._marked(data, classes) is None
 
     def adopt(self, data: Dataset, *, votes: bool) -> Dataset:
         """`data` with the model's target, less any predicate that the model never had."""
@@ -60,28 +89,36 @@ class Origin:
         fewer: Dataset = data._cache["without", extra]
         return fewer._sharing_facts(declared=data.declared, target_name=data.target_name)
 
-    def matches(self, data: Dataset) -> bool:
-        return fingerprint(data) == self.fingerprint
+    def matches(self, data: Dataset, classes: np.ndarray | None) -> bool:
+        """Whether `data` has no news of labels, so that just the training labels vote."""
+        same = self.mask is not None and Roll.of(data, classes).checksum() == self.mask.of_all
+        if not self.labels or (same and self.mask and self.mask.taught):
+            return same
+        return self._holds_labels_of(data) and (same or not self.mask or not len(data.labels.rows))
 
     def known(self, data: Dataset, classes: np.ndarray | None) -> Known | None:
-        """The training labels, if there are any and `data` has the facts that they were about."""
-        if not self.labels or not self.matches(data):
-            return None
+        """The training labels, if `data` has them, or the facts that those held are about."""
+        if not self._holds_labels_of(data):
+            return self._marked(data, classes)
+        if self.mask and self.mask.taught and len(data.labels.rows):
+            return self._marked(data, classes)  # the dataset's are never stale
         labels = np.array(self.labels, np.float64)[:, None]
         values = labels if classes is None else (labels == np.arange(len(classes))).astype(float)
         return Known(data._encode(pd.DataFrame(self.examples, dtype=object)), values)
 
+    def _marked(self, data: Dataset, classes: np.ndarray | None) -> Known | None:
+        return None if self.mask is None else Roll.of(data, classes).marked(self.mask)
 
-def declared_labels(data: Dataset, classes: np.ndarray | None) -> Known:
-    """The labels that a dataset itself gives, outside its test split, in a model's classes."""
-    labels, y = data.labels, data.examples()[1]
-    usable = labels.splits != SPLITS.index("test")
-    if classes is None:
-        usable &= labels.target.kind != "classes"
-        return Known(labels.rows[usable], labels.values[usable, None])
-    values = (y.astype(object)[:, None] == classes.astype(object)).astype(np.float64)
-    usable &= values.any(axis=1)
-    return Known(labels.rows[usable], values[usable])
+    def _holds_labels_of(self, data: Dataset) -> bool:
+        return bool(self.labels) and fingerprint(data) == self.fingerprint
+
+    def _holding(self, data: Dataset, known: Known | None) -> "Origin":
+        if known is None:
+            return self
+        examples = {name: ids.tolist() for name, ids in data._frame(known.rows).items()}
+        labels = known.values[:, 0] if known.values.shape[1] == 1 else known.values.argmax(axis=1)
+        facts = fingerprint(data)
+        return replace(self, examples=examples, labels=labels.tolist(), fingerprint=facts)
 
 
 def fingerprint(data: Dataset) -> str:

@@ -83,12 +83,12 @@ class Stacker(Readable, BaseEstimator):
         self._fit(X, y, sample_weight, groups, hold_out_last=False)
         return self
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write all levels as one JSON file. It holds the training labels if they vote."""
+    def save(self, path: str | PathLike[str], *, with_ids: bool = False) -> None:
+        """Write all levels as one JSON file. Only `with_ids` does it hold ids and their labels."""
         from graphstack.stack.model_file import save_model
 
         check_is_fitted(self)
-        save_model(self, path)
+        save_model(self, path, with_ids=with_ids)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "levels_")
@@ -120,7 +120,7 @@ class Stacker(Readable, BaseEstimator):
         everybody = np.ones(len(training.rows), bool)
         self._classes = training.classes
         self.known_ = training.known(everybody) if levels[-1].uses_labels else None
-        self._origin = Origin.of(self.data, self.known_)
+        self._origin = Origin.of(self.data, self.known_, self._classes)
         self.levels_ = levels
         return fitted
 

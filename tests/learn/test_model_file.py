@@ -55,7 +55,7 @@ def test_files_of_format_1_open_and_predict_as_they_did(name):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "newer format version 2"),
+        ('"format_version": 2', '"format_version": 3', "newer format version 3"),
         ('"graphstack model"', '"other"', "not a graphstack model"),
         ("RDNBoostClassifier", "Other", "damaged"),
         ('"logistic"', '"identity"', "do not agree"),

@@ -72,13 +72,6 @@ def test_a_loaded_model_learns_the_same_again(saved):
     assert np.array_equal(clone(model).fit(X, y).predict_proba(asked), model.predict_proba(asked))
 
 
-def test_a_file_holds_labels_only_if_they_vote(saved):
-    data = town()
-    assert json.loads(saved.read_text())["origin"]["labels"] == halves(data)[1].tolist()
-    stack(data, use_labels=False).fit(*data.examples()).save(saved)
-    assert '"p1"' not in saved.read_text()
-
-
 def test_training_labels_do_not_vote_for_strangers_with_the_same_ids(saved):
     other = town(seed=1)
     model, X = gs.load_model(saved, other), other.examples()[0]
@@ -88,13 +81,14 @@ def test_training_labels_do_not_vote_for_strangers_with_the_same_ids(saved):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["format_version"], 2, "newer format"),
+        (["format_version"], 3, "newer format"),
         (["levels"], [], "damaged"),
         (["levels", 1, "source"], 1, "damaged"),
         (["levels", 1, "base_rate"], [], "damaged"),
         (["levels", 1, "predicates", 1, "column"], 2, "damaged"),
         (["levels", 1, "predicates", 1, "template"], None, "damaged"),
         (["origin", "labels"], [1], "damaged"),
+        (["origin", "mask", "taught"], 1, "damaged"),
         (["estimator"], "StackedRegressor", "damaged"),
     ],
 )

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from stack_data import friendships, halves, town, with_flipped
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate, Table
+from graphstack.stack.levels import Known
+from graphstack.stack.origin import Origin
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +53,15 @@ def test_labels_outside_y_change_nothing(fitted):
 
 
 def test_a_training_example_is_predicted_without_its_label(fitted):
-    first, changed = halves(fitted.data)[0][:1], pickle.loads(pickle.dumps(fitted))
-    labels = changed._conditionals[0].origin.labels
-    labels[0] = 1 - labels[0]
-    changed._last.clear()
+    X, y = halves(fitted.data)[:2]
+    first, changed, flipped = (
+        X[:1],
+        pickle.loads(pickle.dumps(fitted)),
+        y ^ (np.arange(len(y)) == 0),
+    )
+    known = Known(changed.data._encode(X), np.eye(2)[flipped.astype(int)])
+    origin = Origin.of(changed.data, known, changed.classes_)
+    changed._adopt([replace(changed._conditionals[0], origin=origin)], changed._seed)
     assert np.array_equal(changed.predict_proba(first), fitted.predict_proba(first))
 
 

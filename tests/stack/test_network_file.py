@@ -77,7 +77,7 @@ def test_commands_take_the_file(fitted, saved, graph, cli, tmp_path):
         (["conditionals", 0, "dependencies", 0, "smoothing"], 0),
         (["conditionals", 0, "dependencies", 1, "shared"], [[0, 1]]),
         (["conditionals", 0, "origin", "labels"], [1]),
-        (["conditionals", 0, "origin", "labels", 0], 7),
+        (["conditionals", 0, "origin", "mask", "of_all"], "x"),
     ],
 )
 def test_a_damaged_file_is_refused(fitted, saved, path, value):

@@ -106,7 +106,8 @@ class Stack:
             data = self._subject.data
             worlds = [data.worlds[each] for each in np.unique(self._known.rows[:, 0])]
             tests += [f"example.world IN {literal(worlds)}"] * (len(worlds) < len(data.worlds))
-            tests += ["example.label IS NULL"] * (not self._subject.model._origin.matches(data))
+            model = self._subject.model
+            tests += ["example.label IS NULL"] * (not model._origin.matches(data, model._classes))
         best, other = (f"example.level{each.index}" for each in (self._top, self._without_labels))
         if not tests:
             return best, [self._top]

@@ -87,7 +87,7 @@ def _draft(
     used = tuple(each for each, matrix in matrices.items() if matrix.nnz)
     shares = name_shares(used, targets, [each.classes for each in taught])
     base_rate = tuple(own.known.values.mean(axis=0).tolist())
-    draft = Conditional(Origin.of(own.data, own.known), base_rate, used, shares)
+    draft = Conditional(Origin.of(own.data, own.known, own.classes), base_rate, used, shares)
     return draft, [matrices[each] for each in used]
 
 
