@@ -94,8 +94,12 @@ def make_splits(
     if split == "auto" and use.reason and (kinds or use.times is not None):
         _log.info("%s, so the test is %s. --split random ignores that.", use.reason, splits[0].name)
     copied = twins(rows, data.target)[1].max() - sets.max()
-    note = f", with {copied:,} {'copies' if copied > 1 else 'copy'} kept beside the original"
-    return [replace(each, name=each.name + note * bool(copied)) for each in splits]
+    if copied:
+        note = f", with {copied:,} {'copies' if copied > 1 else 'copy'} kept beside the original"
+        return [replace(each, name=each.name + note) for each in splits]
+    if use.times is None and not kinds:
+        return [replace(each, groups=None) for each in splits]
+    return splits
 
 
 def _own_split(data: Dataset, copied: Indexes) -> Split | None:
