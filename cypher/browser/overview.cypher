@@ -11,6 +11,6 @@ RETURN entity.gs_name AS id, own.role AS role, own.actual AS actual, own.value A
        own.probability AS probability, entity,
        COLLECT {
          MATCH step = (entity)-[link]-(:GsEntity)
-         WHERE type(link) IN run.relationship_types OR type(link) = 'HAS_ARGUMENT'
+         WHERE type(link) IN run.relationship_types OR link:HAS_ARGUMENT
          RETURN step LIMIT 6
        } AS neighbours

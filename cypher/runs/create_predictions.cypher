@@ -2,8 +2,8 @@
 MATCH (level:GsLevel {run: $run, index: $index})
 UNWIND range(0, size($nodes) - 1) AS i
 MATCH (entity) WHERE elementId(entity) = $nodes[i]
-CREATE (entity)-[prediction:PREDICTED]->(level)
+CREATE (entity)-[prediction:{{predicted}}]->(level)
 SET prediction = $predictions[i]
 FOREACH (j IN range(0, size($predicates) - 1) |
-  CREATE (entity)-[:STACKED {predicate: $predicates[j], value: $values[i][j]}]->(level)
+  CREATE (entity)-[:{{stacked}} {predicate: $predicates[j], value: $values[i][j]}]->(level)
 )

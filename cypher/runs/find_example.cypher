@@ -1,5 +1,5 @@
 // Gives a row if the run has a prediction for this entity or example. With no id, picks one.
-MATCH (:GsLevel {run: $run, index: 0})<-[own:PREDICTED]-(entity)
+MATCH (:GsLevel {run: $run, index: 0})<-[own:PREDICTED|GS_PREDICTED]-(entity)
 WHERE $id IS NULL OR entity.gs_name = $id
 RETURN entity.gs_name AS id
 ORDER BY own.role <> 'test', id

@@ -3,4 +3,4 @@ CREATE (run:GsRun {id: $run})
 SET run += $properties
 WITH run
 MATCH (level:GsLevel {run: $run})
-CREATE (run)-[:HAS_LEVEL]->(level)
+CREATE (run)-[:{{type}}]->(level)

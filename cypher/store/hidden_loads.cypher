@@ -1,4 +1,4 @@
 // The loads that are not current: unfinished, replaced or dropped.
-MATCH (load:GsLoad {format_version: $version})
-WHERE NOT load:GsDataset
+MATCH (load:GsLoad)
+WHERE load.format_version IN $versions AND NOT load:GsDataset
 RETURN load.load AS load, load.name AS name

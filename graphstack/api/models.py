@@ -13,8 +13,10 @@ from graphstack.errors import InputError
 from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.graph import catalog
 from graphstack.graph.connection import Connection
+from graphstack.graph.runs import list_runs
 
 if TYPE_CHECKING:
+    from graphstack.evaluate.run import Run
     from graphstack.report.cypher import Script
     from graphstack.report.explanation import Explanation
     from graphstack.report.page import Report
@@ -29,8 +31,9 @@ class ModelCalls:
     """Part of `Graph`.
 
     Each call takes as `model` a run's id, a dataset's name for its latest run, a Run, a fitted
-    estimator, or the path of a model file. `dataset` is a stored dataset's name, a source for
-    `read`, or a Dataset: the facts for a model file, or other facts for any model.
+    estimator, or the path of a model file. `dataset` is a stored dataset's name, a run's id for
+    the facts that it learned from, a source for `read`, or a Dataset: the facts for a model file,
+    or other facts for any model.
     """
 
     _connection: Connection
@@ -49,7 +52,7 @@ class ModelCalls:
         """Explain one prediction, with a link to Browser. See `graphstack.explain`."""
         from graphstack.report.explain import explain
 
-        subject, other = self._subject(model, dataset)
+        subject, other = self._subject(model, dataset, current=True)
         return explain(subject, example, data=other, **options)
 
     def predict(
@@ -63,13 +66,14 @@ class ModelCalls:
     ) -> pd.DataFrame:
         """Score examples, as `graphstack.predict` does.
 
-        With `write`, each score is also stored as a GsPrediction node that points at its entities,
-        in place of what the same model stored for that dataset before.
+        After `load(replace=True)`, a run scores the dataset's current facts. With `write`, each
+        score is also stored as a GsPrediction node that points at its entities, in place of the
+        same model's earlier score for that example.
         """
         from graphstack.report.examples import fitting
         from graphstack.report.predict import predict
 
-        subject, other = self._subject(model, dataset)
+        subject, other = self._subject(model, dataset, current=True)
         data = fitting(subject, other)
         if write:
             catalog.layout_for(self._connection, data)  # refuse before the work
@@ -122,16 +126,33 @@ class ModelCalls:
         named = model is None or isinstance(model, str)
         return self.get_run(model) if named else model  # type: ignore[attr-defined]
 
-    def _subject(self, model: Any, dataset: Any) -> "tuple[Subject, Dataset | None]":
-        """The model, and the dataset if that is not the model's own."""
+    def _subject(
+        self, model: Any, dataset: Any, *, current: bool = False
+    ) -> "tuple[Subject, Dataset | None]":
+        """The model, and the dataset if that is not the model's own.
+
+        With `current`, a run's default is the dataset as it is now, not as the run learned it.
+        """
         from graphstack.report.model_files import open_model
         from graphstack.report.subject import Subject
 
         if is_model_file(model):
             return open_model(model, dataset, self._dataset, self), None
         subject = Subject.of(self._fetched(model), self)
+        if current and dataset is None and subject.run and self._was_replaced(subject.run):
+            dataset = subject.run.dataset
+            _log.info(
+                "Scoring the current facts of %s. For the run's own, pass --dataset %s.",
+                *(dataset, subject.run.id),
+            )
         data = None if dataset is None else self._dataset(dataset)
         return subject, None if data is None or data == subject.data else data
+
+    def _was_replaced(self, run: "Run") -> bool:
+        loads = {each.id: each.load for each in list_runs(self._connection, run.dataset)}
+        if run.id not in loads:  # it was dropped, or is from another database
+            return False
+        return loads[run.id] != catalog.current_layout(self._connection, run.dataset).load
 
     def _dataset(self, source: Any) -> Dataset:
         from graphstack.readers.recipes import recipe_names
@@ -142,6 +163,8 @@ class ModelCalls:
         if isinstance(source, str) and "/" not in source:
             if catalog.has_dataset(self._connection, source):
                 return self.dataset(source)  # type: ignore[attr-defined]
+            if list_runs(self._connection, source):
+                return self._fetched(source).data
             if source not in recipe_names() and not Path(source).exists():
                 raise catalog.unknown_dataset(self._connection, source)
         return read(source)

@@ -10,6 +10,7 @@ import pandas as pd
 from graphstack.errors import InputError
 from graphstack.graph import browser, catalog, runs
 from graphstack.graph.connection import Connection
+from graphstack.graph.relationship_types import with_own_types
 from graphstack.graph.run_records import StoredRun
 
 if TYPE_CHECKING:
@@ -83,6 +84,7 @@ class TemplateCalls:
             query = "voters" if entity is not None and stored and stored.levels[1:] else "overview"
         id_ = None if entity is None else str(entity)
         text = browser.browser_query(query, stored.id if stored else None, id_)
+        text = with_own_types(self._connection, text)
         if stored is not None and query == "voters":
             text = self._ballots_query(stored, runs.find_example(self._connection, stored, id_))
         elif stored is not None and id_ is not None:
@@ -133,6 +135,7 @@ class TemplateCalls:
         level = printed.voting_level(run, template) if index is None else None
         level = level or runs.level_of(run, index)
         text = printed.votes_query(template, schema, run, level, entity)
+        text = with_own_types(self._connection, text)
         if entity is not None:
             runs.find_example(self._connection, run, entity)
         for type_name in () if template.kind == "shared" else set(run.types):

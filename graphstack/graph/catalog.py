@@ -13,14 +13,15 @@ from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query
 from graphstack.graph.layout import Layout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_FORMATS = [1, 2]
 
 
 def check_format(version: Any, subject: str) -> None:
-    if version != FORMAT_VERSION:
+    if version not in READABLE_FORMATS:
         raise GraphstackError(
             f"{subject} is stored in format {version}, by a newer graphstack; this one reads "
-            f"format {FORMAT_VERSION}. Upgrade graphstack to use it."
+            f"up to format {FORMAT_VERSION}. Upgrade graphstack to use it."
         )
 
 

@@ -14,7 +14,10 @@ from graphstack.graph.layout import Layout, StoredPredicate
 MAX_LISTED_LENGTH = 4  # paths no longer than this may be listed one by one
 
 _OUTSIDE = {"LoadCSV": "reads a file", "ProcedureCall": "calls a procedure"}
-_NOT_FACTS = ("PREDICTED", "STACKED", "HAS_LEVEL", "GsExample", "GsLevel", "GsRun", "GsPrediction")
+_RUN_TYPES = [
+    start + name for name in ("PREDICTED", "STACKED", "HAS_LEVEL") for start in ("", "GS_")
+]
+_NOT_FACTS = (*_RUN_TYPES, "GsExample", "GsLevel", "GsRun", "GsPrediction")
 _TEXT_NAME_OR_COMMENT = re.compile(
     r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|(//[^\n]*|/\*.*?\*/)""", re.DOTALL
 )

@@ -1,8 +1,9 @@
 """Where each part of a dataset lies in the graph, and under which names."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Literal
 
 from graphstack.data import Dataset, Table, Target
@@ -82,7 +83,8 @@ def plan_layout(
     """Choose forms and names for a dataset, keeping clear of those that the user's graph has."""
     label_names = Names([*names.OWN_LABELS, *taken_labels])
     labels = {each: label_names.label(each, avoid=taken_labels) for each in data.entities}
-    links = Names([*names.OWN_RELATIONSHIPS, *taken_relationships])
+    reserved = [*names.OWN_RELATIONSHIPS, names.NO_TYPE]
+    links = partial(Names(reserved).relationship, avoid=taken_relationships)
     properties = {each: Names(names.OWN_ENTITY_PROPERTIES) for each in labels}
     return Layout(
         name=data.name,
@@ -97,12 +99,14 @@ def plan_layout(
     )
 
 
-def _place(table: Table, properties: Mapping[str, Names], links: Names) -> StoredPredicate:
+def _place(
+    table: Table, properties: Mapping[str, Names], links: Callable[[str], str]
+) -> StoredPredicate:
     name, types = table.predicate
     entities = tuple(place for place, each in enumerate(types) if each in properties)
     if len(entities) == 1:
         return _place_on_entity(table, entities[0], properties[types[entities[0]]])
-    relationship = links.relationship(name) if entities else None
+    relationship = links(name) if entities else None
     if len(entities) == 2:
         own = Names()
         values = tuple(None if each in properties else own.property(each) for each in types)

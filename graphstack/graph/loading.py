@@ -17,8 +17,9 @@ from graphstack.graph.connection import Connection, QueryError, Statement
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.dropping import refuse_if_linked
 from graphstack.graph.layout import Layout, plan_layout
-from graphstack.graph.names import check_name, usual_label
+from graphstack.graph.names import TYPE_PREFIX, check_name, usual_label
 from graphstack.graph.reading import details_of
+from graphstack.graph.relationship_types import taken_types
 from graphstack.graph.writing import DatasetWriter
 
 OLDEST_SERVER = (5, 26)
@@ -81,24 +82,30 @@ def _check_server(connection: Connection) -> None:
 
 
 def _plan(connection: Connection, data: Dataset) -> Layout:
-    """Avoid the labels of the user's nodes, and whatever the user's constraints govern."""
+    """Avoid the user's labels and relationship types, and whatever their constraints govern."""
     constrained = connection.read(load_query("store/constrained_names"))
     labels = {each["name"] for each in constrained if each["kind"] == "NODE"}
-    relationships = {each["name"] for each in constrained if each["kind"] != "NODE"}
+    types: set[str] = set()
     free: set[str] = set()
     while True:
         layout = plan_layout(
-            data, load=uuid.uuid4().hex, taken_labels=labels, taken_relationships=relationships
+            data, load=uuid.uuid4().hex, taken_labels=labels, taken_relationships=types
         )
         unchecked = set(layout.labels.values()) - free
-        if not unchecked:
+        shared = taken_types(connection, layout.relationship_types())
+        if not (unchecked or shared):
             break
+        types |= shared
         for label in unchecked:
             in_use = connection.read(load_query("store/label_in_use", label=quote(label)))
             (labels if in_use else free).add(label)
     for type_name, label in layout.labels.items():
         if label != usual_label(type_name):
             _log.info("The label %s is taken, so %s is used", usual_label(type_name), label)
+    for name in layout.relationship_types():
+        if name.startswith(TYPE_PREFIX):
+            usual = name.removeprefix(TYPE_PREFIX)
+            _log.info("The relationship type %s is taken, so %s is used", usual, name)
     return layout
 
 

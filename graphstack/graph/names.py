@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from graphstack.errors import InputError
 
@@ -22,6 +22,8 @@ OWN_LABELS = (
 )
 NOT_OURS = "&".join(f"!{label}" for label in OWN_LABELS)  # matches the user's own nodes
 OWN_RELATIONSHIPS = ("HAS_ARGUMENT", "HAS_LEVEL", "PREDICTED", "STACKED")
+TYPE_PREFIX = "GS_"
+NO_TYPE = "GS_NONE"  # Cypher cannot list no types, and no dataset is given this one
 OWN_ENTITY_PROPERTIES = ("dataset", "id", "load", "world")
 OWN_FACT_PROPERTIES = ("load", "predicate", "world")
 
@@ -38,17 +40,20 @@ class Names:
         name = usual_label(text)
         return self._fresh(f"Gs{name}" if name in avoid else name)
 
-    def relationship(self, text: str) -> str:
-        return self._fresh(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _plain(text)).upper())
+    def relationship(self, text: str, *, avoid: Collection[str] = ()) -> str:
+        """`GS_CITES` stands in for a `CITES` that is among the types to avoid."""
+        name = self._fresh(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _plain(text)).upper())
+        return self._numbered(TYPE_PREFIX + name, avoid) if name in avoid else name
 
     def property(self, text: str) -> str:
         return self._fresh(_plain(text))
 
     def _fresh(self, wanted: str) -> str:
-        if wanted.startswith(("gs_", "GS_")):
-            wanted = f"_{wanted}"
+        return self._numbered(f"_{wanted}" if wanted.startswith(("gs_", TYPE_PREFIX)) else wanted)
+
+    def _numbered(self, wanted: str, avoid: Collection[str] = ()) -> str:
         name = wanted
-        while name in self._taken:
+        while name in self._taken or name in avoid:
             self._last_number[wanted] = self._last_number.get(wanted, 1) + 1
             name = f"{wanted}_{self._last_number[wanted]}"
         self._taken.add(name)

@@ -19,6 +19,7 @@ from graphstack.graph.claims import Claim
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.layout import Layout
+from graphstack.graph.relationship_types import type_to_write
 
 
 class EntityNodes:
@@ -92,12 +93,20 @@ def create_pointing_nodes(
     shared: Mapping[str, Any],
     properties: Sequence[Mapping[str, Any]],
     arguments: Mapping[int, NDArray[np.object_]],
+    *,
+    renew: Sequence[str] | None = None,
 ) -> None:
-    """Create facts or examples as nodes, each with a HAS_ARGUMENT to its entities."""
+    """Create facts, examples or predictions as nodes, each with a HAS_ARGUMENT to its entities.
+
+    `renew` are the element ids of stored predictions, to be set in place of new nodes.
+    """
+    if not properties:
+        return
     nodes = np.column_stack([np.empty((len(properties), 0), object), *arguments.values()])
+    query = "store/create_pointing_nodes" if renew is None else "predictions/renew"
     work.write_batches(
-        load_query("store/create_pointing_nodes", label=quote(label)),
-        {"properties": properties, "arguments": nodes},
+        load_query(query, label=quote(label), type=type_to_write(work.connection, "HAS_ARGUMENT")),
+        {"properties": properties, "arguments": nodes} | ({"nodes": renew} if renew else {}),
         {"load": work.load, "shared": dict(shared), "positions": list(arguments)},
         size=max(1, BATCH // (1 + len(arguments))),
     )

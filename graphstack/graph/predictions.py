@@ -1,17 +1,21 @@
 """Stores what `predict` scored, as GsPrediction nodes that point at their entities."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+
 from graphstack.data import Dataset, Rows
-from graphstack.errors import GraphstackError
-from graphstack.graph.batches import BATCH
 from graphstack.graph.catalog import layout_for
 from graphstack.graph.claims import claim
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query
 from graphstack.graph.names import NOT_OURS
 from graphstack.graph.nodes import EntityNodes, create_pointing_nodes, example_properties
+
+Example = tuple[str, ...]  # its world and its ids
 
 
 def write_predictions(
@@ -23,26 +27,36 @@ def write_predictions(
     model: str,
     run: str | None,
 ) -> None:
-    """They replace the earlier ones of `model`, and go when the dataset or the `run` is dropped."""
+    """Leave one node for `model` and each of these examples. Its other predictions stay.
+
+    They go when the `run` is dropped, or with the load that they point at.
+    """
     layout = layout_for(connection, data)
-    _refuse_if_linked(connection, layout.load, model)
+    key = {"dataset": data.name, "model": model, "target": data.target.name}
+    shared = {**key, "run": run, "created": datetime.now(UTC)}
+    examples = example_properties(data, data.target, rows)
+    # An example that was named twice is stored once.
+    places = {(each["world"], *each["ids"]): place for place, each in enumerate(examples)}
     with claim(connection, layout.load) as work:
-        examples = example_properties(data, data.target, rows)
-        properties = [{**example, **each} for example, each in zip(examples, values, strict=True)]
-        arguments = EntityNodes(connection, layout, data).arguments(data.target.types, rows)
-        shared = {"dataset": data.name, "model": model, "run": run, "write": work.id}
-        create_pointing_nodes(work, "GsPrediction", shared, properties, arguments)
-        earlier = {**shared, "load": layout.load, "nodes": BATCH}
-        query = load_query("predictions/delete_earlier")
-        while not (done := work.write(query, earlier)) or done[0]["deleted"] == BATCH:
-            pass
+        entities, stored = EntityNodes(connection, layout, data), _stored(connection, key)
+
+        def write(chosen: list[Example], nodes: list[str] | None = None) -> None:
+            at = np.array([places[each] for each in chosen], np.intp)
+            properties = [{**examples[place], **values[place]} for place in at]
+            arguments = entities.arguments(data.target.types, rows[at])
+            create_pointing_nodes(work, "GsPrediction", shared, properties, arguments, renew=nodes)
+
+        known = [each for each in places if each in stored]
+        write(known, [stored[each][-1] for each in known])
+        write([each for each in places if each not in stored])
+        # Two commands that write at once may each have made a node. Both agree on which is last.
+        repeats = [node for nodes in _stored(connection, key).values() for node in nodes[:-1]]
+        work.write_batches(load_query("predictions/delete", not_ours=NOT_OURS), {"nodes": repeats})
 
 
-def _refuse_if_linked(connection: Connection, load: str, model: str) -> None:
-    query = load_query("predictions/user_links", not_ours=NOT_OURS)
-    for link in connection.read(query, {"load": load, "model": model}):
-        raise GraphstackError(
-            f"Your own nodes have {link['type']} relationships with the earlier predictions of "
-            f"{model}, which new ones would replace. Delete those relationships first, or leave "
-            "out --write."
-        )
+def _stored(connection: Connection, key: Mapping[str, str]) -> dict[Example, list[str]]:
+    """Each example's nodes, the latest last."""
+    found, nodes = connection.read(load_query("predictions/stored"), key)[0], defaultdict(list)
+    for node, world, ids in zip(found["nodes"], found["worlds"], found["ids"], strict=True):
+        nodes[world, *ids].append(node)
+    return nodes

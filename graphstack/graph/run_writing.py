@@ -21,6 +21,7 @@ from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query
 from graphstack.graph.layout import Layout
 from graphstack.graph.nodes import example_nodes
+from graphstack.graph.relationship_types import type_to_write
 from graphstack.graph.run_records import LevelRecord
 from graphstack.graph.values import stored_labels
 
@@ -80,7 +81,8 @@ class RunWriter:
             "details": _as_json(details or {}),
             "model": model,
         }
-        self._work.write(load_query("runs/show_run"), {"run": self.id, "properties": properties})
+        query = load_query("runs/show_run", type=type_to_write(self._work.connection, "HAS_LEVEL"))
+        self._work.write(query, {"run": self.id, "properties": properties})
         return self.id
 
     def _write_level(
@@ -92,8 +94,11 @@ class RunWriter:
         values = np.empty((len(nodes), 0)) if level.values is None else level.values
         # Every run locks entities in this order, so that two at once do not deadlock.
         order = np.argsort(row_keys(level.rows), kind="stable")
+        types = {
+            n.lower(): type_to_write(self._work.connection, n) for n in ("PREDICTED", "STACKED")
+        }
         self._work.write_batches(
-            load_query("runs/create_predictions"),
+            load_query("runs/create_predictions", **types),
             {
                 "nodes": nodes[order],
                 "predictions": [predictions[place] for place in order],

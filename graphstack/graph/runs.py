@@ -10,9 +10,10 @@ from neo4j import Record
 
 from graphstack.errors import GraphstackError, InputError, unknown
 from graphstack.graph.batches import PAGE, in_batches
-from graphstack.graph.catalog import FORMAT_VERSION, check_format
+from graphstack.graph.catalog import READABLE_FORMATS, check_format
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query
+from graphstack.graph.names import TYPE_PREFIX
 from graphstack.graph.run_records import PredicateRecord, StoredLevel, StoredRun
 
 _log = logging.getLogger("graphstack")
@@ -21,7 +22,7 @@ _log = logging.getLogger("graphstack")
 def list_runs(connection: Connection, dataset: str | None = None) -> list[StoredRun]:
     """Oldest first. Runs of a newer format are left out."""
     found = connection.read(load_query("runs/list"), {"name": dataset})
-    return [_run(each) for each in found if each["run"]["format_version"] == FORMAT_VERSION]
+    return [_run(each) for each in found if each["run"]["format_version"] in READABLE_FORMATS]
 
 
 def find_run(connection: Connection, name: str | None = None) -> StoredRun:
@@ -38,7 +39,7 @@ def find_run(connection: Connection, name: str | None = None) -> StoredRun:
     run = _run(record)
     if run.id != name and not record["is_current"]:
         _log.info(
-            "The latest run, %s, was made before %s was replaced, and keeps the earlier facts.",
+            "The latest run, %s, was learned from the earlier facts, before %s was replaced.",
             *(run.id, run.dataset),
         )
     return run
@@ -113,8 +114,9 @@ def _pages(
     connection: Connection, run: StoredRun, index: int, link: str, fields: list[str]
 ) -> Iterator[Record]:
     key = {"run": run.id, "index": index, "fields": fields}
-    counted = connection.read(load_query("runs/count_links", type=link), key)
-    query = load_query("runs/read_links", type=link)
+    either = f"{link}|{TYPE_PREFIX}{link}"
+    counted = connection.read(load_query("runs/count_links", type=either), key)
+    query = load_query("runs/read_links", type=either)
 
     def page(start: int, stop: int) -> list[Record]:
         return connection.read(query, {**key, "skip": start, "size": stop - start})

@@ -9,13 +9,14 @@ from functools import partial
 
 from graphstack.errors import GraphstackError, GraphstackWarning
 from graphstack.graph.batches import BATCH
-from graphstack.graph.catalog import FORMAT_VERSION
+from graphstack.graph.catalog import READABLE_FORMATS
 from graphstack.graph.connection import Connection, OutOfMemory, Statement
 from graphstack.graph.cypher import load_query
 from graphstack.graph.owners import is_abandoned
 
 RUN_PARTS = ("GsLevel", "GsPrediction", "GsExample")
 LOAD_PARTS = ("GsPrediction", "GsExample", "GsFact", "GsEntity")
+_READABLE = {"versions": READABLE_FORMATS}
 
 _log = logging.getLogger("graphstack")
 
@@ -34,7 +35,7 @@ def sweep(connection: Connection) -> None:
 
 
 def _sweep_claims(connection: Connection) -> None:
-    for record in connection.read(load_query("store/claims"), {"version": FORMAT_VERSION}):
+    for record in connection.read(load_query("store/claims"), _READABLE):
         claim = record.data()
         if not is_abandoned(claim):
             continue
@@ -47,7 +48,7 @@ def _sweep_claims(connection: Connection) -> None:
 
 
 def _sweep_loads(connection: Connection) -> None:
-    for record in connection.read(load_query("store/hidden_loads"), {"version": FORMAT_VERSION}):
+    for record in connection.read(load_query("store/hidden_loads"), _READABLE):
         load = record["load"]
         if connection.write(load_query("store/condemn_load"), {"load": load}):
             _log.info("Clearing the unused nodes of %s", record["name"])

@@ -67,11 +67,17 @@ class BoostedTrees(Readable, BaseEstimator):
         return shares.rename_axis("predicate").sort_values(ascending=False, kind="stable")
 
     def save(
-        self, path: str | PathLike[str], *, format: str = "json", with_ids: bool = False
+        self,
+        path: str | PathLike[str],
+        *,
+        format: str = "json",
+        with_ids: bool = False,
+        force: bool = False,
     ) -> None:
         """Write the model as one JSON file or, with `format="boostsrl"`, a folder for the jars.
 
-        Rules that name an example are written only `with_ids`.
+        Rules that name an example are written only `with_ids`. A file that is not an earlier
+        model is replaced only with `force`.
         """
         check_is_fitted(self)
         if not with_ids:
@@ -79,11 +85,11 @@ class BoostedTrees(Readable, BaseEstimator):
         if format == "json":
             from graphstack.learn.model_file import to_document, write_document
 
-            write_document(to_document(self), path)
+            write_document(to_document(self), path, force=force)
         elif format == "boostsrl":
             from graphstack.learn.jars import write_model
 
-            write_model(self.ensemble_, self.data, path)
+            write_model(self.ensemble_, self.data, path, force=force)
         else:
             raise unknown("model format", format, ["json", "boostsrl"])
 

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from graphstack.data import Dataset
 from graphstack.errors import GraphstackError
+from graphstack.files import FileKind, beginning, write_file
 from graphstack.learn.classifier import BoostedClassifier, RDNBoostClassifier
 from graphstack.learn.estimator import BoostedTrees, checked_dataset
 from graphstack.learn.mln import MLNBoostClassifier
@@ -21,6 +21,7 @@ from graphstack.learn.regressor import RDNBoostRegressor
 from graphstack.learn.rules import Aggregate, Comparison, Conjunction, Ensemble, paths, variables
 
 FORMAT, FORMAT_VERSION = "graphstack model", 2
+MODEL_FILE = FileKind("a model", lambda file: beginning(file).startswith(f'{{"format": "{FORMAT}"'))
 MAX_VARIABLES = 10_000
 _ESTIMATORS = {
     each.__name__: each for each in (RDNBoostClassifier, RDNBoostRegressor, MLNBoostClassifier)
@@ -90,21 +91,11 @@ def from_ensemble(ensemble: Ensemble, data: Dataset) -> Any:
     return estimator
 
 
-def write_document(document: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
-    """Replace the file in one step, so that an earlier model survives a failed write."""
-    path = Path(path)
+def write_document(
+    document: Mapping[str, Any], path: str | os.PathLike[str], *, force: bool = False
+) -> None:
     text = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION, **document})
-    partial = path.parent / f".{uuid.uuid4().hex}.part"
-    try:
-        partial.write_text(text + "\n", encoding="utf-8")
-        partial.replace(path)
-    except OSError as error:
-        raise GraphstackError(
-            f"Cannot write the model to {path}: {error.strerror}. Choose another place."
-        ) from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    write_file(path, text + "\n", MODEL_FILE, force=force)
 
 
 def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -82,12 +82,12 @@ def load_model(
     return from_document(plain.read_document(path), data, graph=graph)
 
 
-def save_model(model: Stacker, path: str | PathLike[str], *, with_ids: bool) -> None:
+def save_model(model: Stacker, path: str | PathLike[str], *, with_ids: bool, force: bool) -> None:
     if not with_ids:
         refuse_named_examples((level.estimator for level in model.levels_), model.data)
     passed_on = copy(model)
     passed_on._origin = model._origin.to_pass_on(model.data, model._classes, with_ids=with_ids)
-    plain.write_document(to_document(passed_on), path)
+    plain.write_document(to_document(passed_on), path, force=force)
 
 
 def to_document(model: Stacker) -> dict[str, Any]:

@@ -186,12 +186,14 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
             "For a model that runs inside Neo4j, use StackedClassifier."
         )
 
-    def save(self, path: str | PathLike[str], *, with_ids: bool = False) -> None:
+    def save(
+        self, path: str | PathLike[str], *, with_ids: bool = False, force: bool = False
+    ) -> None:
         """Write the network as one JSON file. Only `with_ids` does it hold ids and their labels."""
         from graphstack.stack.network_file import save_network
 
         check_is_fitted(self)
-        save_network(self, path, with_ids=with_ids)
+        save_network(self, path, with_ids=with_ids, force=force)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_conditionals")

@@ -54,7 +54,7 @@ class _Document(_Part):
 
 
 def save_network(
-    network: RelationalDependencyNetwork, path: str | PathLike[str], *, with_ids: bool
+    network: RelationalDependencyNetwork, path: str | PathLike[str], *, with_ids: bool, force: bool
 ) -> None:
     conditionals = []
     for each, data in zip(network._conditionals, network._datasets(None), strict=True):
@@ -64,7 +64,7 @@ def save_network(
         conditionals.append(replace(each, origin=origin))
     passed_on = copy(network)
     passed_on._adopt(conditionals, network._seed)
-    plain.write_document(to_document(passed_on), path)
+    plain.write_document(to_document(passed_on), path, force=force)
 
 
 def to_document(network: RelationalDependencyNetwork) -> dict[str, Any]:

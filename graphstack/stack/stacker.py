@@ -83,12 +83,14 @@ class Stacker(Readable, BaseEstimator):
         self._fit(X, y, sample_weight, groups, hold_out_last=False)
         return self
 
-    def save(self, path: str | PathLike[str], *, with_ids: bool = False) -> None:
+    def save(
+        self, path: str | PathLike[str], *, with_ids: bool = False, force: bool = False
+    ) -> None:
         """Write all levels as one JSON file. Only `with_ids` does it hold ids and their labels."""
         from graphstack.stack.model_file import save_model
 
         check_is_fitted(self)
-        save_model(self, path, with_ids=with_ids)
+        save_model(self, path, with_ids=with_ids, force=force)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "levels_")

@@ -76,17 +76,17 @@ def test_they_can_be_explained_exported_run_again_and_dropped(restored, cli, tmp
 def test_a_newer_format_is_refused(empty_graph, cli, tmp_path, monkeypatch, label, commands):
     monkeypatch.chdir(tmp_path)
     empty_graph.run(ring(), iterations=0, trees=1)
-    empty_graph.query(f"MATCH (n:{label}) SET n.format_version = 2")
+    empty_graph.query(f"MATCH (n:{label}) SET n.format_version = 3")
     before = contents(empty_graph)
     for command in commands:
         outcome = cli(*command)
-        assert (outcome.status, "format 2, by a newer graphstack" in outcome.stderr) == (2, True)
+        assert (outcome.status, "format 3, by a newer graphstack" in outcome.stderr) == (2, True)
     assert contents(empty_graph) == before
 
 
 def test_an_unfinished_load_of_a_newer_format_is_not_cleared(empty_graph):
     empty_graph.query(
-        "CREATE (:GsLoad {load: 'x', name: 'later', format_version: 2}), (:GsEntity {load: 'x'})"
+        "CREATE (:GsLoad {load: 'x', name: 'later', format_version: 3}), (:GsEntity {load: 'x'})"
     )
     before = contents(empty_graph)
     empty_graph.load(ring())

@@ -10,7 +10,7 @@ THEIRS = """
 CREATE (a:Person {id: 'p0', dataset: 'ring', load: 'x', ill: true}),
        (b:Person {id: 'p1', dataset: 'ring', ill: false}), (c:Run {id: 'ring', name: 'ring'}),
        (a)-[:KNOWS]->(b), (a)-[:PREDICTED {value: 1}]->(c), (b)-[:STACKED]->(c),
-       (c)-[:HAS_LEVEL]->()
+       (c)-[:HAS_LEVEL]->(), (c)-[:HAS_ARGUMENT]->()
 """
 
 
@@ -22,6 +22,7 @@ def test_every_command_leaves_the_users_nodes_alone_and_drop_removes_all_of_ours
     theirs = contents(empty_graph)
     people = "MATCH (p:Person) RETURN p.id, COUNT { (p)--() } ORDER BY p.id"
     degrees = empty_graph.query(people)
+    links = "MATCH ()-[r:KNOWS|PREDICTED|STACKED|HAS_LEVEL|HAS_ARGUMENT]->() RETURN count(r) AS n"
     files = gs.export(ring(size=20), tmp_path / "ring")
 
     def succeeds(*command):
@@ -30,6 +31,7 @@ def test_every_command_leaves_the_users_nodes_alone_and_drop_removes_all_of_ours
         assert neo4j.password not in outcome.stdout + outcome.stderr
         assert theirs.items() <= contents(empty_graph).items()
         assert empty_graph.query(people).equals(degrees)
+        assert empty_graph.query(links)["n"][0] == 5
         return outcome
 
     assert "GsPerson" in succeeds("load", files).stderr
@@ -71,15 +73,16 @@ def test_written_predictions_go_with_their_run_and_are_never_copied(empty_graph,
     assert contents(empty_graph) == loaded
 
 
-def test_predictions_that_the_users_nodes_are_linked_to_are_not_replaced(empty_graph, cli):
+def test_predictions_that_the_users_nodes_are_linked_to_are_renewed_in_place(empty_graph, cli):
     empty_graph.load(ring())
     run = cli("run", "ring", *QUICK, "--json").json["run"]
     assert cli("predict", run, "--all", "--write").status == 0
     empty_graph.query("MATCH (n:GsPrediction) WITH n LIMIT 1 CREATE (:Note)-[:ABOUT]->(n)")
-    before = contents(empty_graph)
-    again = cli("predict", run, "--all", "--write")
-    assert again.status == 2 and "Your own nodes have ABOUT" in again.stderr
-    assert contents(empty_graph) == before
+    linked = "MATCH (:Note)-[:ABOUT]->(n)-[:HAS_ARGUMENT]->(e) RETURN e.id AS id, n.created AS at"
+    before = empty_graph.query(linked)
+    assert cli("predict", run, "--all", "--write").status == 0
+    after = empty_graph.query(linked)
+    assert list(after["id"]) == list(before["id"]) and after["at"][0] > before["at"][0]
 
 
 def test_a_label_under_the_users_constraint_is_avoided_though_no_node_has_it(empty_graph):

@@ -9,10 +9,10 @@ from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError, InputError, unknown
 from graphstack.graph.cypher import fill, load_query, quote
 from graphstack.graph.layout import Layout
+from graphstack.graph.names import NO_TYPE
+from graphstack.graph.relationship_types import also_prefixed
 from graphstack.stack.templates.diffusion import CONTINUES
 from graphstack.stack.templates.template import Template
-
-NO_TYPE = "GS_NONE"  # Cypher cannot list no types, and no dataset is given this one
 
 
 class Schema:
@@ -88,7 +88,8 @@ def entity_cypher(template: Template, schema: Schema, type_name: str) -> str:
     if template.kind != "user":
         return fill(source_text(template), **known, steps="".join(_steps(template, schema)).strip())
     try:
-        return fill(source_text(template), **known)
+        own = also_prefixed(source_text(template), schema.layout.relationship_types())
+        return fill(own, **known)
     except GraphstackError as error:
         raise InputError(
             f"In the template {template}: {error} For {{{{depth}}}}, give a number after the "

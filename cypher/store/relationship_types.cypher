@@ -1,0 +1,3 @@
+// The relationship types that are in use.
+CALL db.relationshipTypes() YIELD relationshipType
+RETURN relationshipType AS name
