@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data.dataset import Dataset
+from graphstack.data.origins import Origin, with_origins
 from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
 from graphstack.data.schema import (
     SPLITS,
@@ -22,6 +23,7 @@ from graphstack.data.schema import (
     TargetKind,
     default_modes,
 )
+from graphstack.data.targets import retarget
 from graphstack.errors import InputError
 
 Columns = Sequence[Sequence[str]]
@@ -50,9 +52,13 @@ class DatasetBuilder:
         self._entities: dict[str, list[_Batch]] = defaultdict(list)
         self._labels: dict[Target, list[_Batch]] = defaultdict(list)
         self._unlabelled: dict[str, list[_Batch]] = defaultdict(list)
+        self._origins: dict[str, Origin] = {}
 
     def declare_type(self, name: str, kind: Kind) -> None:
         self._kinds[name] = kind
+
+    def declare_origin(self, key: str, origin: Origin) -> None:
+        self._origins[key] = origin
 
     def add_facts(self, predicate: Predicate, columns: Columns, *, world: int = 0) -> None:
         """Empty columns declare a predicate with no facts; no columns state one of arity 0."""
@@ -117,9 +123,9 @@ class DatasetBuilder:
             target_name=next(iter(declared)) if len(declared) == 1 else None,
             derived=derived,
             warnings=tuple(warnings),
-            about=dict(about or {}),
+            about=with_origins(about or {}, self._origins),
         )
-        return data if target is None else data.with_target(target)
+        return data if target is None else retarget(data, target)
 
     def _note(self, types: Sequence[str], batch: _Batch) -> _Batch:
         for type_name, column in zip(types, batch.columns, strict=True):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from graphstack.data.examples import to_frame, to_rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Labels, Mode, Rows, Table, Target, default_modes
+from graphstack.data.screen import screened, without
 from graphstack.data.targets import match_name, retarget, select_labels
 from graphstack.errors import InputError, listing, unknown
 
@@ -35,6 +36,8 @@ class Dataset:
     derived: int = 0  # how many of the facts came from background rules
     warnings: tuple[str, ...] = ()
     about: Mapping[str, Any] = field(default_factory=dict)  # JSON: credit, where it came from
+    # Predicates that are left out for what they say of a target, with their modes.
+    _aside: Mapping[str, tuple[Table, tuple[Mode, ...]]] = field(default_factory=dict)
     # What others computed from the entities and from the facts that are not `example_only`.
     _cache: dict[Any, Any] = field(default_factory=dict, init=False)
     _own_cache: dict[Any, Any] = field(default_factory=dict, init=False)  # never shared
@@ -82,20 +85,27 @@ class Dataset:
         everyone = self.entities[labels.target.types[0]]
         return self._frame(everyone[find_rows(everyone, labels.rows) < 0])
 
-    def with_target(self, target: str) -> "Dataset":
-        """This data with another target: a predicate, `table.column`, or `topic=Theory`."""
-        return retarget(self, target)
+    def with_target(self, target: str, *, keep: Iterable[str] | str | None = None) -> "Dataset":
+        """This data with another target: a predicate, `table.column`, or `topic=Theory`.
+
+        Predicates that came from the target or give it away are left out, unless `keep` names them.
+        """
+        return screened(retarget(self, target), keep)
 
     def without(self, predicates: Iterable[str]) -> "Dataset":
-        """This data less some predicates, each given as `name` or `name/arity`."""
-        names = [predicates] if isinstance(predicates, str) else predicates
-        dropped = {key for name in names for key in self._keys_named(name)}
+        """This data less some predicates (`name` or `name/arity`) and all that came from them."""
+        return without(self, [predicates] if isinstance(predicates, str) else predicates)
+
+    def _less(self, keys: Iterable[str]) -> "Dataset":
+        """This data less exactly these predicates."""
+        dropped = set(keys)
         if not dropped:
             return self
         return replace(
             self,
             tables={key: table for key, table in self.tables.items() if key not in dropped},
             modes=tuple(mode for mode in self.modes if mode.key not in dropped),
+            _aside={key: each for key, each in self._aside.items() if key not in dropped},
         )
 
     @cached_property
@@ -124,12 +134,12 @@ class Dataset:
         return {k: len(_merged(t.rows) if several else t.rows) for k, t in self.tables.items()}
 
     def _keys_named(self, name: str) -> list[str]:
-        """The keys of `tables` that a user means by `name` or `name/arity`."""
-        names = {table.predicate.name for table in self.tables.values()}
-        found = match_name(name, [*names, *self.tables])
+        """The predicates, here or set aside, that a user means by `name` or `name/arity`."""
+        names = {key: key.rpartition("/")[0] for key in (*self.tables, *self._aside)}
+        found = match_name(name, [*names.values(), *names])
         if found is None:
-            raise unknown("predicate", name, names)
-        return [key for key, table in self.tables.items() if found in (key, table.predicate.name)]
+            raise unknown("predicate", name, set(names.values()))
+        return [key for key in names if found in (key, names[key])]
 
     def _encode(self, X: Any, target: Target | None = None) -> Rows:
         return to_rows(self, target or self.target, X)

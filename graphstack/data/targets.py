@@ -6,9 +6,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from graphstack.data.rows import find_rows, row_keys, stack_rows
-from graphstack.data.schema import Labels, Rows, Table, Target
+from graphstack.data.origins import (
+    Origin,
+    listed_rows,
+    origins_of,
+    other_parts,
+    split_name,
+    with_origins,
+)
+from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
+from graphstack.data.schema import SPLITS, Labels, Rows, Table, Target
 from graphstack.errors import InputError, listing, unknown
 
 if TYPE_CHECKING:
@@ -18,14 +27,18 @@ MAX_CLOSED_WORLD_EXAMPLES = 5_000_000
 
 
 def retarget(data: "Dataset", wanted: str) -> "Dataset":
-    """`data` with this target; a predicate that becomes the target stops being a fact."""
-    known = [*data.declared, *data.tables, *(t.predicate.name for t in data.tables.values())]
+    """`data` with this target; a predicate that becomes the target stops being a fact.
+
+    All other facts stay, as a fitted model needs. To learn from the data, screen it afterwards.
+    """
+    keys = [*data.tables, *data._aside]
+    known = [*data.declared, *keys, *(key.rpartition("/")[0] for key in keys)]
     name, chosen_class = match_name(wanted, known), None
     if name is None and "=" in wanted:
         head, _, chosen_class = wanted.partition("=")
         name = match_name(head.strip(), known)
     if name is None:
-        choices = {each for each in known if each not in data.tables}
+        choices = {each for each in known if each not in keys}
         raise unknown("target", wanted.partition("=")[0], choices)
     if name not in data.declared:
         data, name = _declare(data, name)
@@ -40,11 +53,16 @@ def select_labels(data: "Dataset", name: str) -> Labels:
     """The labels for a name that `retarget` settled on."""
     if name in data.declared:
         return data.declared[name]
-    base = max((each for each in data.declared if name.startswith(f"{each}=")), key=len)
+    base = base_name(data, name)
     labels = data.declared[base]
     code = labels.target.classes.index(name[len(base) + 1 :])
     target = Target(name, labels.target.types, "binary")
     return replace(labels, target=target, values=(labels.values == code).astype(np.float64))
+
+
+def base_name(data: "Dataset", name: str) -> str:
+    """The declared target that a name such as `topic=Theory` is about."""
+    return max((each for each in data.declared if f"{name}=".startswith(f"{each}=")), key=len)
 
 
 def match_name(wanted: str, known: Iterable[str]) -> str | None:
@@ -94,44 +112,85 @@ def _declare(data: "Dataset", name: str) -> tuple["Dataset", str]:
     keys = data._keys_named(name)
     if len(keys) > 1:
         raise InputError(f"{name} has several arities. Name one as the target: {listing(keys)}.")
-    table = data.tables[keys[0]]
-    labels = _labels_from_facts(data, table)
-    name = labels.target.name
-    notes = [f"Every {name} that is not stated is taken as false (closed world)."]
-    return replace(
-        data.without(keys),
-        declared=dict(sorted({**data.declared, name: labels}.items())),
-        warnings=(*data.warnings, *(notes if labels.target.kind == "binary" else ())),
-    ), name
-
-
-def _labels_from_facts(data: "Dataset", table: Table) -> Labels:
+    tables = {**data.tables, **{key: table for key, (table, _) in data._aside.items()}}
+    origins, table = origins_of(data), tables[keys[0]]
+    origin = origins.get(keys[0], Origin("stated"))
     name, types = table.predicate
-    entities = [i for i, each in enumerate(types) if data.domains[each].kind == "entity"]
-    others = [i for i in range(len(types)) if i not in entities]
-    if not entities or len(others) > 1 or not len(table.rows):
+    about = _entity_types(data, table)
+    if not about or len(types) > len(about) + 1 or not len(table.rows):
         raise InputError(
             f"{table.predicate.key} cannot be a target: it needs facts about one or more "
             "entities, with at most one value. Choose another predicate."
         )
-    entity_types = tuple(types[i] for i in entities)
-    if others:
-        rows = table.rows[:, [0, *(i + 1 for i in entities)]]
+    if len(types) == len(about):
+        labels, notes = _flag_labels(data, table, origin)
+    else:
+        is_training = split_name(origin.owner)[1] == "train"
+        parts = {
+            key: part
+            for key, part in other_parts(origins, origin).items()
+            if is_training and key in tables and _entity_types(data, tables[key]) == about
+        }
+        held = "test" if "test" in parts.values() else "validation"
+        tested = [key for key in parts if parts[key] == held]
+        splits = {key: "test" if key in tested else "train" for key in [*keys, *parts]}
+        labels = _value_labels(data, [(tables[k], splits[k] if tested else None) for k in splits])
+        notes = [f"The test examples of {name} are those of {listing(tested)}."] if tested else []
+        keys = list(splits)
+    return replace(
+        data._less(keys),
+        declared=dict(sorted({**data.declared, name: labels}.items())),
+        warnings=(*data.warnings, *notes),
+        about=with_origins(data.about, origins),
+    ), name
+
+
+def _entity_types(data: "Dataset", table: Table) -> tuple[str, ...]:
+    return tuple(each for each in table.predicate.types if data.domains[each].kind == "entity")
+
+
+def _flag_labels(data: "Dataset", table: Table, origin: Origin) -> tuple[Labels, list[str]]:
+    """Where the source says which are false, the rest are unlabelled; elsewhere they are false."""
+    name, types = table.predicate
+    false, missing = (listed_rows(data, types, x or ()) for x in (origin.false, origin.missing))
+    rows, notes = np.concatenate([table.rows, false]), []
+    if closed := sorted(set(range(len(data.worlds))) - set(false[:, 0].tolist())):
+        every = closed_world(data, types, name)
+        every = every[np.isin(every[:, 0], closed)]
+        rows = np.concatenate([rows, every[find_rows(every, missing) < 0]])
+        if origin.kind != "property" or origin.missing is None:
+            notes = [f"Every {name} that is not stated is taken as false (closed world)."]
+    rows = unique_rows(rows)
+    values = (find_rows(rows, table.rows) >= 0).astype(np.float64)
+    unlabelled = unique_rows(missing[find_rows(missing, rows) < 0]) if len(types) > 1 else rows[:0]
+    splits = np.zeros(len(rows), np.int8)
+    return Labels(Target(name, types, "binary"), rows, values, splits, unlabelled), notes
+
+
+def _value_labels(data: "Dataset", parts: list[tuple[Table, str | None]]) -> Labels:
+    """The first table names the target. Each gives the labels of one split, or of none."""
+    name, types = parts[0][0].predicate.name, _entity_types(data, parts[0][0])
+    keyed, texts, are_numbers = [], [], True
+    for table, split in parts:
+        domains = [data.domains[each] for each in table.predicate.types]
+        place, domain = next((i, d) for i, d in enumerate(domains, start=1) if d.kind != "entity")
+        rows = np.delete(table.rows, place, axis=1)
         _, first, counts = np.unique(row_keys(rows), return_index=True, return_counts=True)
-        if counts.max() > 1:
-            ids = data._decode(entity_types, rows[first[[counts.argmax()]]])
+        if counts.max(initial=0) > 1:
+            ids = data._decode(types, rows[first[[counts.argmax()]]])
             raise InputError(
                 f"{name} cannot be a target: {listing(column[0] for column in ids)} has "
                 f"{counts.max()} values of it. Choose a predicate with one value an example."
             )
-        rows, codes = rows[first], table.rows[first, others[0] + 1]
-        domain = data.domains[types[others[0]]]
-        if domain.kind == "number" and len(np.unique(codes)) > 2:
-            target, values = Target(name, entity_types, "number"), domain.numbers[codes]
-        else:
-            classes, values = np.unique(domain.values[codes], return_inverse=True)
-            target = Target(name, entity_types, "classes", tuple(classes))
+        keyed.append(np.insert(rows, rows.shape[1], SPLITS.index(split), axis=1))
+        texts.append(domain.values[table.rows[:, place]])
+        are_numbers &= domain.kind == "number"
+    rows = np.concatenate(keyed)
+    first = np.unique(row_keys(rows), return_index=True)[1]
+    codes, classes = pd.factorize(np.concatenate(texts)[first], sort=True)
+    if are_numbers and len(classes) > 2:
+        target, values = Target(name, types, "number"), classes.astype(np.float64)[codes]
     else:
-        rows = closed_world(data, entity_types, name)
-        target, values = Target(name, entity_types, "binary"), find_rows(rows, table.rows) >= 0
-    return Labels(target, rows, values.astype(np.float64), np.zeros(len(rows), np.int8), rows[:0])
+        target, values = Target(name, types, "classes", tuple(classes)), codes.astype(np.float64)
+    rows, splits = rows[first, :-1], rows[first, -1].astype(np.int8)
+    return Labels(target, rows, values, splits, rows[:0])

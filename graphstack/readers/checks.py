@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from graphstack.data import Dataset, Labels, Rows
+from graphstack.data.leaks import strong_predictors
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
+from graphstack.data.screen import left_out_notes
 from graphstack.errors import InputError, listing
-from graphstack.readers.leaks import find_leaks
 
 _SHOWN = 40  # predicates or classes in the text; `summary` has them all
 _FEW_EXAMPLES = 5
@@ -82,13 +83,13 @@ class Check:
 def check(data: Dataset) -> Check:
     """Count what a dataset holds, and warn of what would spoil a model or its scores.
 
-    The warnings are the reader's own, and: modes that match no facts, examples with no facts,
-    classes with too few examples, test examples that repeat or mirror training ones, and
-    predicates that alone give the label away.
+    The warnings are the reader's own, and: predicates that were left out, modes that match no
+    facts, examples with no facts, classes with too few examples, test examples that repeat or
+    mirror training ones, and predicates that stay although they alone give the label away.
     """
     if not isinstance(data, Dataset):
         raise InputError(f"check takes a Dataset, not {type(data).__name__}. Make one with read.")
-    warnings = [*data.warnings, *_idle_modes(data)]
+    warnings = [*data.warnings, *left_out_notes(data), *_idle_modes(data)]
     examples, unlabelled, positives = 0, 0, None
     classes: dict[str, int] = {}
     if data.target_name is not None:
@@ -102,7 +103,7 @@ def check(data: Dataset) -> Check:
             positives = min(classes.values()) if len(classes) == 2 else None
         if examples:
             warnings += [*_scarce_labels(labels, classes), *_factless(data), *_overlaps(data)]
-            warnings += find_leaks(data)
+            warnings += _strong(data)
     return Check(
         name=data.name,
         target=data.target_name,
@@ -160,6 +161,21 @@ def _factless(data: Dataset) -> Iterator[str]:
         yield (
             f"{(~described).sum():,} of the {len(described):,} examples are in no fact that a rule "
             f"may use, so all get the same prediction: {_named(data, labels.rows[~described])}."
+        )
+
+
+def _strong(data: Dataset) -> Iterator[str]:
+    """They stay, since nothing in the data shows that they were filled in after the label."""
+    if found := strong_predictors(data):
+        named = listing(
+            f"{key} (for {listing(dict.fromkeys(classes), 4)})" if any(classes) else key
+            for key, classes in found.items()
+        )
+        first = next(iter(found))
+        yield (
+            f"{'Each of ' * (len(found) > 1)}{named} alone gives the label away, or nearly. Leave "
+            f"out what would not be known when predicting: --exclude {first} in a run, or "
+            f"data.without({first!r})."
         )
 
 

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.origins import Origin
 from graphstack.data.schema import Kind
 from graphstack.data.targets import MAX_CLOSED_WORLD_EXAMPLES, match_name
 from graphstack.data.text import is_number
@@ -34,6 +35,10 @@ def read_listed_facts(
     if target and kinds.keys() & set(target.types):
         target = None  # it has a value, which `build` takes as the label
     denied = [_read_file(path, spec, recipe.encoding) for path in negatives]
+    for predicate in predicates.values():
+        false = [(0, facts[predicate]) for facts in denied if predicate in facts]
+        if predicate != target:
+            builder.declare_origin(predicate.key, Origin("stated", false=false or None))
     is_listed = any(target in facts for facts in denied)
     for path in paths:
         facts = _read_file(path, spec, recipe.encoding)

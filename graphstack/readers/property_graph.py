@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
-from graphstack.data.targets import match_name
+from graphstack.data.origins import Origin
+from graphstack.data.targets import match_name, retarget
 from graphstack.errors import InputError, unknown
 from graphstack.readers.graph_links import LinkType, shared_nodes, sort_edges
 from graphstack.readers.graph_nodes import (
@@ -22,7 +23,13 @@ from graphstack.readers.graph_nodes import (
     sort_nodes,
     unknown_property,
 )
-from graphstack.readers.graph_values import ARGUMENT_KINDS, Unusable, read_labels, read_values
+from graphstack.readers.graph_values import (
+    ARGUMENT_KINDS,
+    Unusable,
+    read_labels,
+    read_values,
+    spell,
+)
 
 __all__ = ["Edge", "Node", "to_dataset"]
 
@@ -65,8 +72,8 @@ def to_dataset(
     conversion = _Conversion(name, types, sort_edges(edges, types), columns or {}, labelled)
     data = conversion.build(mapped)
     if labelled:
-        return data.with_target(f"{data.target_name}{equals}{chosen_class}")
-    return data.with_target(target) if target else data
+        return retarget(data, f"{data.target_name}{equals}{chosen_class}")
+    return retarget(data, target) if target else data
 
 
 class _Subject(NamedTuple):
@@ -76,6 +83,7 @@ class _Subject(NamedTuple):
     types: tuple[str, ...]
     ids: list[list[str]]
     origin: dict[str, str]
+    needs: Sequence[str] = ()  # the relationship's own predicate
 
 
 class _Conversion:
@@ -132,19 +140,31 @@ class _Conversion:
         for extra, places in nodes.extra_labels.items():
             origin = {"kind": "label", "label": label, "extra": extra}
             name = self._own(lower_name(extra), type_name)
-            self._add(name, subject.types, _chosen(subject.ids, places), origin)
+            self._add(
+                name,
+                subject.types,
+                _chosen(subject.ids, places),
+                origin,
+                Origin("label", label, extra),
+            )
 
     def _add_link(self, link: LinkType, qualified: bool) -> None:
         types = self._type_names[link.start], self._type_names[link.end]
         origin = {"type": link.type, "start": link.start, "end": link.end}
         wanted = "_".join([lower_name(link.type), *(types if qualified else ())])
         ids = [link.start_ids, link.end_ids]
-        name = self._add(wanted, types, ids, {"kind": "relationship", **origin})
+        name = self._add(
+            wanted,
+            types,
+            ids,
+            {"kind": "relationship", **origin},
+            Origin("relationship", link.type),
+        )
         self._inferred.append(f"{link.type}: {len(link.edges):,} as {name}({', '.join(types)})")
         for marks, label, other in (("#+", link.start, link.end), ("+#", link.end, link.start)):
             if label in self._named and other not in self._values:
                 self._constant_modes.append(Mode(name, tuple(marks)))
-        subject = _Subject(link.type, types, ids, origin)
+        subject = _Subject(link.type, types, ids, origin, [f"{name}/2"])
         for property_name, column in link.columns.items():
             self._add_property(subject, property_name, column, f"{name}_{property_name}")
 
@@ -177,7 +197,10 @@ class _Conversion:
             origin |= {"list": values.is_list, "value": values.form}
         ids = _chosen(subject.ids, [column.places[owner] for owner in values.owners])
         types = (*subject.types, *value_types)
-        predicate = self._add(wanted, types, [*ids, *values.columns], origin)
+        source = Origin("property", subject.owner, name, subject.needs)
+        if values.form == "flag":
+            source = _with_false(source, subject, column)
+        predicate = self._add(wanted, types, [*ids, *values.columns], origin, source)
         self._inferred.append(f"{where}: {_FORMS[values.form]}, as {predicate}")
         if values.form == "date":
             self._warnings.append(f"{where} holds dates. Ignore it if they follow the outcome.")
@@ -191,11 +214,17 @@ class _Conversion:
         self._inferred.append(f"{where}: the target, {meaning or f'{len(set(labels)):,} classes'}")
 
     def _add(
-        self, wanted: str, types: tuple[str, ...], columns: list[list[str]], origin: dict[str, Any]
+        self,
+        wanted: str,
+        types: tuple[str, ...],
+        columns: list[list[str]],
+        mapping: dict[str, Any],
+        origin: Origin,
     ) -> str:
         predicate = Predicate(_fresh(wanted, self._predicates), types)
         self._builder.add_facts(predicate, columns)
-        self._origins[predicate.key] = origin
+        self._builder.declare_origin(predicate.key, origin)
+        self._origins[predicate.key] = mapping
         return predicate.name
 
     def _own(self, name: str, type_name: str) -> str:
@@ -232,6 +261,19 @@ def _roles(
         of_properties |= dict.fromkeys(found, role)
         of_labels |= {label: role} if label else {}
     return of_properties, of_labels
+
+
+def _with_false(origin: Origin, subject: _Subject, column: Column) -> Origin:
+    """A flag's facts do not tell false from missing, so its origin lists the rarer of the two."""
+    values = zip(column.places, column.values, strict=True)
+    stated = {place: value for place, value in values if spell(value) is not None}
+    false = [place for place, value in stated.items() if not value]
+    missing = [place for place in range(len(subject.ids[0])) if place not in stated]
+    if not false:  # as with a label, only what is true is stated
+        return origin
+    if len(subject.types) > 1 or len(false) <= len(missing):
+        return origin._replace(false=[(0, _chosen(subject.ids, false))])
+    return origin._replace(missing=[(0, _chosen(subject.ids, missing))])
 
 
 def _own_names(nodes: NodeType) -> set[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.origins import Listed, Origin
 from graphstack.data.rows import unique_rows
 from graphstack.data.schema import Kind
 from graphstack.data.targets import closed_world, match_name
@@ -79,6 +80,9 @@ def read_alchemy(
         for world, (source, facts) in enumerate(zip(sources, atoms, strict=True)):
             _add_examples(task, key, source, facts, world, splits[world] if splits else None)
         typing = Typing(task, typing.names)
+    for each in keys - {key}:
+        false, missing = (_signed(atoms, sign, each) for sign in "!?")
+        task.origins[each] = Origin("stated", false=false, missing=missing)
     schema = typing.schema(entities, overrides=kinds)
     for name, constants in declared.domains.items():
         if schema.kinds.get(name) == "entity":
@@ -111,6 +115,12 @@ def _splits(databases: list[Path]) -> list[str]:
 
 def _unsigned(key: Key) -> Key:
     return key[0].lstrip("!?"), key[1]
+
+
+def _signed(atoms: list[Facts], sign: str, key: Key) -> Listed | None:
+    """The atoms that are false or unknown, for when their predicate becomes the target."""
+    signed = sign + key[0], key[1]
+    return [(world, facts[signed]) for world, facts in enumerate(atoms) if signed in facts] or None
 
 
 def _atoms(source: Source, declared: _Declarations) -> Facts:

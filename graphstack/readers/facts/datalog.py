@@ -4,6 +4,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from graphstack.data.origins import Origin
 from graphstack.errors import GraphstackError, listing
 from graphstack.readers.facts.bulk import Facts, Key, rows_of, show
 from graphstack.readers.facts.clauses import Call, Goal, Not, Rule, Variable, calls, variables
@@ -26,6 +27,7 @@ def add_derived(task: Task, programs: Sequence[Sequence[Program]]) -> None:
     targets = {each.key for each in task.examples}
     skipped: dict[Key, str] = {}
     derived: dict[Key, set[Row]] = defaultdict(set)
+    needs: dict[Key, set[Key]] = defaultdict(set)
     stated = [dict(facts) for facts in task.worlds.values()]
     known = {key for facts in stated for key in facts}
     for facts, its_programs in zip(task.worlds.values(), programs, strict=True):
@@ -34,10 +36,15 @@ def add_derived(task: Task, programs: Sequence[Sequence[Program]]) -> None:
             skipped.update(program.skipped)
         if not rules:
             continue
-        for key, rows in derive(stratify(rules, known, targets, skipped), facts).items():
+        strata = stratify(rules, known, targets, skipped)
+        for rule in (rule for stratum in strata for rule in stratum):
+            needs[rule.head.key] |= {c.key for c, _ in calls(rule.body) if not c.is_comparison}
+        for key, rows in derive(strata, facts).items():
             facts[key] = [list(column) for column in zip(*sorted(rows), strict=True)]
             derived[key] |= rows
         task.warnings += _undefined(rules, known, skipped)
+    for key, body in needs.items():
+        task.origins[key] = Origin("rule", needs=sorted(f"{name}/{arity}" for name, arity in body))
     for key, rows in derived.items():
         task.derived += len(rows.difference(*(rows_of(f[key]) for f in stated if key in f)))
     if skipped:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from graphstack.data import Dataset, Mode
 from graphstack.data.schema import Kind
+from graphstack.data.targets import retarget
 from graphstack.errors import GraphstackError
 from graphstack.readers.facts.boostsrl import Part, Texts, check_targets, read_examples
 from graphstack.readers.facts.bulk import Columns, Facts, Key, merge
@@ -50,7 +51,7 @@ def read_export(
     _add_noted(task, notes)
     check_targets(task)
     data = task.build(_schema(task, notes, background.modes, kinds), notes.target)
-    return data if target is None else data.with_target(target)
+    return data if target is None else retarget(data, target)
 
 
 def _example_texts(texts: Mapping[str | None, Texts]) -> list[str]:

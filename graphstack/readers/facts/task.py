@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data import Dataset, DatasetBuilder, Labels, Mode, Predicate
+from graphstack.data.origins import Origin
 from graphstack.data.rows import find_rows, row_keys
 from graphstack.data.schema import SPLITS, Kind, Rows, TargetKind
-from graphstack.data.targets import closed_world
+from graphstack.data.targets import closed_world, retarget
 from graphstack.readers.facts.bulk import Columns, Facts, Key
 
 
@@ -38,6 +39,7 @@ class Task:
     examples: list[Examples] = field(default_factory=list)
     unlabelled: list[tuple[Key, Columns, int]] = field(default_factory=list)  # with their world
     entities: list[tuple[str, list[str], int]] = field(default_factory=list)  # type, ids, world
+    origins: dict[Key, Origin] = field(default_factory=dict)  # of what is more than stated
     derived: int = 0
     warnings: list[str] = field(default_factory=list)
     about: Mapping[str, Any] = field(default_factory=dict)
@@ -52,6 +54,8 @@ class Task:
         for key in schema.types.keys() - {each.key for each in self.examples}:
             if key[1]:
                 builder.add_facts(predicate(key), [[]] * key[1])
+        for (name, arity), origin in self._origins(schema).items():
+            builder.declare_origin(f"{name}/{arity}", origin)
         for world, facts in enumerate(self.worlds.values()):
             for key, columns in facts.items():
                 builder.add_facts(predicate(key), columns, world=world)
@@ -69,7 +73,13 @@ class Task:
         )
         for key in dict.fromkeys(each.key for each in self.examples if each.closed):
             data = self._close_world(data, key)
-        return data if target is None else data.with_target(target)
+        return data if target is None else retarget(data, target)
+
+    def _origins(self, schema: Schema) -> dict[Key, Origin]:
+        """An export brings its own origins in `about`, to which its rules may add."""
+        keys = schema.types.keys() - {each.key for each in self.examples}
+        stated = {} if self.about else dict.fromkeys(keys, Origin("stated"))
+        return stated | self.origins
 
     def _close_world(self, data: Dataset, key: Key) -> Dataset:
         labels = data.declared[key[0]]

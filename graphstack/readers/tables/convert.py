@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.origins import Origin
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.errors import InputError
 from graphstack.readers.recipe_format import Recipe
@@ -66,7 +67,7 @@ class Conversion:
                 continue
             subject = self._add_entities(plan, links) if plan.rows == "entities" else outer
             if pair := _joined_by(plan, self._plans):
-                self._add(plan, self._names[plan.name, None], [links[name] for name in pair])
+                self._add(plan, None, [links[name] for name in pair])
             if plan.rows == "weights":
                 self._add_weights(plan, subject)
                 continue
@@ -92,7 +93,7 @@ class Conversion:
             ids = np.where(np.any([cells != "" for _, cells in links.values()], axis=0), ids, "")
         self._builder.add_entities(plan.name, ids[ids != ""].tolist())
         for name, other in links.items():
-            self._add(plan, self._names[plan.name, name], [(plan.name, ids), other], one_way=True)
+            self._add(plan, name, [(plan.name, ids), other], one_way=True)
         return [(plan.name, ids)]
 
     def _add_attribute(self, plan: Plan, name: str, role: str, subject: list[Argument]) -> None:
@@ -102,7 +103,7 @@ class Conversion:
             subject = [(type_name, ids[rows]) for type_name, ids in subject]
         else:
             cells = self._cells(plan, name)
-        self._add(plan, predicate, [*subject, (self._value_type(predicate, role), cells)])
+        self._add(plan, name, [*subject, (self._value_type(predicate, role), cells)])
 
     def _add_weights(self, plan: Plan, subject: list[Argument]) -> None:
         by_role = {role: name for name, role in plan.attributes().items()}
@@ -111,7 +112,7 @@ class Conversion:
             for role in ("category", "number")
             for name in [by_role[role]]
         ]
-        self._add(plan, self._names[plan.name, None], [*subject, *weighted])
+        self._add(plan, None, [*subject, *weighted])
 
     def _add_tuples(self, plan: Plan, links: dict[str, Argument]) -> None:
         roles = plan.attributes()
@@ -120,7 +121,7 @@ class Conversion:
             for name in plan.sheet.columns
             if name in links or name in roles
         ]
-        self._add(plan, self._names[plan.name, None], arguments)
+        self._add(plan, None, arguments)
 
     def _cells(self, plan: Plan, name: str) -> Texts:
         column, role = plan.sheet.columns[name], plan.roles[name]
@@ -144,15 +145,24 @@ class Conversion:
         return name
 
     def _add(
-        self, plan: Plan, name: str, arguments: list[Argument], *, one_way: bool = False
+        self, plan: Plan, column: str | None, arguments: list[Argument], *, one_way: bool = False
     ) -> None:
-        types = tuple(type_name for type_name, _ in arguments)
+        """The facts of a column or, with none, of the table's rows."""
+        name, types = self._names[plan.name, column], tuple(each for each, _ in arguments)
+        self._builder.declare_origin(Predicate(name, types).key, self._origin(plan, column))
         complete = _complete(arguments)
         columns = [cells[complete].tolist() for _, cells in arguments]
         self._builder.add_facts(Predicate(name, types), columns)
         if plan.spec.symmetric and not one_way and types[1:2] == types[:1]:
             self._builder.add_facts(Predicate(name, types), [*columns[1::-1], *columns[2:]])
         self._modes += self._modes_of(name, types)
+
+    def _origin(self, plan: Plan, column: str | None) -> Origin:
+        if column is None:
+            return Origin("stated" if plan.rows == "tuples" else "table", plan.name)
+        pair = _joined_by(plan, self._plans)
+        needs = [f"{self._names[plan.name, None]}/{len(pair)}"] if pair else ()
+        return Origin("link" if column in plan.links else "column", plan.name, column, needs)
 
     def _modes_of(self, name: str, types: Sequence[str]) -> Iterator[Mode]:
         """From each entity to the rest; one that has nothing but an id may also be named."""
@@ -190,6 +200,7 @@ class Conversion:
                 f"up to {MAX_CLASSES:,} classes. Choose another column."
             )
         target = Predicate(self._names[plan.name, name], tuple(each for each, _ in subject))
+        self._builder.declare_origin(target.key, self._origin(plan, name))
         for split, rows in _splits(plan, labelled).items():
             ids = [i[rows].tolist() for _, i in subject]
             own = list(compress(given, rows[labelled].tolist()))

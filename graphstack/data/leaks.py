@@ -1,0 +1,444 @@
+"""Finding the predicates that alone give the label away.
+
+A predicate is tried as it would be by a rule of one test on the example: whether it holds, holds
+of one constant, passes one threshold, or has a value that other examples with this label share.
+The measure is the correlation between that test and the label (for yes and no, Matthews'), so a
+rare class does not make every predicate look good. Test labels are not looked at.
+
+Predicting well is no fault. `find_giveaways` finds the predicates that must have been filled in
+after the label, and `strong_predictors` those that only the user can judge.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import islice, permutations, product
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from graphstack.data.origins import Origin, listed_rows
+from graphstack.data.rows import find_rows, row_keys, unique_rows
+from graphstack.data.schema import SPLITS, Rows, Table
+
+if TYPE_CHECKING:
+    from graphstack.data.dataset import Dataset
+
+LEAST_CORRELATION = 0.8  # with even classes, one test that is right nine times in ten
+LEAST_CORRELATION_OF_NUMBERS = 0.98
+# Less will do of what the rows to be predicted lack, since they lose nothing with it.
+_LEAST_IF_LACKED = 0.6
+_LACKED = 0.25  # they have it at most this often, for each time that a labelled row does
+_PERFECT = 1 - 1e-9
+_CHANCE = 0.01  # of finding something in labels that were dealt at random
+_MAX_PLACINGS = 24
+_MAX_CLASSES = 20  # the commonest
+_MAX_JOINED = 5_000_000
+_FEWEST_COPIED = 10
+_BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", "?", "-", "--"})
+_NOES = _BLANKS | {"no", "n", "false", "f", "0"}
+# Their authors chose these predicates for what they say of the label: only professors have a
+# position, and that is no slip.
+_HAND_WRITTEN = ("stated", "rule", "unknown")
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+def strong_predictors(data: "Dataset") -> dict[str, list[str]]:
+    """The predicates that nearly settle the label, each with the classes for which it does."""
+    rows, values = _training(data)
+    outcomes = _outcomes(data, values, LEAST_CORRELATION, LEAST_CORRELATION_OF_NUMBERS)
+    found: dict[str, list[str]] = {}
+    for key in sorted({mode.key for mode in data.modes}) if outcomes else ():
+        for groups, owners, facts in _joins(data, data.tables[key], rows):
+            for name, (outcome, least) in outcomes.items():
+                if _gives_away(data, data.tables[key], groups, owners, facts, outcome, least):
+                    found.setdefault(key, []).append(name)
+    return found
+
+
+def find_giveaways(
+    data: "Dataset", origins: Mapping[str, Origin], *, was_fact: bool
+) -> dict[str, str]:
+    """Those of these predicates that must not be facts, each with the reason, to follow "it".
+
+    `was_fact` says that the target was a predicate, from which rules may have derived others.
+    """
+    if len(np.unique(_training(data)[1])) < 2:
+        return {}
+    judge = _Judge(data, origins, was_fact)
+    found: dict[str, str] = {}
+    for view in judge.views():
+        if not found.keys() >= set(view.keys) and (reason := judge.reason(view)):
+            found = dict.fromkeys(view.keys, reason) | found
+    return found
+
+
+class _View(NamedTuple):
+    """A predicate as examples see it, on themselves or one link away.
+
+    Facts and examples meet in slots: fact i is in `slots[i]`, or in none if that is -1, and
+    example `examples[j]` sees the slot `seen[j]`.
+    """
+
+    keys: tuple[str, ...]  # the predicate, or the links that together make it
+    table: Table
+    slots: Codes
+    examples: Codes
+    seen: Codes
+    places: tuple[int, ...] = ()  # of the example's own entities in the predicate, if it has them
+
+
+class _Judge:
+    """Examples are numbered with the training ones first, and those to be predicted after them."""
+
+    def __init__(self, data: "Dataset", origins: Mapping[str, Origin], was_fact: bool) -> None:
+        self._data, self._origins, self._was_fact = data, origins, was_fact
+        self._tables = [data.tables[key] for key in origins if len(data.tables[key].rows)]
+        training, self._values = _training(data)
+        self._size = len(training)
+        self._rows, self._are_unlabelled = self._with_rows_to_predict(training)
+        self._surprise = math.log(max(len(origins), 1) / _CHANCE)
+        self._classes = self._values
+        if data.target.kind == "number":  # its commonest value, such as a claim of 0, or another
+            numbers, counts = np.unique(self._values, return_counts=True)
+            self._classes = (self._values == numbers[counts.argmax()]).astype(np.float64)
+
+    def views(self) -> Iterator[_View]:
+        types = self._data.target.types
+        if len(types) == 1:
+            own = self._slots(self._rows, 1, types[0])
+            yield from self._views_of(types[0], np.arange(len(own)), own, None)
+        else:
+            for table in self._tables:
+                for places in islice(_placings(types, table), _MAX_PLACINGS):
+                    yield self._joined_view((table.predicate.key,), table, places)
+        yield from self._one_link_away() if len(types) == 1 else self._rows_that_link()
+
+    def reason(self, view: _View) -> str | None:
+        filled, name = self._holders(view, _BLANKS), self._data.target.name
+        origin = self._origins[view.keys[0]]
+        if self._is_copy(view, filled, origin):
+            return f"spells out the examples of {name}"
+        lacked = self._is_lacked(filled)
+        if (lacked and self._tells(view, filled)) or self._is_no_until_known(view):
+            return f"gives {name} away, and the rows to be predicted lack it"
+        is_known_in_time = lacked is False and self._are_unlabelled
+        if not is_known_in_time and self._may_be_slip(view, origin):
+            filled = filled | self._stated_false(view, origin)
+            if self._is_of_one_class(view, filled[: self._size], 1.0):
+                values = "range" if self._data.target.kind == "number" else "class"
+                return f"is filled for one {values} of {name} alone"
+        return None
+
+    def _with_rows_to_predict(self, training: Rows) -> tuple[Rows, bool]:
+        """The unlabelled rows, else the test rows. Also says whether they are the former."""
+        data, labels = self._data, self._data.labels
+        test, rows = labels.rows[labels.splits == SPLITS.index("test")], labels.unlabelled
+        if len(labels.target.types) == 1:
+            rows = data.entities[labels.target.types[0]]
+            rows = self._described(rows[find_rows(rows, labels.rows) < 0], training)
+        # Fact files list their examples: an entity that is none is not there to be predicted.
+        if len(test) and all(each.kind in _HAND_WRITTEN for each in self._origins.values()):
+            rows = rows[:0]
+        others = rows if len(rows) else test[find_rows(test, training) < 0]
+        return np.concatenate([training, others]), bool(len(rows))
+
+    def _described(self, rows: Rows, training: Rows) -> Rows:
+        """Less the entities that are only mentioned, if labelled ones have several values each."""
+        name = self._data.target.types[0]
+        counts = np.zeros(len(self._data.worlds) * len(self._data.domains[name]), np.int64)
+        for table in self._tables:
+            types = table.predicate.types
+            if [each for each in types if each in self._data.entities] == [name]:
+                counts[self._slots(table.rows, types.index(name) + 1, name)] += 1
+        is_usual = np.quantile(counts[self._slots(training, 1, name)], 0.1) < 2
+        return rows if is_usual else rows[counts[self._slots(rows, 1, name)] > 0]
+
+    def _slots(self, rows: Rows, place: int, type_name: str) -> Codes:
+        return rows[:, 0].astype(np.int64) * len(self._data.domains[type_name]) + rows[:, place]
+
+    def _views_of(
+        self, type_name: str, examples: Codes, seen: Codes, link: Table | None
+    ) -> Iterator[_View]:
+        for table in (each for each in self._tables if each is not link):
+            for place, name in enumerate(table.predicate.types, start=1):
+                if name == type_name:
+                    slots, places = self._slots(table.rows, place, name), () if link else (place,)
+                    yield _View((table.predicate.key,), table, slots, examples, seen, places)
+
+    def _joined_view(self, keys: tuple[str, ...], table: Table, places: tuple[int, ...]) -> _View:
+        every = np.arange(len(self._rows))
+        slots = find_rows(table.rows[:, [0, *places]], self._rows)
+        return _View(keys, table, slots, every, every, places)
+
+    def _links_to_parents(self) -> Iterator[tuple[Table, int, int]]:
+        """Links that give each entity of one type at most one of another, with their two places."""
+        for table in self._tables:
+            types = table.predicate.types
+            if len(types) == len(set(types)) == 2 and set(types) <= self._data.entities.keys():
+                for child, parent in ((1, 2), (2, 1)):
+                    if np.bincount(self._slots(table.rows, child, types[child - 1])).max() == 1:
+                        yield table, child, parent
+
+    def _one_link_away(self) -> Iterator[_View]:
+        """What the examples' child rows and parent rows hold."""
+        own = self._data.target.types[0]
+        for link in dict.fromkeys(table for table, _, _ in self._links_to_parents()):
+            if own in (types := link.predicate.types):
+                near = types.index(own) + 1
+                far, name = 3 - near, types[2 - near]
+                examples = find_rows(link.rows[:, [0, near]], self._rows)
+                seen = self._slots(link.rows[examples >= 0], far, name)
+                yield from self._views_of(name, examples[examples >= 0], seen, link)
+
+    def _rows_that_link(self) -> Iterator[_View]:
+        """Entities, such as purchases, that each point at both ends of a pair."""
+        wanted = self._data.target.types
+        links = [each for each in self._links_to_parents() if _type(each[0], each[2]) in wanted]
+        for (first, own, start), (second, its, end) in permutations(links, 2):
+            ends = _type(first, start), _type(second, end)
+            row = _type(first, own)
+            if ends == wanted and row == _type(second, its) and row not in wanted:
+                match = find_rows(first.rows[:, [0, own]], second.rows[:, [0, its]])
+                rows = np.column_stack([first.rows[:, [0, start]], second.rows[match, end]])
+                table = Table(first.predicate._replace(types=ends), unique_rows(rows[match >= 0]))
+                yield self._joined_view((first.predicate.key, second.predicate.key), table, (1, 2))
+
+    def _filled_slots(self, view: _View, blanks: frozenset[str]) -> Mask:
+        real = view.slots >= 0
+        for place, name in enumerate(view.table.predicate.types, start=1):
+            domain = self._data.domains[name]
+            if domain.kind == "category":
+                blank = np.array([text.lower() in blanks for text in domain.values], bool)
+                real &= ~blank[view.table.rows[:, place]]
+            elif domain.kind == "number" and "0" in blanks:
+                real &= domain.numbers[view.table.rows[:, place]] != 0
+        size = max(view.slots.max(initial=0), view.seen.max(initial=0)) + 1
+        return np.bincount(view.slots[real], minlength=size) > 0
+
+    def _holders(self, view: _View, blanks: frozenset[str]) -> Mask:
+        """The examples that see a fact whose value is none of these."""
+        holds = self._filled_slots(view, blanks)[view.seen]
+        return np.bincount(view.examples[holds], minlength=len(self._rows)) > 0
+
+    def _stated_false(self, view: _View, origin: Origin) -> Mask:
+        """The examples of which a flag is false, rather than missing."""
+        if origin.false is None and origin.missing is None:
+            return np.zeros(len(self._rows), bool)
+        if len(view.places) != len(view.table.predicate.types):
+            return np.ones(len(self._rows), bool)
+        rows = listed_rows(
+            self._data, view.table.predicate.types, origin.false or origin.missing or ()
+        )
+        listed = find_rows(self._rows, rows[:, [0, *view.places]]) >= 0
+        return listed if origin.false else ~listed
+
+    def _may_be_slip(self, view: _View, origin: Origin) -> bool:
+        if (
+            origin.kind == "unknown" and self._was_fact
+        ):  # a rule may have derived it from the target
+            return len(view.places) == len(view.table.predicate.types)
+        return origin.kind not in _HAND_WRITTEN
+
+    def _is_copy(self, view: _View, filled: Mask, origin: Origin) -> bool:
+        """Whether its pairs are the true examples of a link, and hardly any others."""
+        labels, held = self._data.labels, filled[: self._size]
+        if labels.target.kind != "binary" or len(view.places) < 2:
+            return False
+        true = self._values == 1
+        if true.sum() < _FEWEST_COPIED or held[true].mean() < 0.9 or held[~true].mean() > 0.5:
+            return False
+        pairs = unique_rows(view.table.rows[:, [0, *view.places]])
+        unseen = np.concatenate([self._rows[self._size :], labels.unlabelled])
+        unseen = np.concatenate([unseen, labels.rows[labels.splits == SPLITS.index("test")]])
+        positives = self._rows[: self._size][true]
+        pairs = pairs[np.isin(pairs[:, 0], positives[:, 0]) & (find_rows(pairs, unseen) < 0)]
+        if labels.target.types[1:] == labels.target.types[:1] and origin.kind not in _HAND_WRITTEN:
+            positives = np.concatenate([positives, positives[:, [0, 2, 1]]])
+        return bool(len(pairs)) and (find_rows(pairs, positives) >= 0).mean() >= 0.98
+
+    def _is_lacked(self, filled: Mask) -> bool | None:
+        """Whether the rows to be predicted lack it; None if they are too few to show."""
+        share, others = filled[: self._size].mean(), filled[self._size :]
+        if others.sum() > _LACKED * share * len(others):
+            return False
+        return True if (1 - share) ** len(others) < 5 * _CHANCE else None
+
+    def _is_no_until_known(self, view: _View) -> bool:
+        """A flag or an amount that follows the label, and is no or 0 in rows to be predicted."""
+        if self._size == len(self._rows):
+            return False
+        yes = self._holders(view, _NOES)
+        if not self._is_lacked(yes):
+            return False
+        outcomes = _outcomes(self._data, self._values, LEAST_CORRELATION, LEAST_CORRELATION)
+        held = yes[: self._size].astype(np.float64)
+        return any(abs(_correlation(held, each)) >= least for each, least in outcomes.values())
+
+    def _tells(self, view: _View, filled: Mask) -> bool:
+        if self._is_of_one_class(view, filled[: self._size], 0.95):
+            return True
+        training = view.examples < self._size
+        seen = pd.DataFrame({"slot": view.seen[training], "example": view.examples[training]})
+        facts = pd.DataFrame({"slot": view.slots, "fact": np.arange(len(view.slots))})
+        if facts["slot"].value_counts().reindex(seen["slot"]).sum() > _MAX_JOINED:
+            facts = facts.drop_duplicates("slot")
+        joined = seen.merge(facts, on="slot")
+        found = np.arange(self._size), joined["example"].to_numpy(), view.table.rows[joined["fact"]]
+        outcomes = _outcomes(self._data, self._values, _LEAST_IF_LACKED, LEAST_CORRELATION)
+        return any(_gives_away(self._data, view.table, *found, *each) for each in outcomes.values())
+
+    def _is_of_one_class(self, view: _View, filled: Mask, purity: float) -> bool:
+        """Whether at least this share of those that hold it are of one class, and not by luck."""
+        if not filled.any() or filled.all():
+            return False
+        classes, counts = np.unique(self._classes[filled], return_counts=True)
+        members = self._classes == classes[counts.argmax()]
+        if self._data.target.kind == "number":
+            inside, outside = self._values[filled], self._values[~filled]
+            if inside.min() > outside.max() or inside.max() < outside.min():
+                members = filled
+        hits, size = int((filled & members).sum()), int(members.sum())
+        # Much is true only of the commonest class, such as of pairs that are not linked.
+        if hits < purity * filled.sum() or (2 * size > self._size and 2 * hits < size):
+            return False
+        # Examples that share one parent row are one piece of evidence.
+        seen = np.unique(view.seen[view.examples < self._size])
+        count = min(hits, int(self._filled_slots(view, _BLANKS)[seen].sum()))
+        luck = _log_choices(size, count) - _log_choices(self._size, count)
+        return luck + _log_choices(int(filled.sum()), hits) < -self._surprise
+
+
+def _training(data: "Dataset") -> tuple[Rows, Floats]:
+    seen = data.labels.splits != SPLITS.index("test")
+    return data.labels.rows[seen], data.labels.values[seen]
+
+
+def _type(table: Table, place: int) -> str:
+    return table.predicate.types[place - 1]
+
+
+def _placings(types: tuple[str, ...], table: Table) -> Iterator[tuple[int, ...]]:
+    """Each way to put all of an example's entities into the predicate."""
+    own = table.predicate.types
+    choices = [[i for i, each in enumerate(own, start=1) if each == name] for name in types]
+    return (each for each in islice(product(*choices), 1000) if len(set(each)) == len(each))
+
+
+def _log_choices(total: int, count: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
+
+
+def _outcomes(
+    data: "Dataset", values: Floats, for_classes: float, for_numbers: float
+) -> dict[str, tuple[Floats, float]]:
+    """Each class against the rest, with a correlation that none of the tests reaches by luck."""
+    codes, counts = np.unique(values, return_counts=True)
+    if len(codes) < 2:
+        return {}
+    if data.target.kind == "number":
+        least = for_numbers if len(values) >= 30 else LEAST_CORRELATION_OF_NUMBERS
+        return {"": (values, least)} if len(values) >= 10 else {}
+    constants = sum(len(domain) for domain in data.domains.values() if domain.kind != "entity")
+    tests = constants + len({mode.key for mode in data.modes}) + 1
+    outcomes = {}
+    for place in np.argsort(-counts, kind="stable")[: 1 if len(codes) == 2 else _MAX_CLASSES]:
+        # A test at LEAST_CORRELATION tells about half of what there is to know of the labels.
+        surprise = _log_choices(len(values), int(counts[place])) / math.log(tests / _CHANCE)
+        if surprise > 1:
+            least = for_classes if surprise > 4 else LEAST_CORRELATION if surprise > 2 else _PERFECT
+            name = data.target.classes[int(codes[place])] if len(codes) > 2 else ""
+            outcomes[name] = (values == codes[place]).astype(np.float64), least
+    return outcomes
+
+
+def _joins(data: "Dataset", table: Table, rows: Rows) -> Iterator[tuple[Codes, Codes, Rows]]:
+    """Each way to put the example's entities, or some of them, into the predicate.
+
+    Examples that agree in those entities form a group. Gives each example's group, and the facts
+    that fit a group, with that group.
+    """
+    choices = [
+        [None, *(i for i, each in enumerate(table.predicate.types, start=1) if each == type_name)]
+        for type_name in data.target.types
+    ]
+    for placing in islice(product(*choices), 1, 1 + _MAX_PLACINGS):
+        theirs = [place for place in placing if place]
+        if len(set(theirs)) < len(theirs):
+            continue
+        ours = rows[:, [0, *(i for i, place in enumerate(placing, start=1) if place)]]
+        _, first, groups = np.unique(row_keys(ours), return_index=True, return_inverse=True)
+        owners = find_rows(table.rows[:, [0, *theirs]], ours[first])
+        if (owners >= 0).any():
+            yield groups, owners[owners >= 0], table.rows[owners >= 0]
+
+
+def _gives_away(
+    data: "Dataset",
+    table: Table,
+    groups: Codes,
+    owners: Codes,
+    facts: Rows,
+    outcome: Floats,
+    least: float,
+) -> bool:
+    is_number = data.target.kind == "number"
+    centred = (outcome - outcome.mean()) / outcome.std()
+    sizes, sums = np.bincount(groups), np.bincount(groups, centred)
+
+    def splits_well(size: NDArray[np.number], total: NDArray[np.number]) -> bool:
+        spread = np.sqrt(size * (len(outcome) - size.astype(np.float64)))
+        return bool(((np.abs(total) >= least * spread) & (spread > 0)).any())
+
+    holders = np.unique(owners)
+    if splits_well(sizes[holders].sum(keepdims=True), sums[holders].sum(keepdims=True)):
+        return True
+    for place, type_name in enumerate(table.predicate.types, start=1):
+        domain = data.domains[type_name]
+        if domain.kind == "entity":
+            continue
+        pairs = np.sort(pd.unique(owners * len(domain) + facts[:, place]))
+        group, code = np.divmod(pairs, len(domain))
+        if domain.kind == "category":
+            if splits_well(np.bincount(code, sizes[group]), np.bincount(code, sums[group])):
+                return True
+        else:
+            # The codes of numbers ascend: "some value is under t" turns on a group's first code.
+            change = group[1:] != group[:-1]
+            for ends, step in ((np.append(True, change), 1), (np.append(change, True), -1)):
+                size, total = (np.bincount(code[ends], x[group[ends]]) for x in (sizes, sums))
+                if splits_well(size[::step].cumsum(), total[::step].cumsum()):
+                    return True
+        if len(pairs) == len(holders):
+            value = np.full(len(sizes), len(domain))
+            value[group] = code
+            value = value[groups]
+            if is_number and domain.kind == "number":
+                if _rank_alike(value, outcome, value < len(domain), least):
+                    return True
+            elif domain.kind == "category" and _peers_tell(value, centred, least):
+                return True
+    return False
+
+
+def _rank_alike(value: Codes, outcome: Floats, known: NDArray[np.bool_], least: float) -> bool:
+    if known.mean() < LEAST_CORRELATION:
+        return False
+    ranks = [pd.Series(each[known]).rank().to_numpy() for each in (value, outcome)]
+    return abs(_correlation(*ranks)) >= least
+
+
+def _peers_tell(value: Codes, centred: Floats, least: float) -> bool:
+    """Whether the other examples with the same value predict each one's label."""
+    others = np.bincount(value)[value] - 1
+    mean = (np.bincount(value, centred)[value] - centred) / np.maximum(others, 1)
+    return _correlation(mean, centred) >= least
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    spread = first.std() * second.std()
+    return float(np.mean((first - first.mean()) * second) / spread) if spread > 1e-9 else 0.0
