@@ -10,6 +10,7 @@ import pandas as pd
 
 from graphstack.api.sources import read_source
 from graphstack.data import Dataset
+from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.exporters.export import export
 from graphstack.graph.catalog import current_layout, list_datasets
@@ -33,6 +34,7 @@ class DatasetCalls:
         *,
         name: str | None = None,
         target: str | None = None,
+        keep: Iterable[str] | str | None = None,
         replace: bool = False,
         folder: str | Path | None = None,
         as_of: str | date | None = None,
@@ -54,8 +56,8 @@ class DatasetCalls:
         Parameters
         ----------
         source : anything that `read` takes, a Dataset included.
-        name, target, folder, as_of, encoding, decimal, day_first, columns, keys, write_recipe :
-            as in `read`.
+        name, target, keep, folder, as_of, encoding, decimal, day_first, columns, keys,
+        write_recipe : as in `read`.
         force : let `write_recipe` replace a file.
         replace : take the place of a dataset of the same name. Its runs keep their own facts.
         from_graph : in place of a source, copy your own nodes in this database.
@@ -71,6 +73,7 @@ class DatasetCalls:
             lambda: self._connection,
             name=name,
             target=target,
+            keep=keep,
             folder=folder,
             as_of=as_of,
             encoding=encoding,
@@ -92,7 +95,7 @@ class DatasetCalls:
     def dataset(self, name: str, *, target: str | None = None) -> Dataset:
         """Read a stored dataset back, with the target that it was loaded with or another."""
         data = read_dataset(self._connection, current_layout(self._connection, _text(name)))
-        return data if target is None else data.with_target(target)
+        return screened(data) if target is None else data.with_target(target)
 
     def datasets(self) -> pd.DataFrame:
         """The stored datasets: name, target, entities, facts, runs and when they were loaded."""

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.screen import ready
+from graphstack.data.targets import retarget
 from graphstack.errors import GraphstackError, InputError, unknown
 from graphstack.graph import catalog
 from graphstack.graph.connection import Connection
@@ -40,6 +42,7 @@ class RunCalls:
         paper: bool = False,
         engine: str = "native",
         exclude: Iterable[str] | str | None = None,
+        keep: Iterable[str] | str | None = None,
         test_size: float | None = None,
         group: str | None = None,
         refit: bool = False,
@@ -70,7 +73,8 @@ class RunCalls:
             `iterations=0` nothing is stacked.
         trees : rounds of boosting at level 0; with `paper`, at every level.
         paper : stack as the paper does.
-        exclude : predicates to leave out.
+        exclude : predicates to leave out, with all that came from them.
+        keep : predicates to keep although they came from the target or give it away.
         test_size : the share to test on: 0.4, unless the source has its own split.
         group : a predicate whose groups are held out whole.
         refit : after scoring, learn the model again from all labels.
@@ -114,12 +118,12 @@ class RunCalls:
             n_jobs=-1 if n_jobs is None and engine == "native" else n_jobs,
         )
         settings.check_sampling()
-        excluded = _names(exclude)
+        excluded, kept = _names(exclude), _names(keep)
         others = {"exclude": excluded, "test_size": test_size, "group": group, "refit": refit}
         in_neo4j = in_neo4j or any(each.needs_graph or each.pairwise for each in parsed or ())
 
         def prepare(data: Dataset) -> tuple[Dataset, Split]:
-            data = data if target is None else data.with_target(target)
+            data = ready(data, target, kept)
             split = make_splits(data, test_size=test_size, group=group, seed=seed)[0]
             data = data.without(excluded)
             check(data, split, settings)
@@ -204,10 +208,10 @@ def _names(given: Iterable[str] | str | None) -> list[str]:
 def _same_labels(data: Dataset, stored: Dataset) -> bool:
     for name in data.declared:
         try:
-            other = stored.with_target(name)
+            other = retarget(stored, name)
         except InputError:
             return False
-        (X, y), (stored_X, stored_y) = data.with_target(name).examples(), other.examples()
+        (X, y), (stored_X, stored_y) = retarget(data, name).examples(), other.examples()
         if not (X.equals(stored_X) and y.tolist() == stored_y.tolist()):
             return False
     return True

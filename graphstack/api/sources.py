@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from graphstack.data import Dataset
+from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.graph.names import check_name
 from graphstack.readers.source import read
@@ -21,6 +22,7 @@ def read_source(
     *,
     name: str | None = None,
     target: str | None = None,
+    keep: Iterable[str] | str | None = None,
     columns: Mapping[str, str] | None = None,
     from_graph: bool = False,
     source_uri: Any = None,
@@ -42,7 +44,9 @@ def read_source(
         _refuse(for_graphs, "is for --from-graph")
         if source is None:
             raise InputError("Name what to load: a recipe such as cora, a path, or --from-graph.")
-        return read(source, name=name, target=target, columns=columns, force=force, **for_files)
+        return read(
+            source, name=name, target=target, keep=keep, columns=columns, force=force, **for_files
+        )
     if source is not None:
         raise InputError("--from-graph takes the place of a source. Name the copy with --name.")
     _refuse(for_files, "is for files, not for --from-graph")
@@ -54,11 +58,11 @@ def read_source(
 
     options: dict[str, Any] = {"name": name, "target": target, "columns": columns, **for_graphs}
     if source_uri is None:
-        return read_user_graph(connection(), **options)
+        return screened(read_user_graph(connection(), **options), keep)
     if isinstance(source_uri, str) and not source_uri.strip():
         raise InputError("--source-uri is empty. Give an address such as bolt://localhost:7687.")
     with closing(open_connection(source_uri, environment="NEO4J_SOURCE")) as other:
-        return read_user_graph(other, **options)
+        return screened(read_user_graph(other, **options), keep)
 
 
 def _refuse(options: Mapping[str, Any], why: str) -> None:

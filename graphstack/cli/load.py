@@ -23,6 +23,10 @@ def load(
     target: Annotated[
         Text, Option(help="What to predict: a predicate, table.column, or topic=Theory.")
     ] = None,
+    keep: Annotated[
+        Texts,
+        Option(metavar="PREDICATE", help="Keep it although it gives the label away. Repeatable."),
+    ] = None,
     folder: Annotated[
         Path | None, Option("--from", metavar="DIR", help="Where a recipe's files are.")
     ] = None,
@@ -82,6 +86,7 @@ def load(
       graphstack load --from-graph --name papers --target Paper.topic --key doi
     """
     from graphstack.api.sources import read_source
+    from graphstack.data.screen import left_out_notes
     from graphstack.readers.checks import check
 
     with ExitStack() as stack:
@@ -92,6 +97,7 @@ def load(
             lambda: graph()._connection,
             name=name,
             target=target,
+            keep=keep,
             folder=folder,
             as_of=as_of,
             encoding=encoding,
@@ -112,7 +118,8 @@ def load(
     if not as_json:
         print_text(checks.text())
     for warning in checks.warnings:
-        print_note(f"Warning: {warning}")
+        if warning not in left_out_notes(data):  # reading has said those
+            print_note(f"Warning: {warning}")
     if as_json:
         print_json(checks.summary())
     else:

@@ -54,6 +54,12 @@ def run(
     exclude: Annotated[
         list[str] | None, _option(help="Leave out a predicate; may repeat.", metavar="PREDICATE")
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        _option(
+            help="Keep a predicate that gives the label away; may repeat.", metavar="PREDICATE"
+        ),
+    ] = None,
     test_size: Annotated[
         float | None, _option(help="The share to test on. Default: the source's split, or 0.4.")
     ] = None,

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from graphstack.data.examples import to_frame, to_rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Labels, Mode, Rows, Table, Target, default_modes
-from graphstack.data.screen import screened, without
-from graphstack.data.targets import match_name, retarget, select_labels
+from graphstack.data.screen import with_target, without
+from graphstack.data.targets import match_name, select_labels
 from graphstack.errors import InputError, listing, unknown
 
 
@@ -90,7 +90,7 @@ class Dataset:
 
         Predicates that came from the target or give it away are left out, unless `keep` names them.
         """
-        return screened(retarget(self, target), keep)
+        return with_target(self, target, keep)
 
     def without(self, predicates: Iterable[str]) -> "Dataset":
         """This data less some predicates (`name` or `name/arity`) and all that came from them."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from graphstack.data.leaks import find_giveaways
 from graphstack.data.origins import Origin, column_named, dependents, origins_of, other_parts
-from graphstack.data.targets import base_name
+from graphstack.data.targets import base_name, retarget
 from graphstack.errors import listing
 
 if TYPE_CHECKING:
@@ -21,8 +21,17 @@ Names = Iterable[str] | str | None
 
 _ANY_TARGET = ""
 
+_log = logging.getLogger("graphstack")
 
-def screened(data: "Dataset", keep: Names = None, *, say: bool = True) -> "Dataset":
+
+def with_target(data: "Dataset", target: str, keep: Names) -> "Dataset":
+    """What was set aside for the earlier target is judged afresh."""
+    chosen = retarget(data, target)
+    bases = {base_name(each, each.target_name) for each in (data, chosen) if each.target_name}
+    return screened(restored(chosen, chosen._aside) if len(bases) > 1 else chosen, keep)
+
+
+def screened(data: "Dataset", keep: Names = None) -> "Dataset":
     """`data` less all that came from its target or gives it away, apart from what is kept."""
     data = keeping(data, keep)
     if data.target_name is None:
@@ -39,9 +48,16 @@ def screened(data: "Dataset", keep: Names = None, *, say: bool = True) -> "Datas
     for key, root in _dependents(data, origins, found).items():
         reasons.setdefault(key, f"came from {root}")
     reasons = {k: why for k, why in (reasons | found).items() if k in data.tables and k not in kept}
-    for note in _notes(reasons) if say else ():
-        logging.getLogger("graphstack").warning("%s", note)
+    _say(reasons)
     return set_aside(data, reasons)
+
+
+def ready(data: "Dataset", target: str | None = None, keep: Names = None) -> "Dataset":
+    """`data` screened for a target, by default its own. Also says what was left out earlier."""
+    chosen = screened(data, keep) if target is None else with_target(data, target, keep)
+    before, now = (each.about.get("left_out", {}) for each in (data, chosen))
+    _say({key: now[key] for key in chosen._aside if before.get(key) == now[key]})
+    return chosen
 
 
 def keeping(data: "Dataset", keep: Names) -> "Dataset":
@@ -106,9 +122,13 @@ def without(data: "Dataset", names: Iterable[str]) -> "Dataset":
     keys = {key for name in names for key in data._keys_named(name)}
     more = sorted(_dependents(data, origins_of(data), keys).keys() & data.tables.keys())
     if more:
-        note = f"Left out {listing(more)} too, which came from {listing(sorted(keys))}."
-        logging.getLogger("graphstack").info("%s", note)
+        _log.info("Left out %s too, which came from %s.", listing(more), listing(sorted(keys)))
     return data._less([*keys, *more])
+
+
+def _say(reasons: Mapping[str, str]) -> None:
+    for note in _notes(reasons):
+        _log.warning("%s", note)
 
 
 def _notes(reasons: Mapping[str, str]) -> list[str]:

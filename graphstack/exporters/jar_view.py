@@ -58,7 +58,7 @@ def with_binned_votes(data: Dataset) -> Dataset:
                 table, domain = _binned(table, place, data.domains[type_name], name)
                 domains.append(domain)
         if domains:
-            data = data.without([key])._with_tables([table], domains)
+            data = data._less([key])._with_tables([table], domains)
     return data
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.screen import from_store
 from graphstack.errors import GraphstackError, GraphstackWarning, listing
 from graphstack.graph.batches import read_pages
 from graphstack.graph.catalog import digests, load_properties
@@ -50,7 +51,7 @@ def read_dataset(connection: Connection, layout: Layout) -> Dataset:
     load_properties(connection, layout.load)
     data = _with_details(data, layout, details)
     _warn_if_edited(data, json.loads(stored["digests"]))
-    return data
+    return from_store(data)
 
 
 class _Reader:

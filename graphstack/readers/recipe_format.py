@@ -95,6 +95,7 @@ class Recipe(_Section):
     where: str | None = None
     folder: Names = []
     target: str | None = None
+    keep: Names = []
     as_of: Annotated[str | None, BeforeValidator(lambda v: v if v is None else str(v))] = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, cast
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.screen import screened
 from graphstack.errors import GraphstackError, InputError, listing
 from graphstack.readers.facts import is_fact_source, read_facts
 from graphstack.readers.facts.layout import inner_tasks
@@ -30,6 +31,7 @@ def read(
     source: Any,
     *,
     target: str | None = None,
+    keep: Iterable[str] | str | None = None,
     name: str | None = None,
     folder: str | Path | None = None,
     as_of: str | date | None = None,
@@ -49,12 +51,19 @@ def read(
         a GML or GraphML file; a networkx graph; a py2neo subgraph; DataFrames by name; a Dataset.
         A name with a slash, or that no recipe has, is a path.
     target : a predicate, "table.column", or "topic=Theory" for one class against the rest.
+    keep : predicates to keep although they came from the target or give it away.
     folder : where a recipe's files are.
     encoding : of text files, if not UTF-8.
     as_of, decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
         For fact files, `columns` makes a type an "entity", a "category" or a "number".
     """
-    options = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
+    options: dict[str, Any] = {
+        "as_of": as_of,
+        "encoding": encoding,
+        "decimal": decimal,
+        "day_first": day_first,
+    }
+    options["keep"] = keep or None
     overrides = Overrides(columns, keys, write_recipe, force)
     given = amended(Recipe(), target=target, name=name, **options)
     if isinstance(source, str) and source in recipe_names():
@@ -65,16 +74,20 @@ def read(
             path /= RECIPE_FILE
         if path.suffix.lower() == ".toml" and path.is_file():
             recipe = amended(load_recipe(path), target=target, name=name, **options)
-            return read_recipe(recipe, path, folder, overrides)
+            return screened(read_recipe(recipe, path, folder, overrides), recipe.keep)
         source = path
     if folder is not None:
         raise InputError("--from (folder=) is for recipes. Give the path itself as the source.")
     if isinstance(source, Path):
         try:
-            return _read_path(source, given, overrides)
+            return screened(_read_path(source, given, overrides), given.keep)
         except PermissionError as error:
             raise GraphstackError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    return _read_object(source, given, overrides)
+    if isinstance(source, Dataset):
+        overrides.refuse_for("a Dataset", given)
+        data = source._sharing_facts(name=given.name) if given.name else source
+        return data.with_target(target, keep=given.keep) if target else screened(data, given.keep)
+    return screened(_read_object(source, given, overrides), given.keep)
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
@@ -145,10 +158,6 @@ def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:
         source = {table if dot and given.target not in source else "table": source}
     if isinstance(source, Mapping):
         return read_frames(source, given, overrides)
-    if isinstance(source, Dataset):
-        overrides.refuse_for("a Dataset", given)
-        data = source.with_target(given.target) if given.target else source
-        return data._sharing_facts(name=given.name) if given.name else data
     replace(overrides, columns=None).refuse_for("a graph", given)
     options: dict[str, Any] = {"target": given.target, "columns": overrides.columns}
     if is_subgraph(source):

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphstack.data import Dataset
 from graphstack.data.schema import Kind
+from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.readers.facts.boostsrl import Texts, read_task
 from graphstack.readers.facts.exported import read_export
@@ -41,8 +42,10 @@ def from_srlearn(
         texts["train"] = {**_texts(train, "train"), "bk": _background(train, background)}
         texts["test"] = _texts(test, "test")
     if test is not None and (notes := getattr(train, NOTES_ATTRIBUTE, None)):
-        return read_export(Source(NOTES_ATTRIBUTE, notes), texts, target=target, kinds=kinds)
-    return read_task(name, texts, target=target, kinds=kinds)
+        data = read_export(Source(NOTES_ATTRIBUTE, notes), texts, target=target, kinds=kinds)
+    else:
+        data = read_task(name, texts, target=target, kinds=kinds)
+    return screened(data)
 
 
 def _texts(database: Any, name: str) -> Texts:

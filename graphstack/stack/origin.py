@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Rows, Target
+from graphstack.data.screen import restored
+from graphstack.data.targets import retarget
 from graphstack.errors import InputError, listing
 from graphstack.stack.levels import Known
 from graphstack.stack.roll import Mask, Roll
@@ -80,12 +82,12 @@ class Origin:
                 f"The dataset {data.name} does not fit the model: it lacks {listing(missing)}. "
                 "Load it with the same predicates and types as the training data."
             )
-        data = _with_target(data, self.target)
+        data = restored(_with_target(data, self.target), self.predicates)
         extra = tuple(key for key in data.tables if key not in self.predicates)
         if not extra:
             return data
         if ("without", extra) not in data._cache:
-            data._cache["without", extra] = data.without(extra)
+            data._cache["without", extra] = data._less(extra)
         fewer: Dataset = data._cache["without", extra]
         return fewer._sharing_facts(declared=data.declared, target_name=data.target_name)
 
@@ -146,7 +148,7 @@ def _hash(data: Dataset, name: str, types: tuple[str, ...], rows: Rows) -> int:
 def _with_target(data: Dataset, target: Target) -> Dataset:
     """A dataset that has no such labels gets the target with no examples."""
     try:
-        chosen = data if data.target_name == target.name else data.with_target(target.name)
+        chosen = data if data.target_name == target.name else retarget(data, target.name)
         if chosen.target.types == target.types:
             return chosen
     except InputError:

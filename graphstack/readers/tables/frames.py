@@ -1,7 +1,7 @@
 """DataFrames become a Dataset."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.readers.recipe_format import Recipe, amended, load_recipe, parse_recipe
 from graphstack.readers.tables.reader import Overrides, check_table_count, read_sheets
@@ -19,6 +20,7 @@ def from_tables(
     tables: Mapping[str, pd.DataFrame],
     *,
     target: str | None = None,
+    keep: Iterable[str] | str | None = None,
     name: str | None = None,
     columns: Mapping[str, str] | None = None,
     keys: Mapping[str, str | Sequence[str]] | None = None,
@@ -37,6 +39,7 @@ def from_tables(
     ----------
     tables : DataFrames by name. A named index counts as columns.
     target : "table.column", or "table.column=class" for one class against the rest.
+    keep : columns to keep although they give the label away.
     columns : roles that replace inferred ones, as in {"orders.buyer": "-> customers"}. The others
         are "key", "category", "number", "date", "flag", "list", "words" and "ignore".
     keys : a table's key, as in {"atoms": ["molecule", "number"]}.
@@ -52,9 +55,10 @@ def from_tables(
     stated = amended(
         stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
     )
+    stated = amended(stated, keep=keep or None)
     data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
     logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
-    return data
+    return screened(data, stated.keep)
 
 
 def read_frames(tables: Mapping[str, Any], recipe: Recipe, overrides: Overrides) -> Dataset:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from graphstack.data import Dataset
+from graphstack.data.targets import retarget
 from graphstack.errors import InputError
 from graphstack.files import check_file
 from graphstack.readers.recipe_format import ARROW, RECIPE, Recipe, amended, save_recipe
@@ -66,10 +67,13 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
         save_recipe(summary.as_recipe(plans, recipe), overrides.write_recipe, force=overrides.force)
     data = conversion.facts_and_labels()
     if chosen_class is not None:
-        data = data.with_target(f"{data.target_name}={chosen_class}")
+        data = retarget(data, f"{data.target_name}={chosen_class}")
     elif recipe.target is not None and data.target_name is None:
-        data = data.with_target(recipe.target)
-    about = {"inferred": list(summary.describe(plans, conversion.hidden, recipe.as_of))}
+        data = retarget(data, recipe.target)
+    about = {
+        **data.about,
+        "inferred": list(summary.describe(plans, conversion.hidden, recipe.as_of)),
+    }
     warnings = (*data.warnings, *summary.warnings(plans, data, recipe.as_of))
     return replace(data, about=about, warnings=warnings)
 

@@ -10,6 +10,8 @@ from sklearn.base import clone
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
+from graphstack.data.screen import screened
+from graphstack.data.targets import retarget
 from graphstack.errors import InputError, listing
 from graphstack.learn.classifier import _classes
 from graphstack.learn.estimator import checked_dataset
@@ -29,8 +31,8 @@ def taught_targets(estimator: Any, X: Any, y: Any) -> list[Taught]:
     data = checked_dataset(estimator.data)
     given = _by_target(data, X, y)
     for name in given:
-        data = data.with_target(name)  # a predicate stops being a fact
-    targets = [data.with_target(name) for name in given]
+        data = screened(retarget(data, name))  # it stops being a fact, as does what gives it away
+    targets = [retarget(data, name) for name in given]
     _refuse_overlap([each.target.name for each in targets], data)
     taught = []
     for each, examples in zip(targets, given.values(), strict=True):
