@@ -10,6 +10,7 @@ from typing import Any
 from neo4j import Record
 
 from graphstack.data import Dataset
+from graphstack.data.screen import to_store
 from graphstack.errors import GraphstackError, InputError
 from graphstack.graph.catalog import FORMAT_VERSION, digests, loads_named
 from graphstack.graph.claims import claim
@@ -40,6 +41,7 @@ def load_to_replace(connection: Connection, name: str, *, replace: bool) -> str 
 
 
 def store_dataset(connection: Connection, data: Dataset, *, replace: bool = False) -> Layout:
+    data = to_store(data)
     previous = load_to_replace(connection, data.name, replace=replace)
     if previous:
         refuse_if_linked(connection, data.name, [previous])

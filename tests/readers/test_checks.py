@@ -61,8 +61,8 @@ def test_a_dataset_with_no_target_yet():
 @pytest.mark.parametrize(
     "leak",
     [
-        pytest.param(np.where(ILL, "x", None), id="present"),
-        pytest.param(np.where(ILL, None, NOISE), id="absent"),
+        pytest.param(np.where(ILL ^ (NOISE < 0.03), "x", None), id="present"),
+        pytest.param(np.where(ILL ^ (NOISE < 0.03), None, NOISE), id="absent"),
         pytest.param(~ILL, id="opposite"),
         pytest.param(ILL + NOISE / 2, id="above"),
         pytest.param(np.where(ILL, -NOISE, np.where(NOISE < 0.5, NOISE, np.nan)), id="below"),
