@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.stack.folds import Indexes
 from graphstack.stack.levels import Outputs
-from graphstack.stack.soft import SMOOTHING, Views
-from graphstack.stack.templates import Template, Voters, suggest
-from graphstack.stack.voting import mean_votes
+from graphstack.stack.soft import Views
+from graphstack.stack.templates import Template, suggest
 
 MOST_TEMPLATES = 3
 LEAST_SHARE_EXPLAINED = 0.002
-# A level must lower the squared error by this many standard errors: one-sided, at 5%.
-STANDARD_ERRORS = 1.645
+# The chance that luck passes for evidence, were the examples' errors independent. They are not
+# quite, since each fold learns from the others, and two levels are tried: so about 1 run in 40.
+FALSE_ALARMS = 0.005
 
 
 def best_templates(views: Views, outputs: Sequence[Outputs]) -> list[Template]:
@@ -22,18 +23,13 @@ def best_templates(views: Views, outputs: Sequence[Outputs]) -> list[Template]:
     Each step adds the template whose held-out votes most improve a linear fit to the labels,
     beside each example's own prediction. `outputs` are level 0's, for each view.
     """
-    training = views.training
-    polls, base_rates = views.polls(outputs, uses_labels=True)
-    votes = {}
-    for template in suggest(training.data):
-        voters = Voters(template, training.data, training.rows, views.voters)
-        by_view = mean_votes(voters, polls, base_rates, SMOOTHING)
-        votes[template] = by_view[views.fold, np.arange(len(views.fold))]
-    columns = [np.ones((len(views.fold), 1)), views.held_out(outputs)[views.places]]
+    truth = views.training.truth[views.members]
+    votes = views.votes(outputs, suggest(views.training.data), uses_labels=True)
+    columns = [np.ones((len(truth), 1)), views.own(outputs)]
     chosen: list[Template] = []
     error = np.inf
     while votes and len(chosen) < MOST_TEMPLATES:
-        errors = {each: _linear_error([*columns, v], training.truth) for each, v in votes.items()}
+        errors = {each: _linear_error([*columns, v], truth) for each, v in votes.items()}
         best = min(errors, key=errors.__getitem__)
         if errors[best] >= error * (1 - LEAST_SHARE_EXPLAINED):
             break
@@ -43,11 +39,26 @@ def best_templates(views: Views, outputs: Sequence[Outputs]) -> list[Template]:
     return chosen
 
 
-def improves(truth: Outputs, before: Outputs, after: Outputs) -> bool:
-    """Whether held-out outputs got better, by more than luck or calibration would do."""
-    gains = ((truth - before) ** 2 - (truth - after) ** 2).sum(axis=1)
-    margin = STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
-    return bool(gains.mean() > margin) and _merit(truth, after) > _merit(truth, before)
+def improves(truth: Outputs, before: Outputs, after: Outputs, units: Indexes) -> bool:
+    """Whether held-out outputs got better, by more than luck or calibration would do.
+
+    A smaller error is no evidence, since merely doubting an overfitted model gives one. `after`
+    must foretell the errors that remain when `before` is calibrated. Examples with the same
+    number in `units` count as one witness.
+    """
+    from scipy.stats import t
+
+    if _merit(truth, after) <= _merit(truth, before):
+        return False
+    scaled = (before - before.mean(axis=0)) / (before.std() or 1.0)
+    curve = np.hstack([np.ones((len(truth), 1)), scaled, scaled**2, scaled**3])
+    both = np.hstack([truth, after])
+    errors, news = np.hsplit(both - curve @ np.linalg.lstsq(curve, both, rcond=1e-9)[0], 2)
+    evidence = np.bincount(units, (errors * news).sum(axis=1))
+    if len(evidence) < 2 or news.std() <= 1e-9 * after.std():
+        return False
+    standard_error = evidence.std(ddof=1) / np.sqrt(len(evidence))
+    return bool(evidence.mean() > t.isf(FALSE_ALARMS, len(evidence) - 1) * standard_error)
 
 
 def _merit(truth: Outputs, outputs: Outputs) -> float:

@@ -20,12 +20,11 @@ from graphstack.stack.choice import best_templates
 from graphstack.stack.diagnosis import Diagnosis, Verdict
 from graphstack.stack.folds import Indexes
 from graphstack.stack.levels import Outputs
-from graphstack.stack.soft import SMOOTHING, Views
+from graphstack.stack.soft import Views
 from graphstack.stack.templates import Template, Voters, suggest
 from graphstack.stack.templates.fitness import can_vote, relation_keys
 from graphstack.stack.templates.links import links_of
 from graphstack.stack.training import Training
-from graphstack.stack.voting import mean_votes
 
 log = logging.getLogger("graphstack")
 
@@ -62,20 +61,21 @@ def diagnose_training(
     for template in tried:
         template.check(data)
     views = Views(training, fold, graph)
-    outputs = views.first_level(estimator, with_folds=True).outputs
-    own = views.held_out(outputs)[views.places]
+    outputs = views.first_outputs(estimator)
+    own = views.own(outputs)
     variation = float(((truth - truth.mean(axis=0)) ** 2).sum())
     room = float(((truth - own) ** 2).sum()) / variation if variation else 0.0
     base = {**scorer(own), "room": room}
 
     if tried:
         log.info("Measuring the votes of %d template%s", len(tried), "s" * (len(tried) > 1))
-    votes = _votes(views, outputs, tried, labels_vote)
+    votes = views.votes(outputs, tried, uses_labels=labels_vote)
     gains = {each: linear_gain(truth, own, [votes[each]]) for each in tried}
     chosen = best_templates(views, outputs) if tried and labels_vote and not templates else []
     chosen = chosen or sorted(tried, key=lambda each: -gains[each].share)[:1]
     gain = linear_gain(truth, own, [votes[each] for each in chosen])
-    label_free = linear_gain(truth, own, list(_votes(views, outputs, chosen, False).values()))
+    predicted = views.votes(outputs, chosen, uses_labels=False)
+    label_free = linear_gain(truth, own, list(predicted.values()))
 
     candidates = _table("template", {each.name: each for each in tried}, training, graph)
     candidates["gain"] = [gains[each].share for each in tried]
@@ -127,20 +127,6 @@ def _candidates(data: Dataset) -> list[Template]:
     _, parts = connected_components(links.undirected(relation_keys(data)), directed=False)
     joined = np.bincount(parts[links.spans[data.target.types[0]]]).max() > 1
     return [Template("hlfl")] if joined else []
-
-
-def _votes(
-    views: Views, outputs: Sequence[Outputs], templates: Sequence[Template], uses_labels: bool
-) -> dict[Template, Outputs]:
-    """What each training example hears with its fold's labels hidden."""
-    training = views.training
-    polls, base_rates = views.polls(outputs, uses_labels=uses_labels)
-    votes = {}
-    for template in templates:
-        voters = Voters(template, training.data, training.rows, views.voters, graph=views.graph)
-        by_view = mean_votes(voters, polls, base_rates, SMOOTHING)
-        votes[template] = by_view[views.fold, np.arange(len(views.fold))]
-    return votes
 
 
 def _table(

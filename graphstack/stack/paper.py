@@ -11,7 +11,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from graphstack.stack.levels import Level, Said, Stacked, free_name, with_predicates
+import numpy as np
+
+from graphstack.stack.folds import Indexes
+from graphstack.stack.levels import (
+    Level,
+    Outputs,
+    Said,
+    Stacked,
+    free_name,
+    outputs_of,
+    with_predicates,
+)
+from graphstack.stack.nesting import inner_outputs, make_nests, nest_of
 from graphstack.stack.templates import Template
 from graphstack.stack.training import Training, positive_class
 from graphstack.stack.voting import cast, hard_votes
@@ -42,7 +54,6 @@ def fit_paper(
     divisions = [training.folds(folds, [seed, index]) for index in range(1, iterations + 1)]
     log.info("Level 0: learning from %s examples", f"{len(training.rows):,}")
     learned = [Said.unstacked(Level(0, training.fit(base, data)), len(training.rows))]
-    estimator, facts = base, data
     for index, fold in enumerate(divisions, start=1):
         log.info("Level %d: predicting %d folds, voting and learning again", index, fold.max() + 1)
         outputs = training.out_of_fold(base, data, fold)
@@ -50,14 +61,50 @@ def fit_paper(
         level = Level(index, None, index - 1, predicates=_majorities(training, templates))
         poll = cast(training.rows, outputs, None)
         values = hard_votes(level, data, poll, graph)
-        estimator, facts = upper, with_predicates(data, level, training.rows, values)
+        facts = with_predicates(data, level, training.rows, values)
         level = replace(level, estimator=training.fit(upper, facts))
         learned.append(Said(level, None, values, learned[0].heard, [poll], [()]))
     if hold_out_last:
         log.info("Level %d: predicting each fold of the training examples", iterations)
-        fold = training.folds(folds, [seed, iterations + 1])
-        learned[-1] = learned[-1]._replace(outputs=training.out_of_fold(estimator, facts, fold))
+        if iterations:
+            outputs = _out_of_fold(training, estimators, learned[-1], divisions[-1], seed, graph)
+        else:
+            outputs = training.out_of_fold(base, data, training.folds(folds, [seed, 1]))
+        learned[-1] = learned[-1]._replace(outputs=outputs)
     return learned
+
+
+def _out_of_fold(
+    training: Training,
+    estimators: tuple[Any, Any],
+    last: Said,
+    fold: Indexes,
+    seed: int,
+    graph: Any,
+) -> Outputs:
+    """The last level's outputs for each fold, with no ballot from a model that learned its labels.
+
+    `fold` is the division whose predictions voted in `last`.
+    """
+    data, rows, (base, upper) = training.data, training.rows, estimators
+    outer, outputs = nest_of(fold), last.polls[0].ballots.copy()
+    if not np.array_equal(outer, fold):
+        outputs = training.out_of_fold(base, data, outer)
+    nests = make_nests(training, fold, seed)
+    inner = dict(zip(nests, inner_outputs(training, base, list(nests.values()), rows), strict=True))
+    plain = outputs.copy()
+
+    def predict(nest: int) -> None:
+        held_out = outer == nest
+        ballots = np.stack(inner[nest])[nests[nest], np.arange(len(rows))]
+        ballots[held_out] = plain[held_out]
+        values = hard_votes(last.level, data, cast(rows, ballots, None), graph)
+        facts = with_predicates(data, last.level, rows, values)
+        model = training.fit(upper, facts, ~held_out)
+        outputs[held_out] = outputs_of(model, facts, rows[held_out], training.classes)
+
+    training.each(predict, list(nests))
+    return outputs
 
 
 def _majorities(training: Training, templates: Sequence[Template]) -> tuple[Stacked, ...]:

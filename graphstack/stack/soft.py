@@ -2,14 +2,13 @@
 
 Each fold has its own view of the whole graph, in which its labels were never seen: every voter
 speaks through that fold's models, and the base rate leaves the fold out. An example is trained on
-the votes of its fold's view. One more view, with nothing hidden, serves all other entities.
+the votes of its fold's view.
 """
 
-import logging
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,121 +26,103 @@ from graphstack.stack.levels import (
     outputs_of,
     with_predicates,
 )
-from graphstack.stack.templates import Template
+from graphstack.stack.nesting import OUTSIDE
+from graphstack.stack.templates import Template, Voters
 from graphstack.stack.templates.voters import everyone
-from graphstack.stack.training import NO_FOLD, Training
-from graphstack.stack.voting import cast, soft_votes, with_outsiders
-
-log = logging.getLogger("graphstack")
+from graphstack.stack.training import Training
+from graphstack.stack.voting import cast, mean_votes, soft_votes, with_outsiders
 
 SMOOTHING = 0.5  # the base rate counts as half a neighbour
 DIGITS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class SoftLevel:
-    """A level with what it heard and said, on the rows of its `Views`.
-
-    `outputs` has an entry for each fold and then one for the whole, or that last one alone.
-    `polls` and `base_rates` always have both; `values` has what each row heard in its own view.
-    """
-
-    level: Level
-    outputs: list[Outputs]
-    values: NDArray[np.float64]
-    polls: Sequence[Poll] = ()
-    base_rates: Sequence[tuple[float, ...]] = ()
-
-
 class Views:
-    """Fits levels one at a time on fixed folds."""
+    """Fits levels one at a time on fixed folds. The label of an example in no fold is not read.
+
+    What a level says is a list of outputs on `rows`, one for each fold's view.
+    """
 
     def __init__(self, training: Training, fold: Indexes, graph: Any = None) -> None:
         self.training, self.fold, self.graph = training, fold, graph
-        self.numbers = [*range(fold.max() + 1), NO_FOLD]
+        self.members = fold != OUTSIDE
+        self.numbers = range(fold.max() + 1)
         self.voters = everyone(training.data)
         self.rows = with_outsiders(self.voters, training.rows)
         self.places = find_rows(training.rows, self.rows)
-        self.view = np.full(len(self.rows), len(self.numbers) - 1)
-        self.view[self.places] = fold
 
-    def first_level(self, estimator: Any, *, with_folds: bool) -> SoftLevel:
+    def first_outputs(self, estimator: Any) -> list[Outputs]:
+        """What level 0 says."""
         training, data = self.training, self.training.data
-        folds = f", and from {len(self.numbers) - 1} folds of them" if with_folds else ""
-        log.info("Level 0: learning from %s examples%s", f"{len(training.rows):,}", folds)
 
-        def learn(number: int) -> tuple[Any, Outputs]:
-            model = training.fit(estimator, data, self.fold != number)
-            return model, outputs_of(model, data, self.rows, training.classes)
+        def learn(number: int) -> Outputs:
+            model = training.fit(estimator, data, self._seen(number))
+            return outputs_of(model, data, self.rows, training.classes)
 
-        models, outputs = zip(*training.each(learn, self._numbers(with_folds)), strict=True)
-        return SoftLevel(Level(0, models[-1]), list(outputs), np.empty((len(self.rows), 0)))
+        return training.each(learn, self.numbers)
 
-    def next_level(
-        self,
-        estimator: Any,
-        source: SoftLevel,
-        templates: Sequence[Template],
-        *,
-        index: int,
-        uses_labels: bool,
-        with_folds: bool,
-    ) -> SoftLevel:
-        training, data = self.training, self.training.data
-        log.info(
-            "Level %d: learning from the votes of level %d%s",
-            index,
-            source.level.index,
-            " and the known labels" if uses_labels else "",
+    def learn(
+        self, estimator: Any, draft: Level, templates: Sequence[Template], below: Sequence[Outputs]
+    ) -> Said:
+        """Fit the level `draft` to the votes of `below`, and give what each member heard."""
+        training, data, members = self.training, self.training.data, self.members
+        level = replace(
+            draft,
+            predicates=_predicates(training, templates),
+            base_rate=tuple(training.known(members).values.mean(axis=0).tolist()),
+            smoothing=SMOOTHING,
+            decimals=_decimals(training.part(members)),
         )
-        polls, base_rates = self.polls(source.outputs, uses_labels=uses_labels)
-        level = Level(
-            index,
-            None,
-            source.level.index,
-            uses_labels,
-            _predicates(training, templates),
-            base_rates[-1],
-            SMOOTHING,
-            _decimals(training),
-        )
-        votes = soft_votes(level, data, self.rows, source.outputs, polls, base_rates, self.graph)
-        values = votes[self.view, np.arange(len(self.rows))]
-        taught = with_predicates(data, level, training.rows, values[self.places])
+        polls, base_rates = self.polls(below, uses_labels=level.uses_labels)
+        own = [each[self.places] for each in below]
+        votes = soft_votes(level, data, training.rows, own, polls, base_rates, self.graph)
+        values = self._held_out(votes)
+        taught = with_predicates(data, level, training.rows[members], values)
+        level = replace(level, estimator=training.fit(estimator, taught, members))
+        return Said(level, None, values, self.fold[members], polls, base_rates)
 
-        def learn(number: int) -> tuple[Any, Outputs]:
-            model = training.fit(estimator, taught, self.fold != number)
-            heard = with_predicates(data, level, self.rows, votes[number])
-            return model, outputs_of(model, heard, self.rows, training.classes)
-
-        models, outputs = zip(*training.each(learn, self._numbers(with_folds)), strict=True)
-        level = replace(level, estimator=models[-1])
-        return SoftLevel(level, list(outputs), values, polls, base_rates)
+    def outputs(self, level: Level, below: Outputs, number: int) -> Outputs:
+        """What a fitted level says in one view, where the level beneath it said `below`."""
+        data = self.training.data
+        poll, base_rate = self._poll(below, number, level.uses_labels)
+        (votes,) = soft_votes(level, data, self.rows, [below], [poll], [base_rate], self.graph)
+        heard = with_predicates(data, level, self.rows, votes)
+        return outputs_of(level.estimator, heard, self.rows, self.training.classes)
 
     def polls(
         self, outputs: Sequence[Outputs], *, uses_labels: bool
     ) -> tuple[list[Poll], list[tuple[float, ...]]]:
         """Each view's ballots and base rate."""
-        known = [self.training.known(self.fold != number) for number in self.numbers]
-        polls = [
-            cast(self.voters, said, labels if uses_labels else None)
-            for said, labels in zip(outputs, known, strict=True)
-        ]
-        return polls, [tuple(labels.values.mean(axis=0).tolist()) for labels in known]
+        found = [self._poll(said, number, uses_labels) for number, said in enumerate(outputs)]
+        return [poll for poll, _ in found], [base_rate for _, base_rate in found]
 
-    def held_out(self, by_view: Sequence[Outputs]) -> Outputs:
-        """For each row, what its own view has: out of fold for the training examples."""
-        return np.stack(by_view)[self.view, np.arange(len(self.rows))]
+    def votes(
+        self, outputs: Sequence[Outputs], templates: Sequence[Template], *, uses_labels: bool
+    ) -> dict[Template, Outputs]:
+        """What each member hears by each template, with its fold's labels hidden."""
+        training, votes = self.training, {}
+        polls, base_rates = self.polls(outputs, uses_labels=uses_labels)
+        for template in templates:
+            voters = Voters(template, training.data, training.rows, self.voters, graph=self.graph)
+            votes[template] = self._held_out(mean_votes(voters, polls, base_rates, SMOOTHING))
+        return votes
 
-    def learned(self, fitted: SoftLevel) -> Said:
-        """What a level heard and said about the training examples."""
-        with_folds = len(fitted.outputs) > 1
-        held_out = self.held_out(fitted.outputs)[self.places] if with_folds else None
-        values, polls, rates = fitted.values[self.places], fitted.polls, fitted.base_rates
-        return Said(fitted.level, held_out, values, self.fold, polls[:-1], rates[:-1])
+    def own(self, outputs: Sequence[Outputs]) -> Outputs:
+        """Each member's outputs, out of fold."""
+        return self._held_out(np.stack([each[self.places] for each in outputs]))
 
-    def _numbers(self, with_folds: bool) -> list[int]:
-        return self.numbers if with_folds else [NO_FOLD]
+    def _held_out(self, by_view: NDArray[np.float64]) -> Outputs:
+        """Of an array by view and training example, what each member's own view has."""
+        return by_view[self.fold[self.members], self.members.nonzero()[0]]
+
+    def _seen(self, number: int) -> NDArray[np.bool_]:
+        return self.members & (self.fold != number)
+
+    def _poll(
+        self, said: Outputs, number: int, uses_labels: bool
+    ) -> tuple[Poll, tuple[float, ...]]:
+        known = self.training.known(self._seen(number))
+        poll = cast(self.voters, said, known if uses_labels else None)
+        return poll, tuple(known.values.mean(axis=0).tolist())
 
 
 def _predicates(training: Training, templates: Sequence[Template]) -> tuple[Stacked, ...]:

@@ -1,7 +1,7 @@
 """The examples that a stack learns from, and the fitting of one estimator for each fold."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -15,9 +15,6 @@ from graphstack.stack.folds import Indexes, default_folds, make_folds
 from graphstack.stack.levels import Known, Outputs, outputs_of
 
 Result = TypeVar("Result")
-
-# In the place of a fold's number: hold nothing out.
-NO_FOLD = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +44,23 @@ class Training:
             return default_folds(self.rows, target, self.y, self.groups, seed, by_class=by_class)
         return make_folds(folds, self.rows, target, self.y, self.groups, seed, by_class=by_class)
 
+    def part(self, members: NDArray[np.bool_]) -> "Training":
+        """Some of the examples, with all the classes."""
+        return replace(
+            self,
+            rows=self.rows[members],
+            y=self.y[members],
+            weights=None if self.weights is None else self.weights[members],
+            groups=None if self.groups is None else np.asarray(self.groups)[members],
+        )
+
+    def counted(self, members: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """These examples, but for any that has no weight."""
+        return members if self.weights is None else members & (self.weights > 0)
+
     def known(self, members: NDArray[np.bool_]) -> Known:
-        """The labels of these examples, but for any that has no weight."""
-        if self.weights is not None:
-            members = members & (self.weights > 0)
+        """The labels of those of these examples that count."""
+        members = self.counted(members)
         return Known(self.rows[members], self.truth[members])
 
     def fit(self, estimator: Any, data: Dataset, members: NDArray[np.bool_] | None = None) -> Any:

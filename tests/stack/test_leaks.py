@@ -43,7 +43,7 @@ def test_changing_a_folds_labels_changes_none_of_its_votes(case):
     [
         (town(), Settings(trees=3)),
         (town(), Settings(trees=3, paper=True, templates=["hlfl"], iterations=2)),
-        (friendships(14), Settings(trees=2, folds=2)),
+        (friendships(18), Settings(trees=2, folds=2)),
     ],
     ids=["everything chosen", "paper", "pairs"],
 )
