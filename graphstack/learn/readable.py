@@ -25,18 +25,24 @@ class Readable:
         return explain(self, example, **options)
 
     def to_cypher(
-        self, *, graph: Any = None, own_graph: bool = False, level: int | None = None
+        self,
+        *,
+        graph: Any = None,
+        own_graph: bool = False,
+        level: int | None = None,
+        with_ids: bool = False,
     ) -> "Script":
         """Plain Cypher that scores every example of the model's dataset inside Neo4j.
 
         The result is text; its `statements` are to be run in order, and the last gives the scores.
         It uses the names that `graph` gave the dataset, or else the usual ones. With `own_graph`
         it is written against the labels and properties that the dataset was read from.
-        `level` chooses a level of a stacked model other than the last.
+        `level` chooses a level of a stacked model other than the last. Rules that name an example
+        are written only `with_ids`.
         """
         from graphstack.report.cypher import to_cypher
 
-        return to_cypher(self, graph=graph, own_graph=own_graph, level=level)
+        return to_cypher(self, graph=graph, own_graph=own_graph, level=level, with_ids=with_ids)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook a fitted model shows its rules, and an unfitted one its settings."""

@@ -12,7 +12,15 @@ from graphstack.data.text import is_number
 from graphstack.errors import InputError
 from graphstack.graph.cypher import literal, quote
 from graphstack.graph.layout import plan_layout
-from graphstack.report.cypher.places import Facts, Places, collected, listed
+from graphstack.report.cypher.places import (
+    Facts,
+    Places,
+    base_of,
+    collected,
+    label_from,
+    listed,
+    narrowed,
+)
 from graphstack.stack.templates.fitness import relation_keys
 from graphstack.stack.templates.queries import Schema
 
@@ -68,6 +76,35 @@ class OwnPlaces(Places):
             f"elementId({node})" if key is None else self._text(f"{node}.{quote(key)}", type_name)
         )
 
+    def label(self, target: Target, head: Sequence[str]) -> tuple[str, str]:
+        own = self._data.about["graph"]["target"] or {}
+        keys = {key.rpartition("/")[0]: key for key in self._origins}
+        base = base_of(target, [*keys, *filter(None, [own.get("property")])])
+        if base is None:
+            raise InputError(
+                f"The labels of {target.name} did not come from your graph, so Cypher cannot find "
+                "them there. Ask for a level at which no label votes, or leave out --own-graph."
+            )
+        origin = self._origins[keys[base]] if base in keys else own
+        if origin.get("kind") in ("label", "flag", "relationship", "relationship_flag"):
+            types = target.types
+            if "type" in origin:  # one end may be a value, which is then the label
+                named = {each["label"]: name for name, each in self._types.items()}
+                types = named[origin["start"]], named[origin["end"]]
+            value = next((i for i, of in enumerate(types) if self.kinds[of] != "entity"), None)
+            facts = self.facts(Predicate(base, types), int(value == 0), head[0], once=False)
+            return narrowed(label_from(facts, head, value), base, target), "false"
+        held = f"{head[0]}.{quote(origin['property'])}"
+        if target.kind == "number" or origin.get("value") == "date":
+            number = {"property": origin["property"], "value": origin.get("value", "number")}
+            return narrowed(f"head({self._items(head[0], number, None)})", base, target), "false"
+        label = f"nullIf({_spelled(f'head([] + {held})')}, '')"
+        if target.kind == "binary" and target.name == base:
+            yes, no = literal(["true", "1", "yes"]), literal(["false", "0", "no"])
+            said = f"toLower({label})"
+            label = f"CASE WHEN {said} IN {yes} THEN true WHEN {said} IN {no} THEN false END"
+        return narrowed(label, base, target), "false"
+
     def world(self, home: str) -> str:
         return literal(self.worlds[0])
 
@@ -102,7 +139,7 @@ class OwnPlaces(Places):
             columns += ["each[0]", "each[1]"] if origin["value"] == "vector" else ["each"]
         return collected(node, clauses, columns)
 
-    def _items(self, owner: str, origin: Origin, type_name: str) -> str:
+    def _items(self, owner: str, origin: Origin, type_name: str | None) -> str:
         """The property's values as a list, whether it holds one or several."""
         values, form = f"{owner}.{quote(origin['property'])}", origin["value"]
         if form in ("positions", "vector"):
@@ -116,12 +153,10 @@ class OwnPlaces(Places):
         }[form]
         return f"[item IN [] + {values} WHERE {kept} | {value}]"
 
-    def _text(self, value: str, type_name: str) -> str:
-        """A value as a constant, in which 3.0 is spelled 3."""
-        if not any(map(is_number, self._data.domains[type_name].values)):
+    def _text(self, value: str, type_name: str | None) -> str:
+        if type_name and not any(map(is_number, self._data.domains[type_name].values)):
             return f"toString({value})"
-        whole = f"toIntegerOrNull({value})"
-        return f"toString(CASE WHEN {value} = {whole} THEN {whole} ELSE {value} END)"
+        return _spelled(value)
 
 
 class _OwnSchema(Schema):
@@ -154,6 +189,12 @@ class _OwnSchema(Schema):
                     "apart. Ask for level 0, or leave out --own-graph."
                 )
         return "|".join(map(quote, sorted(wanted))) or super().types()
+
+
+def _spelled(value: str) -> str:
+    """A value as a constant, in which 3.0 is spelled 3."""
+    whole = f"toIntegerOrNull({value})"
+    return f"toString(CASE WHEN {value} = {whole} THEN {whole} ELSE {value} END)"
 
 
 def _label(origin: Origin) -> str:

@@ -2,10 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from graphstack.data import Predicate, Target
+from graphstack.data.text import is_number
+from graphstack.graph.cypher import literal
 from graphstack.stack.templates.queries import Schema
 
 
@@ -44,6 +46,14 @@ class Places(ABC):
         """An entity's id, as text."""
 
     @abstractmethod
+    def label(self, target: Target, head: Sequence[str]) -> tuple[str, str]:
+        """After `examples`: the label or null, and whether the source has it in its test split."""
+
+    def guard(self) -> list[str]:
+        """Clauses that fail if the graph no longer has what was asked for so far."""
+        return []
+
+    @abstractmethod
     def world(self, home: str) -> str:
         """The name of a node's world."""
 
@@ -54,6 +64,41 @@ class Places(ABC):
     @abstractmethod
     def lists_examples(self, target: Target) -> bool:
         """Whether `examples` gives just the dataset's examples, and no other pairs."""
+
+
+def demand(condition: str, message: str) -> str:
+    """Plain Cypher cannot raise an error, but date() quotes the text that it cannot parse."""
+    return (
+        f"WHERE date(CASE WHEN {condition}\n  THEN '2000' ELSE {literal(message)} END) IS NOT NULL"
+    )
+
+
+def label_from(facts: Facts, head: Sequence[str], value: int | None) -> str:
+    """The label that facts give once their predicate is the target: their `value`, or a truth."""
+    arguments = list(facts.arguments("item"))
+    label = "true" if value is None else arguments.pop(value)
+    tests = [*facts.tests, *(f"{a} = {b}" for a, b in zip(arguments, head, strict=True))]
+    found = f"[item IN coalesce({facts.items or '[0]'}, []) WHERE {' AND '.join(tests)} | {label}]"
+    return f"(size({found}) > 0)" if value is None else f"head({found})"
+
+
+def spellings(label: Any) -> list[Any]:
+    """The forms in which a graph may hold a class."""
+    if isinstance(label, str):
+        return [label, float(label)] if is_number(label) else [label]
+    return [float(label), bool(label)] if label in (0, 1) else [label]
+
+
+def narrowed(label: str, base: str, target: Target) -> str:
+    """From the label of `base`, that of a target which may be one of its classes: topic=Theory."""
+    if target.name == base:
+        return label
+    return f"({label} IN {literal(spellings(target.name[len(base) + 1 :]))})"
+
+
+def base_of(target: Target, names: Iterable[str]) -> str | None:
+    """The name that is the target, or of which the target is one class."""
+    return max((n for n in names if f"{target.name}=".startswith(f"{n}=")), key=len, default=None)
 
 
 def collected(node: str, clauses: str, columns: Sequence[str | None]) -> Facts:

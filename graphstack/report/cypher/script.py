@@ -7,6 +7,7 @@ from graphstack.errors import InputError
 from graphstack.graph.catalog import current_layout
 from graphstack.graph.cypher import literal, quote
 from graphstack.graph.layout import plan_layout
+from graphstack.learn.named import refuse_named_examples
 from graphstack.report.cypher.goals import Translator, head_variables, home_variable
 from graphstack.report.cypher.own_graph import OwnPlaces
 from graphstack.report.cypher.places import Places
@@ -30,12 +31,19 @@ class Script(str):
 
 
 def to_cypher(
-    model: Any, *, graph: Any = None, own_graph: bool = False, level: int | None = None
+    model: Any,
+    *,
+    graph: Any = None,
+    own_graph: bool = False,
+    level: int | None = None,
+    with_ids: bool = False,
 ) -> Script:
     subject = Subject.of(model, graph)
     if subject.is_network:
         return subject.model.to_cypher()
     top, target = subject.chain(level)[-1], subject.ensemble.target
+    if not with_ids:
+        refuse_named_examples((each.estimator for each in subject.levels), subject.data)
     places = _places(subject, own_graph)
     where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
     title = comment(f"Scores {target.name} on {where}. Written by graphstack.")
@@ -46,9 +54,11 @@ def to_cypher(
     translator = Translator(subject.ensemble, places)
     kept = list(dict.fromkeys([*translator.head, translator.home]))
     source = places.examples(target, translator.head)
+    scores = scoring(subject.ensemble, translator, source, kept, subject.output_names)
     clauses = [
         title,
-        scoring(subject.ensemble, translator, source, kept, subject.output_names),
+        *places.guard(),
+        scores,
         f"WITH [{', '.join(ids)}] AS ids, outputs",
         result,
     ]

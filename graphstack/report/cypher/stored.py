@@ -1,12 +1,25 @@
 """Where a dataset lies once `graphstack load` has stored it."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from graphstack.data import Predicate, Target
 from graphstack.errors import InputError
 from graphstack.graph.cypher import literal, quote
 from graphstack.graph.layout import Layout, StoredPredicate
-from graphstack.report.cypher.places import Facts, Places, argument_nodes, collected, listed
+from graphstack.report.cypher.places import (
+    Facts,
+    Places,
+    argument_nodes,
+    base_of,
+    collected,
+    demand,
+    label_from,
+    listed,
+    narrowed,
+)
 from graphstack.stack.templates.queries import Schema
 
 
@@ -32,6 +45,9 @@ class StoredPlaces(Places):
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self.kinds, self.worlds = _Kinds(layout), layout.worlds
+        # Pieces of the stored schema's JSON, and whether the query needs each there or not there.
+        self._needs: dict[str, bool] = {}
+        self._need("worlds", layout.worlds)
 
     def examples(self, target: Target, head: Sequence[str]) -> str:
         lines = [f"MATCH (dataset:GsDataset {{name: {literal(self._layout.name)}}})"]
@@ -46,6 +62,7 @@ class StoredPlaces(Places):
         lines += [
             f"MATCH (listed:GsExample {{load: dataset.load, target: {literal(declared)}}})",
             "WHERE listed.run IS NULL",
+            "WITH listed ORDER BY listed.label IS NULL, coalesce(listed.split = 'test', false)",
             "WITH listed.world AS world, listed.ids AS ids, head(collect(listed)) AS listed",
         ]
         for place, (name, variable) in enumerate(zip(target.types, head, strict=True)):
@@ -66,6 +83,7 @@ class StoredPlaces(Places):
         stored = self._layout.predicates.get(predicate.key)
         if stored is None or stored.types != predicate.types:
             raise _misfit(self._layout.name, f"it lacks {predicate.key}")
+        self._need_predicate(predicate.key)
         if stored.form == "relationship":
             arrow = f"-[link:{quote(stored.relationship or '')}]-"
             arrow = f"{arrow}>" if place == stored.entities[0] else f"<{arrow}"
@@ -81,22 +99,70 @@ class StoredPlaces(Places):
     def id(self, type_name: str, node: str) -> str:
         return f"{node}.id"
 
+    def label(self, target: Target, head: Sequence[str]) -> tuple[str, str]:
+        layout, declared = self._layout, self._declared(target)
+        predicates = {each.name: each for each in layout.predicates.values()}
+        if declared is None and (base := base_of(target, predicates)) is not None:
+            stored = predicates[base]
+            facts = self.facts(
+                Predicate(base, stored.types), stored.entities[0], head[0], once=False
+            )
+            values = (i for i in range(len(stored.types)) if i not in stored.entities)
+            return narrowed(label_from(facts, head, next(values, None)), base, target), "false"
+        base = declared or target.name.partition("=")[0]
+        for arity in (len(head), len(head) + 1):
+            self._needs[json.dumps(f"{base}/{arity}")] = f"{base}/{arity}" in layout.predicates
+        if declared is None:
+            self._needs[f'{json.dumps(base)}: {{"name"'] = False
+            return "null", "false"
+        label, split = "listed.label", "listed.split"
+        own = layout.targets[declared]
+        if own.label and own.split:
+            label, split = f"{head[0]}.{quote(own.label)}", f"{head[0]}.{quote(own.split)}"
+        return narrowed(label, declared, target), f"{split} = 'test'"
+
+    def guard(self) -> list[str]:
+        name = self._layout.name
+        tests = [
+            f"{'' if wanted else 'NOT '}dataset.schema CONTAINS {literal(piece)}"
+            for piece, wanted in self._needs.items()
+        ]
+        message = f"The dataset {name} is gone, or stored differently. Write this script again."
+        return [
+            "// Fails if the dataset is no longer stored under the names that are used here.",
+            f"CALL () {{\n  OPTIONAL MATCH (dataset:GsDataset {{name: {literal(name)}}})",
+            "  WITH dataset " + demand("\n    AND ".join(tests), message),
+            "  RETURN count(*) AS fits\n}",
+        ]
+
     def world(self, home: str) -> str:
         return f"{home}.world"
 
     def schema(self, keys: Sequence[str]) -> Schema:
+        for key in keys:
+            if key in self._layout.predicates and self._layout.predicates[key].relationship:
+                self._need_predicate(key)
         return Schema(self._layout, keys)
 
     def lists_examples(self, target: Target) -> bool:
         return len(target.types) == 1 or target.kind == "binary" or bool(self._declared(target))
 
     def _declared(self, target: Target) -> str | None:
-        names = (each for each in self._layout.targets if f"{target.name}=".startswith(f"{each}="))
-        return max(names, key=len, default=None)
+        return base_of(target, self._layout.targets)
+
+    def _need(self, name: str, value: Any) -> None:
+        self._needs[json.dumps({name: value})[1:-1]] = True
+
+    def _need_predicate(self, key: str) -> None:
+        stored = self._layout.predicates[key]
+        self._need(key, asdict(stored))
+        for name in stored.types:
+            self._need(name, self.kinds[name])
 
     def _label(self, type_name: str) -> str:
         if type_name not in self._layout.labels:
             raise _misfit(self._layout.name, f"it has no entities of type {type_name}")
+        self._need(type_name, self._layout.labels[type_name])
         return f"GsEntity:{quote(self._layout.labels[type_name])}"
 
 

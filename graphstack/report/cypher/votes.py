@@ -6,6 +6,7 @@ from textwrap import indent
 from graphstack.data import Dataset, Target
 from graphstack.errors import InputError
 from graphstack.graph.cypher import literal, quote
+from graphstack.report.cypher import labels
 from graphstack.report.cypher.places import Places
 from graphstack.report.cypher.scoring import comment
 from graphstack.stack.levels import ROUNDING, Level, Stacked
@@ -47,7 +48,8 @@ class Votes:
             ours = f"voter.script = {self._name} AND voter <> example"
             peer = f"WITH example, weight, CASE WHEN {ours} THEN voter END AS peer"
         ballot = f"peer.level{level.source}"
-        ballot = f"coalesce(peer.label, {ballot})" if level.uses_labels else ballot
+        if level.uses_labels:
+            ballot = labels.ballot("peer", "example.hears", level.source)
         predicates = [each for each in level.predicates if each.template == template]
         sums = [f"{_tally(each)} AS sum{place}" for place, each in enumerate(predicates)]
         return "\n".join([
@@ -69,7 +71,11 @@ class Votes:
         facts = self._places.facts(data.tables[key].predicate, entity, "entity", once=False)
         held = f"[item IN {facts.items or '[0]'} | {facts.arguments('item')[value]}]"
         ballot = f"example.level{level.source}"
-        ballot = f"coalesce(example.label, {ballot})" if level.uses_labels else ballot
+        audiences, listening = "[null]", ""
+        if level.uses_labels:
+            ballot = labels.ballot("example", "audience", level.source)
+            audiences = labels.AUDIENCES
+            listening = " WITH * WHERE audience = coalesce(holder[0].hears, 'dataset')"
         predicates = list(enumerate(p for p in level.predicates if p.template == template))
         sums = [f"{_tally(each)} AS all{place}" for place, each in predicates]
         others = [
@@ -83,10 +89,12 @@ class Votes:
             comment(f"The vote of {template} for level {level.index}."),
             f"MATCH (example:{self._scratch})-[:HAS_ARGUMENT]->(entity)",
             f"UNWIND coalesce({held}, []) + [null] AS value",
-            f"WITH DISTINCT example, value WITH example, value, {ballot} AS ballot, 1.0 AS weight",
-            "WITH example.world AS world, value, collect([example, ballot]) AS holders,\n     "
+            f"WITH DISTINCT example, value UNWIND {audiences} AS audience",
+            f"WITH example, value, audience, {ballot} AS ballot, 1.0 AS weight",
+            "WITH example.world AS world, value, audience,",
+            "     collect([example, ballot]) AS holders,\n     "
             + ",\n     ".join(sums),
-            "UNWIND holders AS holder",
+            f"UNWIND holders AS holder{listening}",
             f"WITH *, holder[0] AS example, {own} AS own,",
             "     CASE WHEN value IS NULL THEN 0.0 ELSE 1.0 / size(holders) END AS share",
             "WITH example, sum(share * (size(holders) - 1)) AS total,\n     "
