@@ -5,6 +5,7 @@ their ids. A mask over it marks the training examples, and two checksums tell wh
 still has their labels, and all others. `report/cypher/labels.py` does the same sums in Cypher.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -43,8 +44,9 @@ class Roll:
         key = "roll", None if classes is None else tuple(classes.tolist())
         if key not in data._own_cache:
             rows = everyone(data)
-            ranks = np.argsort(np.argsort(np.array(data.worlds, object)))
-            rows = rows[np.argsort(ranks[rows[:, 0]], kind="stable")]
+            texts = [data.worlds, *(data.domains[name].values for name in data.target.types)]
+            ranks = [_ranks(each)[rows[:, place]] for place, each in enumerate(texts)]
+            rows = rows[np.lexsort(ranks[::-1])]
             given = declared_labels(data, classes, with_tests=True)
             places = find_rows(rows, given.rows)
             values = np.concatenate([given.values, np.zeros((1, given.values.shape[1]))])[places]
@@ -79,6 +81,12 @@ class Roll:
         if self.checksum(chosen) != mask.of_taught:
             return None
         return Known(self.labels.rows[chosen], self.labels.values[chosen])
+
+
+def _ranks(texts: Iterable[str]) -> NDArray[np.intp]:
+    """As Neo4j orders the texts of a stored list: by their UTF-16 units."""
+    keys = [each.encode("utf-16-be", "surrogatepass") for each in texts]
+    return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
 
 def declared_labels(

@@ -150,7 +150,7 @@ def test_labels_that_only_y_has_are_saved_only_with_ids(tmp_path, make):
     assert np.array_equal(model.predict_proba(asked), twin.predict_proba(asked))
     with pytest.raises(gs.GraphstackError, match="with_ids=True"):
         model.save(path)
-    with pytest.raises(gs.GraphstackError, match="not those of town|by sampling"):
+    with pytest.raises(gs.GraphstackError, match=r"not those of town|by sampling"):
         model.to_cypher()
     model.save(path, with_ids=True)
     assert np.array_equal(gs.load_model(path, data).predict_proba(asked), twin.predict_proba(asked))

@@ -45,7 +45,7 @@ def hearing(scratch: str, arity: int, mask: Mask | None) -> str:
     if mask is None or not mask.taught:
         lines.append("WITH example, false AS taught, false AS unchanged")
     else:
-        order = ", ".join(f"size(example.ids[{i}]), example.ids[{i}]" for i in range(arity))
+        order = ", ".join(f"example.ids[{i}]" for i in range(arity))
         lines += [
             f"WITH example ORDER BY example.world, {order}",
             "WITH collect(example) AS roll",
@@ -53,7 +53,8 @@ def hearing(scratch: str, arity: int, mask: Mask | None) -> str:
             f"WITH roll, split({literal(mask.taught)}, '') AS mask",
             "CALL (roll, mask) {",
             "  UNWIND range(0, size(roll) - 1) AS i",
-            f"  WITH mask[i] AS mark, (i * {STEP} + (1 + roll[i].code) * {SHIFT}) % {PRIME} AS term",
+            "  WITH mask[i] AS mark,",
+            f"       (i * {STEP} + (1 + roll[i].code) * {SHIFT}) % {PRIME} AS term",
             f"  WITH mark, term * term % {PRIME} * term % {PRIME} AS term",
             f"  RETURN sum(term) % {PRIME} = {mask.of_all} AS unchanged,",
             f"         sum(toInteger(mark) * term) % {PRIME} = {mask.of_taught} AS kept",

@@ -126,7 +126,7 @@ def listed(node: str, items: str, is_node: Sequence[bool]) -> Facts:
 def argument_nodes(pointer: str, place: int | None, entities: Sequence[int]) -> str:
     """A MATCH of the node `pointer` and its entities: "(@)" at `place`, the rest `_at_i`."""
     arrows = [
-        f"(fact)-[:HAS_ARGUMENT {{position: {i}}}]->({'@' if i == place else f'_at_{i}'})"
+        f"(fact)-[{{position: {i}}}]->({'@' if i == place else f'_at_{i}'})"
         for i in sorted(entities, key=lambda i: i != place)
     ]
     return f"MATCH {', '.join([*arrows, f'(fact:{pointer})'])}"

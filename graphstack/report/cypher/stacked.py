@@ -59,8 +59,8 @@ class Stack:
             f"// last one deletes.\nMATCH (example:{self._scratch}) DETACH DELETE example",
             "\n".join([*guard, create]),
             *(
-                f"{step}\nSET example.step = CASE example.step WHEN {done} THEN {done + 1} ELSE -1 END"
-                for done, step in enumerate(steps)
+                f"{step}\nSET example.step = CASE example.step WHEN {n} THEN {n + 1} ELSE -1 END"
+                for n, step in enumerate(steps)
             ),
             "\n".join([
                 f"// The scores.\nMATCH (example:{self._scratch})",

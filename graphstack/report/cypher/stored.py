@@ -68,7 +68,7 @@ class StoredPlaces(Places):
         for place, (name, variable) in enumerate(zip(target.types, head, strict=True)):
             value = f"toFloat(ids[{place}])" if self.kinds[name] == "number" else f"ids[{place}]"
             lines.append(
-                f"MATCH (listed)-[:HAS_ARGUMENT {{position: {place}}}]->({variable})"
+                f"MATCH (listed)-[{{position: {place}}}]->({variable})"
                 if name in self._layout.labels
                 else f"WITH *, {value} AS {variable}"
             )
