@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphstack.data import Dataset, Predicate, Target
+from graphstack.data.origins import origins_of
 from graphstack.data.text import is_number
 from graphstack.errors import InputError
 from graphstack.graph.cypher import literal, quote
@@ -86,7 +87,15 @@ class OwnPlaces(Places):
                 "them there. Ask for a level at which no label votes, or leave out --own-graph."
             )
         origin = self._origins[keys[base]] if base in keys else own
-        if origin.get("kind") in ("label", "flag", "relationship", "relationship_flag"):
+        source = origins_of(self._data).get(keys.get(base, ""))
+        says_false = source is not None and (source.false, source.missing) != (None, None)
+        if says_false and "type" in origin:
+            raise InputError(
+                f"Only some pairs have a label of {target.name}, and Cypher cannot list them in "
+                "your graph. Ask for a level at which no label votes, or leave out --own-graph."
+            )
+        stated = origin.get("kind") in ("label", "flag", "relationship", "relationship_flag")
+        if stated and not says_false:
             types = target.types
             if "type" in origin:  # one end may be a value, which is then the label
                 named = {each["label"]: name for name, each in self._types.items()}
