@@ -14,10 +14,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import graphstack as gs
+from graphstack.data.splits import TEST_SIZE, make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
 from graphstack.evaluate.significance import corrected_t_test
-from graphstack.evaluate.splits import TEST_SIZE, make_splits
 
 DATASETS = ("cora", "citeseer", "pubmed", "webkb", "carcinogenesis")
 SPLITS = 5

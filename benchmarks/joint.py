@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 import graphstack as gs
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 
 MODELS = {
     "Unstacked": lambda settings, data: settings.base(data),

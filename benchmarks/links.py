@@ -10,9 +10,9 @@ import argparse
 import pandas as pd
 
 import graphstack as gs
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 
 
 def scores(data: gs.Dataset, trees: int | None, repeats: int) -> pd.DataFrame:

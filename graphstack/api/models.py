@@ -92,6 +92,7 @@ class ModelCalls:
         level: int | None = None,
         out: str | PathLike[str] | None = None,
         force: bool = False,
+        with_ids: bool = False,
     ) -> "Script":
         """Plain Cypher that scores the dataset in this graph. See a model's `to_cypher`.
 
@@ -104,15 +105,23 @@ class ModelCalls:
             check_file(out, kind, force=force)
         subject, other = self._subject(model, dataset)
         _refuse_other(other, "writes a run's Cypher for its own dataset")
-        script = to_cypher(subject, own_graph=own_graph, level=level)
+        script = to_cypher(subject, own_graph=own_graph, level=level, with_ids=with_ids)
         if out is not None:
             _log.info("Wrote %s.", write_file(out, f"{script}\n", kind, force=force))
         return script
 
     def report(
-        self, run: Any = None, *, out: str | PathLike[str] | None = None, force: bool = False
+        self,
+        run: Any = None,
+        *,
+        out: str | PathLike[str] | None = None,
+        force: bool = False,
+        with_ids: bool = False,
     ) -> "Report":
-        """One self-contained HTML page about a run or an experiment, written to `out` if given."""
+        """One self-contained HTML page about a run or an experiment, written to `out` if given.
+
+        The page numbers its examples, and names them only `with_ids`.
+        """
         from graphstack.report.page import report
 
         if is_model_file(run):
@@ -120,7 +129,7 @@ class ModelCalls:
                 f"A report needs test scores, and the model file {run} has none. Name a run from "
                 "`graphstack runs`, or read the file with `graphstack rules`."
             )
-        return report(self._fetched(run), out=out, force=force)
+        return report(self._fetched(run), out=out, force=force, with_ids=with_ids)
 
     def _fetched(self, model: Any) -> Any:
         named = model is None or isinstance(model, str)

@@ -45,6 +45,8 @@ class RunCalls:
         keep: Iterable[str] | str | None = None,
         test_size: float | None = None,
         group: str | None = None,
+        latest: str | None = None,
+        split: str = "auto",
         refit: bool = False,
         seed: int = 0,
         use_labels: bool = True,
@@ -77,6 +79,9 @@ class RunCalls:
         keep : predicates to keep although they came from the target or give it away.
         test_size : the share to test on: 0.4, unless the source has its own split.
         group : a predicate whose groups are held out whole.
+        latest : a date or number, whose latest examples are held out.
+        split : "auto" tests as the model will be used: on later examples or on other groups, if
+            those to be predicted are such. "random" ignores that.
         refit : after scoring, learn the model again from all labels.
         gibbs : learn a `RelationalDependencyNetwork` in place of a stack.
         jointly : more targets for that network to infer together with this one; implies `gibbs`.
@@ -86,9 +91,9 @@ class RunCalls:
         cost_false_positive, advice, advice_weight : as in the estimators.
         n_jobs : folds learned at once; by default one on each core, or one at a time by a jar.
         """
+        from graphstack.data.splits import Split, make_splits
         from graphstack.evaluate.evaluation import check, evaluate
         from graphstack.evaluate.settings import Settings
-        from graphstack.evaluate.splits import Split, make_splits
         from graphstack.evaluate.stored_run import store_run
         from graphstack.stack.stacker import parsed_templates
         from graphstack.stack.templates.from_neo4j import check_unstored
@@ -119,15 +124,16 @@ class RunCalls:
         )
         settings.check_sampling()
         excluded, kept = _names(exclude), _names(keep)
-        others = {"exclude": excluded, "test_size": test_size, "group": group, "refit": refit}
+        holding: dict[str, Any] = {"test_size": test_size, "group": group, "latest": latest}
+        others = {"exclude": excluded, "keep": kept, **holding, "refit": refit}
         in_neo4j = in_neo4j or any(each.needs_graph or each.pairwise for each in parsed or ())
 
         def prepare(data: Dataset) -> tuple[Dataset, Split]:
             data = ready(data, target, kept)
-            split = make_splits(data, test_size=test_size, group=group, seed=seed)[0]
+            parts = make_splits(data, **holding, split=split, seed=seed)[0]
             data = data.without(excluded)
-            check(data, split, settings)
-            return data, split
+            check(data, parts, settings)
+            return data, parts
 
         connection, given = self._connection, self._unless_stored(dataset)
         if given is None:
@@ -137,9 +143,9 @@ class RunCalls:
             check_unstored(parsed or (), prepared[0], connection)
             layout = self._stored(given)
         with start_run(connection, layout) as writer:
-            data, split = prepared or prepare(read_dataset(connection, layout))
-            evaluation = evaluate(data, split, settings, self if in_neo4j else None, hold_out=True)
-            return store_run(connection, writer, evaluation, split, settings, others)
+            data, parts = prepared or prepare(read_dataset(connection, layout))
+            evaluation = evaluate(data, parts, settings, self if in_neo4j else None, hold_out=True)
+            return store_run(connection, writer, evaluation, parts, settings, others)
 
     def get_run(self, run: str | None = None) -> "Run":
         """A stored run: by its id, the latest of a dataset by that name, or the latest of all."""

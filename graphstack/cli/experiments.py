@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.options import Exclude, Group, Latest, SplitKind, Target, TestSize, option
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
 from graphstack.errors import InputError, unknown
 from graphstack.server.folders import home_folder
@@ -16,38 +17,24 @@ from graphstack.server.folders import home_folder
 _FORMATS = ("markdown", "csv", "latex")
 
 
-def _option(*names: str, help: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=help, metavar=metavar, show_default=False)
-
-
 _Dataset = Annotated[str, Argument(help="A stored dataset, a recipe's name, or a path.")]
-_Target = Annotated[str | None, _option(help="What to predict, such as topic or topic=Theory.")]
-_Exclude = Annotated[
-    list[str] | None, _option(help="Leave out a predicate; may repeat.", metavar="PREDICATE")
-]
-_TestSize = Annotated[
-    float | None, _option(help="The share to test on. Default: the source's split, or 0.4.")
-]
-_Group = Annotated[
-    str | None, _option(help="Hold out whole groups of this predicate.", metavar="PREDICATE")
-]
 _Seed = Annotated[int, Option(help="Seeds the splits, the folds and the learner.")]
 
 
 def diagnose(
     dataset: _Dataset,
-    target: _Target = None,
+    target: Target = None,
     templates: Annotated[
         list[str] | None,
-        _option("--template", help="A template to judge; may repeat. Default: all that suit."),
+        option("--template", help="A template to judge; may repeat. Default: all that suit."),
     ] = None,
-    folds: Annotated[
-        int | None, _option("-J", "--folds", help="Folds. Default: as in run.")
-    ] = None,
-    trees: Annotated[int | None, _option(help="Rounds of boosting. Default: as in run.")] = None,
-    exclude: _Exclude = None,
-    test_size: _TestSize = None,
-    group: _Group = None,
+    folds: Annotated[int | None, option("-J", "--folds", help="Folds. Default: as in run.")] = None,
+    trees: Annotated[int | None, option(help="Rounds of boosting. Default: as in run.")] = None,
+    exclude: Exclude = None,
+    test_size: TestSize = None,
+    group: Group = None,
+    latest: Latest = None,
+    split: SplitKind = "auto",
     seed: _Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
@@ -70,54 +57,54 @@ def diagnose(
 
 def experiment(
     dataset: _Dataset,
-    target: _Target = None,
+    target: Target = None,
     templates: Annotated[
         list[str] | None,
-        _option("--template", help="A template to try, or several as A+B, or auto; may repeat."),
+        option("--template", help="A template to try, or several as A+B, or auto; may repeat."),
     ] = None,
     trees: Annotated[
-        list[str] | None, _option(help="Rounds of boosting to try, as 2,10,20.", metavar="N,...")
+        list[str] | None, option(help="Rounds of boosting to try, as 2,10,20.", metavar="N,...")
     ] = None,
     iterations: Annotated[
-        list[str] | None, _option("-K", "--iterations", help="Times to stack.", metavar="N,...")
+        list[str] | None, option("-K", "--iterations", help="Times to stack.", metavar="N,...")
     ] = None,
     folds: Annotated[
-        list[str] | None, _option("-J", "--folds", help="Numbers of folds.", metavar="N,...")
+        list[str] | None, option("-J", "--folds", help="Numbers of folds.", metavar="N,...")
     ] = None,
     paper: Annotated[
-        bool, _option("--paper", help="Stack as the paper does, by default over its grid.")
+        bool, option("--paper", help="Stack as the paper does, by default over its grid.")
     ] = False,
     gibbs: Annotated[
-        bool, _option("--gibbs", help="Add a dependency network, inferred by Gibbs sampling.")
+        bool, option("--gibbs", help="Add a dependency network, inferred by Gibbs sampling.")
     ] = False,
     engine: Annotated[str, Option(help="native, srlearn or srlboost.")] = "native",
-    max_depth: Annotated[int | None, _option(help="Tests on a path. Default: as in run.")] = None,
-    node_size: Annotated[
-        int | None, _option(help="Literals in a test. Default: as in run.")
-    ] = None,
+    max_depth: Annotated[int | None, option(help="Tests on a path. Default: as in run.")] = None,
+    node_size: Annotated[int | None, option(help="Literals in a test. Default: as in run.")] = None,
     negative_ratio: Annotated[
-        float | None, _option(help="Negatives drawn for each positive. Default: all.")
+        float | None, option(help="Negatives drawn for each positive. Default: all.")
     ] = None,
-    exclude: _Exclude = None,
+    exclude: Exclude = None,
     repeats: Annotated[
-        int | None, _option(help="How many splits. Default: 5, each group, or the source's own.")
+        int | None, option(help="How many splits. Default: 5, each group, or the source's own.")
     ] = None,
-    test_size: _TestSize = None,
-    group: _Group = None,
+    test_size: TestSize = None,
+    group: Group = None,
+    latest: Latest = None,
+    split: SplitKind = "auto",
     fixed_split: Annotated[
-        bool, _option("--fixed-split", help="Repeat on one split, so that only seeds differ.")
+        bool, option("--fixed-split", help="Repeat on one split, so that only seeds differ.")
     ] = False,
     metric: Annotated[
-        str | None, _option(help="The measure to test. Default: accuracy; auc_pr for links; rmse.")
+        str | None, option(help="The measure to test. Default: accuracy; auc_pr for links; rmse.")
     ] = None,
     seed: _Seed = 0,
-    n_jobs: Annotated[int, _option("--jobs", help="Processes. Default: one a core.")] = -1,
+    n_jobs: Annotated[int, option("--jobs", help="Processes. Default: one a core.")] = -1,
     scheduler: Annotated[
-        str | None, _option(help="Work on this Dask cluster.", metavar="ADDRESS")
+        str | None, option(help="Work on this Dask cluster.", metavar="ADDRESS")
     ] = None,
     out: Annotated[
         Path | None,
-        _option(help="Write Markdown, CSV, LaTeX, HTML and a plot here.", metavar="DIR"),
+        option(help="Write Markdown, CSV, LaTeX, HTML and a plot here.", metavar="DIR"),
     ] = None,
     force: ForceFlag = False,
     format: Annotated[str, Option(help="What to print: markdown, csv or latex.")] = "markdown",

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.options import WithIds
 from graphstack.cli.output import (
     ForceFlag,
     JsonFlag,
@@ -158,6 +159,7 @@ def cypher(
     dataset: FileFacts = None,
     out: Annotated[Path | None, Option(help="Write it to a file.", show_default=False)] = None,
     force: ForceFlag = False,
+    with_ids: WithIds = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Print a model as plain Cypher, which scores inside Neo4j with no plugin.
@@ -168,7 +170,13 @@ def cypher(
     """
     with gs.connect() as graph:
         script = graph.cypher(
-            model, dataset=dataset, own_graph=own_graph, level=level, out=out, force=force
+            model,
+            dataset=dataset,
+            own_graph=own_graph,
+            level=level,
+            out=out,
+            force=force,
+            with_ids=with_ids,
         )
     if as_json:
         print_json({"statements": script.statements})
@@ -189,6 +197,7 @@ def report(
         Path | None, Option(help="The file to write. Default: RUN.html.", show_default=False)
     ] = None,
     force: ForceFlag = False,
+    with_ids: WithIds = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write one self-contained HTML page about a run.
@@ -199,10 +208,10 @@ def report(
     """
     with gs.connect() as graph:
         if out is None:
-            page = graph.report(run)
+            page = graph.report(run, with_ids=with_ids)
             out = page.save(f"{page.name}.html", force=force)
         else:
-            page = graph.report(run, out=out, force=force)
+            page = graph.report(run, out=out, force=force, with_ids=with_ids)
     if as_json:
         print_json({"path": str(out), **page.to_dict()})
     else:

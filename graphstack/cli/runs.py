@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.options import Exclude, Group, Latest, SplitKind, Target, TestSize, option
 from graphstack.cli.output import JsonFlag, print_json, print_note, print_table, print_text
 from graphstack.errors import InputError
 
@@ -23,96 +24,84 @@ _HEADINGS = {
 }
 
 
-def _option(*names: str, help: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=help, metavar=metavar, show_default=False)
-
-
 def run(
     dataset: Annotated[str, Argument(help="A stored dataset, or a recipe's name.")],
-    target: Annotated[
-        str | None, _option(help="What to predict, such as topic or topic=Theory.")
-    ] = None,
+    target: Target = None,
     templates: Annotated[
         list[str] | None,
-        _option("--template", help="Who votes; repeat for several. Default: chosen from the data."),
+        option("--template", help="Who votes; repeat for several. Default: chosen from the data."),
     ] = None,
     iterations: Annotated[
         int | None,
-        _option("-K", "--iterations", help="Times to stack, from 0. Default: once, if it helps."),
+        option("-K", "--iterations", help="Times to stack, from 0. Default: once, if it helps."),
     ] = None,
     folds: Annotated[
-        int | None, _option("-J", "--folds", help="Folds. Default: 5, or 3 with --paper.")
+        int | None, option("-J", "--folds", help="Folds. Default: 5, or 3 with --paper.")
     ] = None,
     trees: Annotated[
         int | None,
-        _option(
+        option(
             help="Rounds of boosting. Default: 50; 30 from five classes; 10 with --paper or a jar."
         ),
     ] = None,
-    paper: Annotated[bool, _option("--paper", help="Stack as the paper does.")] = False,
+    paper: Annotated[bool, option("--paper", help="Stack as the paper does.")] = False,
     engine: Annotated[str, Option(help="native, srlearn or srlboost.")] = "native",
-    exclude: Annotated[
-        list[str] | None, _option(help="Leave out a predicate; may repeat.", metavar="PREDICATE")
-    ] = None,
+    exclude: Exclude = None,
     keep: Annotated[
         list[str] | None,
-        _option(
-            help="Keep a predicate that gives the label away; may repeat.", metavar="PREDICATE"
-        ),
+        option(help="Keep a predicate that gives the label away; may repeat.", metavar="PREDICATE"),
     ] = None,
-    test_size: Annotated[
-        float | None, _option(help="The share to test on. Default: the source's split, or 0.4.")
-    ] = None,
-    group: Annotated[
-        str | None, _option(help="Hold out whole groups of this predicate.", metavar="PREDICATE")
-    ] = None,
+    test_size: TestSize = None,
+    group: Group = None,
+    latest: Latest = None,
+    split: SplitKind = "auto",
     refit: Annotated[
-        bool, _option("--refit", help="After scoring, learn again from all labels.")
+        bool, option("--refit", help="After scoring, learn again from all labels.")
     ] = False,
     seed: Annotated[int, Option(help="Seeds the split, the folds and the learner.")] = 0,
     use_labels: Annotated[
         bool, Option(help="Let training examples vote with their labels, at a last level.")
     ] = True,
     gibbs: Annotated[
-        bool, _option("--gibbs", help="Learn a dependency network and sample it; do not stack.")
+        bool, option("--gibbs", help="Learn a dependency network and sample it; do not stack.")
     ] = False,
     jointly: Annotated[
         list[str] | None,
-        _option(help="Another target for that network; may repeat.", metavar="TARGET"),
+        option(help="Another target for that network; may repeat.", metavar="TARGET"),
     ] = None,
     in_neo4j: Annotated[
-        bool, _option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
+        bool, option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
     ] = False,
     learner: Annotated[str, Option(help="rdn, mln or mln-clauses.")] = "rdn",
     max_depth: Annotated[
-        int | None, _option(help="Tests on a path. Default: 4; 3 from five classes.")
+        int | None, option(help="Tests on a path. Default: 4; 3 from five classes.")
     ] = None,
-    node_size: Annotated[int | None, _option(help="Literals in a test. Default: 2.")] = None,
+    node_size: Annotated[int | None, option(help="Literals in a test. Default: 2.")] = None,
     learning_rate: Annotated[
-        float | None, _option(help="The share of each step to take. Default: by --trees.")
+        float | None, option(help="The share of each step to take. Default: by --trees.")
     ] = None,
     loss: Annotated[
-        str | None, _option(help="For a numeric target: squared_error or huber.")
+        str | None, option(help="For a numeric target: squared_error or huber.")
     ] = None,
     negative_ratio: Annotated[
-        float | None, _option(help="Negatives drawn for each positive. Default: all.")
+        float | None, option(help="Negatives drawn for each positive. Default: all.")
     ] = None,
     cost_false_negative: Annotated[
-        float | None, _option(help="A margin, in log-odds, demanded of positives.")
+        float | None, option(help="A margin, in log-odds, demanded of positives.")
     ] = None,
     cost_false_positive: Annotated[
-        float | None, _option(help="A margin, in log-odds, demanded of negatives.")
+        float | None, option(help="A margin, in log-odds, demanded of negatives.")
     ] = None,
     advice: Annotated[
         list[str] | None,
-        _option(help="A Prolog rule, or a file of them; may repeat.", metavar="RULE"),
+        option(help="A Prolog rule, or a file of them; may repeat.", metavar="RULE"),
     ] = None,
     advice_weight: Annotated[
-        float | None, _option(help="The advice's share of the loss, 0 to 1. Default: 0.5.")
+        float | None, option(help="The advice's share of the loss, 0 to 1. Default: 0.5.")
     ] = None,
     n_jobs: Annotated[
         int | None,
-        _option("--jobs", help="Folds to learn at once. Default: one a core; 1 with a jar."),
+        option("--jobs", help="Folds to learn at once. Default: one a core; 1 with a jar."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -208,9 +208,16 @@ def _group_splits(
             order = random.permutation(len(codes))
             misses = np.abs(np.cumsum(sizes[order])[:-1] / len(groups) - (share or TEST_SIZE))
             choices.append(sorted(codes[order[: misses.argmin() + 1]]))
-    return [
-        _split(data, np.isin(groups, each), f"{group} {listing(names[each], 3)} held out", groups)
+    few = len(codes) <= MOST_GROUPS_LEFT_OUT_SINGLY  # many groups may be people, who go unnamed
+    titles = [
+        f"{group} {listing(names[each], 3)} held out"
+        if few
+        else f"{len(each):,} of {len(codes):,} whole groups by {group}"
         for each in choices
+    ]
+    return [
+        _split(data, np.isin(groups, each), title, groups)
+        for each, title in zip(choices, titles, strict=True)
     ]
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from graphstack.data.splits import make_splits
 from graphstack.errors import InputError
 from graphstack.evaluate.metrics import score
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 from graphstack.readers.source import read
 from graphstack.stack.diagnose import diagnose_training
 from graphstack.stack.diagnosis import Diagnosis
@@ -27,6 +27,8 @@ def diagnose(
     exclude: Iterable[str] = (),
     test_size: float | None = None,
     group: str | None = None,
+    latest: str | None = None,
+    split: str = "auto",
     seed: int = 0,
     graph: Any = None,
 ) -> Diagnosis:
@@ -36,7 +38,7 @@ def diagnose(
     ----------
     data : a Dataset, or anything else that `read` takes.
     X, y : the training examples. By default, those that `run` has with the same `test_size`,
-        `group` and `seed`.
+        `group`, `latest`, `split` and `seed`.
     templates : the ones to judge; by default all that the schema suggests.
     folds, trees : of the unstacked model, as in `run`.
     exclude : predicates to leave out.
@@ -46,15 +48,17 @@ def diagnose(
     data = whole.without(exclude or ())
     model = Settings(templates=templates, folds=folds, trees=trees, seed=seed).model(data, graph)
     groups, labels_vote = None, True
-    if (X is None) != (y is None) or (X is not None and (test_size, group) != (None, None)):
-        raise InputError("Give both X and y, or neither; test_size and group are for neither.")
+    if (X is None) != (y is None) or (X is not None and (test_size or group or latest)):
+        raise InputError("Give both X and y, or neither; the split's options are for neither.")
     if X is None:
-        split = make_splits(whole, test_size=test_size, group=group, seed=seed)[0]
+        held = make_splits(
+            whole, test_size=test_size, group=group, latest=latest, split=split, seed=seed
+        )[0]
         (X, y), worlds = data.examples(), data.labels.rows[:, 0]
-        X, y = X.iloc[split.train], y[split.train]
-        labels_vote = bool(np.isin(worlds[split.test], worlds[split.train]).any())
-        if split.groups is not None and len(np.unique(split.groups)) >= (folds or 3):
-            groups = split.groups
+        X, y = X.iloc[held.train], y[held.train]
+        labels_vote = bool(np.isin(worlds[held.test], worlds[held.train]).any())
+        if held.groups is not None and len(np.unique(held.groups)) >= (folds or 3):
+            groups = held.groups
     training, plan = model._checked(X, y, None, groups), model._plan()
     classes = None if training.classes is None else training.classes.tolist()
     positive = None if classes is None else positive_class(training.y)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.splits import Split
 from graphstack.evaluate.joint import (
     learn_network,
     only_level,
@@ -20,7 +21,6 @@ from graphstack.evaluate.joint import (
 )
 from graphstack.evaluate.metrics import score
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import Split
 from graphstack.stack.chain import said_by_levels
 from graphstack.stack.joint.targets import taught_targets
 from graphstack.stack.levels import Said

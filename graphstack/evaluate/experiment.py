@@ -18,12 +18,12 @@ import pandas as pd
 from joblib import effective_n_jobs
 
 from graphstack.data import Dataset
+from graphstack.data.splits import Split, make_splits
 from graphstack.errors import GraphstackWarning, InputError, unknown
 from graphstack.evaluate import checkpoints
 from graphstack.evaluate.grid import Setting, fitted_to, make_grid
 from graphstack.evaluate.results import FILES, FOLDER, SETTING, Experiment
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import Split, make_splits
 from graphstack.evaluate.trials import Bench, Outcome, Trial
 from graphstack.evaluate.workers import as_finished
 from graphstack.files import check_folder
@@ -54,6 +54,8 @@ def experiment(
     repeats: int | None = None,
     test_size: float | None = None,
     group: str | None = None,
+    latest: str | None = None,
+    split: str = "auto",
     fixed_split: bool = False,
     metric: str | None = None,
     seed: int = 0,
@@ -74,8 +76,8 @@ def experiment(
         An entry of `templates` may be "auto", or several at once, as "adjacent+depth:2".
     paper : stack as the paper does, by default over its grid.
     gibbs : add a `RelationalDependencyNetwork` for each entry of `templates` and of `trees`.
-    target, engine, max_depth, node_size, negative_ratio, exclude, test_size, group, seed :
-        as in `run`.
+    target, engine, max_depth, node_size, negative_ratio, exclude, seed : as in `run`.
+    test_size, group, latest, split : how to hold examples out, as in `run`.
     repeats : how many splits: five random ones, one for each group, or the source's own.
     fixed_split : use the first split for every repeat, so that only the seeds differ.
     metric : the measure to test: accuracy, or "auc_pr" for links and "rmse" for numbers.
@@ -96,7 +98,8 @@ def experiment(
     )
     grid = make_grid(templates, trees, iterations, folds, paper=paper, gibbs=gibbs)
     whole = read(data, target=target)
-    splits = _splits(whole, options, repeats, test_size, group, fixed_split)
+    holding = {"test_size": test_size, "group": group, "latest": latest, "split": split}
+    splits = _splits(whole, options, repeats, holding, fixed_split)
     data = whole.without(exclude or ())
     metric = _metric(data, metric, paper)
     grid = fitted_to(grid, data, options.base(data).n_estimators)
@@ -139,15 +142,14 @@ def _splits(
     data: Dataset,
     options: Settings,
     repeats: int | None,
-    test_size: float | None,
-    group: str | None,
+    holding: dict[str, Any],
     fixed: bool,
 ) -> list[Split]:
     if repeats is not None and not (isinstance(repeats, Integral) and 1 <= repeats <= MAX_REPEATS):
         raise InputError(
             f"--repeats must be a whole number from 1 to {MAX_REPEATS:,}, not {repeats!r}."
         )
-    splits = make_splits(data, test_size=test_size, group=group, repeats=repeats, seed=options.seed)
+    splits = make_splits(data, **holding, repeats=repeats, seed=options.seed)
     if fixed or len(splits) == 1:
         return splits[:1] * (repeats or (PAPER_RUNS if fixed or options.paper else 1))
     return splits

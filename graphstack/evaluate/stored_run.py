@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, row_keys
+from graphstack.data.splits import Split
 from graphstack.evaluate.evaluation import Evaluation, Model, refitted, said_by
 from graphstack.evaluate.run import TEST, TRAINING, UNLABELLED, Run, own_data
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import Split
 from graphstack.graph import runs
 from graphstack.graph.catalog import layout_of_load
 from graphstack.graph.connection import Connection

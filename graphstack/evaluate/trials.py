@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import joblib
 
 from graphstack.data import Dataset
+from graphstack.data.splits import Split
 from graphstack.errors import GraphstackWarning
 from graphstack.evaluate.evaluation import check, evaluate
 from graphstack.evaluate.grid import Setting
 from graphstack.evaluate.settings import MAX_SEED, Settings
 from graphstack.evaluate.shared_fits import SharingSettings
-from graphstack.evaluate.splits import Split
 
 # For each setting: {"scores": [a row without known labels, and one with], "warnings": [...]}.
 Outcome = list[dict[str, Any]]

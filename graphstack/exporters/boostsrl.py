@@ -8,6 +8,8 @@ import numpy as np
 
 from graphstack.data import Dataset, Labels, Rows
 from graphstack.data.schema import SPLITS
+from graphstack.data.splits import make_splits
+from graphstack.errors import InputError
 from graphstack.exporters.fact_text import FactText, constant, mode_texts
 from graphstack.exporters.jar_view import jar_view, with_binned_votes
 from graphstack.readers.facts.notes import (
@@ -19,6 +21,8 @@ from graphstack.readers.facts.notes import (
     TargetNotes,
     digest_of,
 )
+
+_log = logging.getLogger("graphstack")
 
 
 class Export(NamedTuple):
@@ -33,16 +37,14 @@ def to_texts(data: Dataset) -> Export:
     labels, target = view.labels, view.labels.target
     splits = _own_splits(labels)
     chosen = {name: labels.splits == SPLITS.index(split) for name, split in splits.items()}
+    if "test" not in splits:
+        held = _held_out(data, chosen["train"])
+        chosen = {"train": chosen["train"] & ~held, "test": held}
+        splits["test"] = splits["train"]
     worlds = {name: set(labels.rows[mask, 0].tolist()) for name, mask in chosen.items()}
     everywhere = set(range(len(data.worlds)))
     worlds["train"] = worlds["train"] or everywhere
-    if "test" in splits:
-        worlds["test"] |= everywhere - worlds["train"]
-    else:
-        chosen["test"], worlds["test"] = chosen["train"], everywhere
-        logging.getLogger("graphstack").info(
-            "%s has no test split, so the test examples repeat the training ones.", data.name
-        )
+    worlds["test"] = (worlds["test"] | everywhere - worlds["train"]) or everywhere
     writers = {name: FactText(view.data, worlds[name]) for name in chosen}
     folders = {name: _example_texts(writers[name], labels, chosen[name]) for name in chosen}
     digest = digest_of(texts[role] for texts in folders.values() for role in ("pos", "neg"))
@@ -80,6 +82,19 @@ def _own_splits(labels: Labels) -> dict[str, Split]:
     present = [s for s in order if (labels.splits == SPLITS.index(s)).any()]
     splits: dict[str, Split] = {"train": present[0] if present else None}
     return {**splits, "test": "test"} if "test" in present[1:] else splits
+
+
+def _held_out(data: Dataset, written: np.ndarray) -> np.ndarray:
+    """The test of a default run, among the jars' examples: several for each of many classes."""
+    held = np.zeros(len(data.labels.rows), bool)
+    try:
+        split = make_splits(data)[0]
+    except InputError:
+        _log.info("%s has too few labels to split, so there are no test examples.", data.name)
+    else:
+        held[split.test] = True
+        _log.info("%s has no test split of its own, so the test is %s.", data.name, split.name)
+    return written & held.repeat(len(written) // max(1, len(held)))
 
 
 def _example_texts(writer: FactText, labels: Labels, chosen: np.ndarray) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,9 @@ from graphstack.errors import InputError
 from graphstack.evaluate.diagnose import diagnose
 from graphstack.evaluate.run import TRAINING, Run
 from graphstack.files import FileKind, beginning, check_file, write_file
-from graphstack.report.explain import explain
+from graphstack.learn.named import refuse_named_examples
+from graphstack.report.anonymous import Numbering
+from graphstack.report.explain import _subgraph, explain
 from graphstack.report.findings import Findings
 from graphstack.report.markup import render
 from graphstack.report.meanings import voting_noun
@@ -58,11 +60,17 @@ class Report:
         )
 
 
-def report(source: Any, *, out: str | PathLike[str] | None = None, force: bool = False) -> Report:
+def report(
+    source: Any,
+    *,
+    out: str | PathLike[str] | None = None,
+    force: bool = False,
+    with_ids: bool = False,
+) -> Report:
     if out is not None:
         check_file(out, _REPORT, force=force)
     if isinstance(source, Run):
-        page = _of_run(source)
+        page = _of_run(source, with_ids)
     elif hasattr(source, "conclusion"):
         page = _of_experiment(source)
     else:
@@ -75,14 +83,23 @@ def report(source: Any, *, out: str | PathLike[str] | None = None, force: bool =
     return page
 
 
-def _of_run(run: Run) -> Report:
+def _of_run(run: Run, with_ids: bool) -> Report:
     findings, subject = Findings(run), Subject.of(run)
+    if not with_ids:
+        refuse_named_examples((each.estimator for each in subject.levels), run.data)
     diagnosis, why_not = _diagnosis(run)
     confusion, changes, strongest = findings.confusion(), findings.changes(), rules(run)
     explanations = {
         title: explain(Subject(run.model, run), example, top=4)
         for title, example in findings.telling_examples().items()
     }
+    if not with_ids:
+        numbering = Numbering(run.data)
+        explanations = {
+            title: replace(numbered, _subgraph=_subgraph(numbered, run.data))
+            for title, each in explanations.items()
+            for numbered in [numbering.explanation(each)]
+        }
     training = int((run.predictions["role"] == TRAINING).sum())
     html = render(
         "run.html",

@@ -1,7 +1,7 @@
 """An ensemble's leaves as distinct rules, measured on a dataset and put in order."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -85,6 +85,13 @@ def distinct(rules: list[Merged], ensemble: Ensemble, sample: Sample, limit: int
         ):
             chosen.append((rule, covers))
     return [rule for rule, _ in chosen]
+
+
+def measured(rule: Merged, ensemble: Ensemble, sample: Sample) -> Merged:
+    """The rule with its support and mean in another sample."""
+    assert sample.truth is not None
+    truth = sample.truth[_leaves(ensemble, rule.tree, sample) == rule.leaf]
+    return replace(rule, support=len(truth), mean=float(truth.mean()) if len(truth) else np.nan)
 
 
 def _leaves(ensemble: Ensemble, tree: Tree, sample: Sample) -> NDArray[np.intp]:

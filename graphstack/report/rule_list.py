@@ -19,8 +19,9 @@ class Rule:
     """If its conditions are met, `weight` is added to the score of `outcome`.
 
     `conditions` are sentences, each after the word that leads into it: if, and, unless, or.
-    `support` counts the examples that meet them. `precision` is the share of those that the rule
-    is right about; for a numeric target there is their `mean` instead. `trees` have this rule.
+    `support` counts the held-out examples that meet them. `precision` is the share of those that
+    the rule is right about; for a numeric target there is their `mean` instead. With none held out,
+    `support` counts all labelled examples, and there is neither. `trees` have this rule.
     """
 
     level: int
@@ -54,7 +55,11 @@ class Rules:
         """A row for each rule."""
         columns = ["level", "outcome", "weight", "support", "precision", "mean", "trees", "text"]
         frame = pd.DataFrame(map(asdict, self.rules), columns=[*columns, "prolog"])
-        return frame.drop(columns="precision" if frame["mean"].notna().any() else "mean")
+        return frame.drop(columns="precision" if self._is_numeric else "mean")
+
+    @property
+    def _is_numeric(self) -> bool:
+        return any(rule.outcome is None for rule in self.rules)
 
     def to_dict(self) -> dict[str, Any]:
         """What `graphstack rules --json` prints."""
@@ -74,7 +79,7 @@ class Rules:
         lines = textwrap.wrap(self.summary, WIDTH)
         if not self.rules:
             return "\n".join(lines)
-        numeric = any(rule.mean is not None for rule in self.rules)
+        numeric = self._is_numeric
         for level, title in self.levels.items():
             lines += ["", title] if title else []
             lines += ["", f"  Weight  Support  {'Mean' if numeric else 'Precision':>9}  Rule"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -10,19 +11,19 @@ import pandas as pd
 from graphstack.errors import InputError, unknown
 from graphstack.report import trees
 from graphstack.report.alchemy import alchemy_evidence, alchemy_network
+from graphstack.report.held_out import unseen_labels
 from graphstack.report.intervals import percent, short_number
 from graphstack.report.names import counted, plural, shown
 from graphstack.report.prolog import clause
-from graphstack.report.ranking import Merged, Sample, distinct, merge, ranked
+from graphstack.report.ranking import Merged, Sample, distinct, measured, merge, ranked
 from graphstack.report.rule_list import Rule, Rules
 from graphstack.report.subject import Outcome, Subject, level_title, wording_of
 from graphstack.report.wording import Wording, lines_of, sentence_of
 from graphstack.stack.chain import level_data
 from graphstack.stack.levels import Level
 
-# About as many rules as fit on one screen.
 ROUNDING = 1e-12  # a smaller weight is what floating point left of zero
-SHORT_LIST = 12
+SHORT_LIST = 12  # about as many rules as fit on one screen
 _WRITERS = {
     "text": trees.as_text,
     "prolog": trees.as_prolog,
@@ -93,17 +94,17 @@ def _listing(subject: Subject, levels: list[Level], top: int | None) -> Rules:
         known = set(y.tolist()) <= set(subject.classes)
     else:
         known = subject.data.target.kind == "number"
+    unseen = unseen_labels(subject) & known
     found: list[Rule] = []
     total = 0
     for level in levels:
-        for count, chosen in _rules_of(subject, level, y if known else None, top):
+        for count, chosen in _rules_of(subject, level, y if known else None, unseen, top):
             total += count
             found += chosen
     tree_count = sum(len(each) for level in levels for each in level.estimator.ensemble_.trees)
     target = subject.ensemble.target
     which = "all" if len(found) == total else f"the {len(found):,} strongest of"
     noun = target.types[0] if len(target.types) == 1 else "example"
-    among = f"all {len(y):,} with a label, training ones too" if known else "the training examples"
     listed = f"{which} {counted(total, 'rule')} in {counted(tree_count, 'tree')}."
     nothing = "none. No test told the examples apart, so all get the same prediction."
     return Rules(
@@ -111,17 +112,26 @@ def _listing(subject: Subject, levels: list[Level], top: int | None) -> Rules:
         levels={each.index: level_title(each) * (len(subject.levels) > 1) for each in levels},
         rules=tuple(found),
         importance=_importance(levels),
-        note=_note(subject, plural(noun), among) + _vote_note(levels),
+        note=_note(subject, plural(noun), int(unseen.sum())) + _vote_note(levels),
     )
 
 
-def _note(subject: Subject, nouns: str, among: str) -> str:
+def _note(subject: Subject, nouns: str, unseen: int) -> str:
     score = {"logistic": "the log-odds", "softmax": "its class's score"}.get(subject.ensemble.link)
     times = ", once for each way to meet it" * subject.ensemble.counted
+    lead = (
+        f"A rule that is met adds its weight to {score or 'the prediction'}{times}. Support counts "
+        f"the {nouns} that meet it, among "
+    )
+    if not unseen:
+        return (
+            f"{lead}those with a label. The model may have learned from all of them, so no "
+            f"{'precision' if score else 'mean'} is given: a run holds some out for that."
+        )
     quality = "precision is the share of them that it is right about"
     return (
-        f"A rule that is met adds its weight to {score or 'the prediction'}{times}. Support counts "
-        f"the {nouns} that meet it, among {among}; {quality if score else 'the mean is theirs'}."
+        f"{lead}the {unseen:,} that the model did not learn from; "
+        f"{quality if score else 'the mean is theirs'}."
     )
 
 
@@ -131,16 +141,22 @@ def _vote_note(levels: list[Level]) -> str:
 
 
 def _rules_of(
-    subject: Subject, level: Level, y: Any, top: int | None
+    subject: Subject, level: Level, y: Any, unseen: np.ndarray, top: int | None
 ) -> Iterator[tuple[int, list[Rule]]]:
-    """For each outcome and direction, how many rules there are and those to show."""
+    """For each outcome and direction, how many rules there are and those to show.
+
+    They are chosen without the `unseen` examples, on which they are then measured.
+    """
     ensemble = level.estimator.ensemble_
     data = level_data(subject.model, level.index) if level.predicates else subject.data
     wording = wording_of(level, data)
     for outcome in subject.outcomes:
         scored = subject.classes[1] if ensemble.link == "logistic" else outcome.label
         truth = None if y is None else np.asarray(y if scored is None else y == scored, np.float64)
-        sample = Sample(data, subject.data.labels.rows, truth)
+        sample, test = (
+            Sample(data, subject.data.labels.rows[each], None if truth is None else truth[each])
+            for each in (~unseen if not unseen.all() else unseen, unseen)
+        )
         merged = merge(ensemble, outcome.output, sample)
         overall = _overall(merged, sample)
         # Of two named classes, the rules against one are those for the other.
@@ -150,7 +166,11 @@ def _rules_of(
             if top is not None:
                 implied = direction < 0 and ensemble.link == "softmax"
                 chosen = [] if implied else distinct(chosen, ensemble, sample, top)
-            heading = _heading(outcome, direction, overall)
+            if unseen.any():
+                chosen = [measured(each, ensemble, test) for each in chosen]
+            else:
+                chosen = [replace(each, mean=math.nan) for each in chosen]
+            heading = _heading(outcome, direction, _overall([], test) if unseen.any() else overall)
             yield len(side), [_rule(each, outcome, heading, level, wording) for each in chosen]
 
 

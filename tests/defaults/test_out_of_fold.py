@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit
 from stack_data import friendships, stack, town, with_flipped
 
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 from graphstack.stack.choice import improves
 from graphstack.stack.folds import make_folds
 

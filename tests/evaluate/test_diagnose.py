@@ -8,7 +8,7 @@ from stack_data import cliques, friendships, halves, town, with_flipped
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.evaluate.splits import make_splits
+from graphstack.data.splits import make_splits
 
 SMALL = {"trees": 5, "folds": 3}
 

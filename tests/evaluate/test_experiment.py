@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from stack_data import friendships, town, with_flipped
 
 import graphstack as gs
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.grid import make_grid
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 from graphstack.evaluate.trials import Bench
 
 LEARNER = {"max_depth": 2, "node_size": 1}

@@ -7,9 +7,9 @@ import pytest
 from stack_data import town
 
 import graphstack as gs
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 
 
 def named(rare_first):

@@ -5,7 +5,7 @@ import pytest
 from stack_data import friendships, town
 
 import graphstack as gs
-from graphstack.evaluate.splits import make_splits
+from graphstack.data.splits import make_splits
 
 
 def test_random_splits_are_stratified_seeded_and_distinct():

@@ -6,9 +6,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit
 from stack_data import cliques, friendships, halves, stack, town, with_flipped
 
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 from graphstack.learn.rules import literals, splits
 from graphstack.stack.folds import make_folds
 

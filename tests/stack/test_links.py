@@ -6,9 +6,9 @@ from sklearn.model_selection import PredefinedSplit
 from stack_data import friendships, stack, with_flipped
 
 import graphstack as gs
+from graphstack.data.splits import make_splits
 from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.splits import make_splits
 from graphstack.stack.chain import said_by_levels
 from graphstack.stack.folds import make_folds
 

@@ -1,0 +1,117 @@
+"""The test looks like the use, and every figure shown as a result is from held-out examples."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import graphstack as gs
+from graphstack.data.splits import make_splits
+
+QUICK = ["-K", "0", "-J", "2", "--trees", "20"]
+
+
+def scores_of(cli, name, *options):
+    made = cli("run", name, *QUICK, *options, "--json")
+    assert made.status == 0, made.stderr
+    found = json.loads(made.stdout)
+    return found["split"], found["levels"][-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "said"),
+    [
+        ("copied_rows_on_both_sides", "pots.cracked", "copies kept beside"),
+        ("grouped_rows_split_at_random", "scans.ill", "whole groups by"),
+        ("own_split_repeats_across_worlds", None, "that the test repeats"),
+    ],
+)
+def test_coin_flips_score_at_chance(fault, empty_graph, cli, name, target, said):
+    fault(name)
+    data = empty_graph.load(".", name="flips", target=target)
+    split, scores = scores_of(cli, "flips")
+    assert said in split
+    assert scores["auc_roc"] < 0.68
+    assert empty_graph.run(data, iterations=0, folds=2, trees=1).split == split
+
+
+def test_later_rows_are_tested_on_the_latest(fault, empty_graph, cli):
+    fault("dated_examples_split_at_random")
+    empty_graph.load(".", name="days", target="days.price")
+    split, forward = scores_of(cli, "days")
+    assert "latest by" in split
+    split, mixed = scores_of(cli, "days", "--split", "random")
+    assert "random" in split
+    assert forward["r2"] < 0.3 < 0.9 < mixed["r2"]
+
+
+def test_the_latest_can_be_asked_for():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"id": range(50), "rank": random.permutation(50) + 0.5})
+    data = gs.from_tables({"runs": rows.assign(won=random.random(50) < 0.5)}, target="runs.won")
+    (split,) = make_splits(data, latest="rank")
+    ranks = rows["rank"].to_numpy()[data.examples()[0].iloc[:, 0].astype(int)]
+    assert ranks[split.train].max() < ranks[split.test].min()
+
+
+@pytest.mark.parametrize("classes", [["yes", "no"], ["a", "b", "c"]])
+def test_an_export_holds_out_the_test_of_a_run(tmp_path, classes):
+    labels = np.resize(classes, 30)
+    pots = pd.DataFrame({"id": [f"p{n}" for n in range(30)], "size": range(30), "kind": labels})
+    data = gs.from_tables({"pots": pots}, target="pots.kind")
+    folder = gs.export(data, tmp_path / "out")
+
+    def named(part):
+        lines = [(folder / part / f"{part}_{r}.txt").read_text().split() for r in ("pos", "neg")]
+        return {word.partition("(")[2].strip(",).").split(",")[0] for w in lines for word in w}
+
+    tested = set(data.examples()[0].iloc[make_splits(data)[0].test, 0])
+    assert named("test") - {""} == tested
+    assert named("train") - {""} == set(pots["id"]) - tested
+    assert gs.read(folder) == data
+
+
+def test_the_command_and_srlearn_get_a_test_of_their_own(fault, empty_graph, cli):
+    fault("export_tests_on_training_examples")
+    data = empty_graph.load(".", name="pots", target="pots.cracked")
+    assert cli("export", "pots", "out").status == 0
+    train, test, _ = gs.to_srlearn(data)
+    assert test.pos == Path("out/test/test_pos.txt").read_text().splitlines()
+    assert len(test.pos + test.neg) == 120
+    assert not {*test.pos, *test.neg} & {*train.pos, *train.neg}
+
+
+def test_rules_and_scores_are_of_examples_that_were_not_learned_from(fault, empty_graph, cli):
+    fault("training_scores_shown_as_results")
+    data = empty_graph.load(".", name="pots", target="pots.cracked")
+    run = empty_graph.run("pots", iterations=0)
+    rules = json.loads(cli("rules", "pots", "--json").stdout)["rules"]
+    right = sum(each["support"] * (each["precision"] or 0) for each in rules)
+    assert right / sum(each["support"] for each in rules) < 0.62
+    assert [each.precision for each in gs.rules(run)] == [each["precision"] for each in rules]
+
+    assert cli("predict", "pots", "--all", "--out", "all.csv").status == 0
+    assert cli("predict", "pots", "--all", "--out", "all.csv").status == 0
+    table, stored = pd.read_csv("all.csv"), run.predictions
+    assert np.allclose(table["probability"], stored["probability"])
+    assert table["role"].tolist() == stored["role"].replace("test", "held_out").tolist()
+    assert roc_auc_score(data.examples()[1], table["probability"]) < 0.62
+
+
+def test_an_estimator_is_measured_on_the_labels_that_it_was_not_given(fault, tmp_path):
+    fault("training_scores_shown_as_results")
+    data = gs.read(".", target="pots.cracked")
+    X, y = data.examples()
+    model = gs.RDNBoostClassifier(data, n_estimators=1, max_depth=1).fit(X[:200], y[:200])
+    raised = model.predict_proba(X)[:, 1] > y[:200].mean()
+    (rule,) = [each for each in model.rules() if each.weight > 0]
+    assert (rule.support, rule.precision) == (raised[200:].sum(), y[200:][raised[200:]].mean())
+    roles = gs.predict(model, all_examples=True)["role"]
+    assert roles.tolist() == ["training"] * 200 + ["held_out"] * (len(y) - 200)
+
+    model.save(tmp_path / "model.json")
+    for unsure in (gs.load_model(tmp_path / "model.json", data), model.fit(X, y)):
+        assert {each.precision for each in unsure.rules()} == {None}
