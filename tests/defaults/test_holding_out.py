@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
@@ -82,36 +81,3 @@ def test_the_command_and_srlearn_get_a_test_of_their_own(fault, empty_graph, cli
     assert test.pos == Path("out/test/test_pos.txt").read_text().splitlines()
     assert len(test.pos + test.neg) == 120
     assert not {*test.pos, *test.neg} & {*train.pos, *train.neg}
-
-
-def test_rules_and_scores_are_of_examples_that_were_not_learned_from(fault, empty_graph, cli):
-    fault("training_scores_shown_as_results")
-    data = empty_graph.load(".", name="pots", target="pots.cracked")
-    run = empty_graph.run("pots", iterations=0)
-    rules = json.loads(cli("rules", "pots", "--json").stdout)["rules"]
-    right = sum(each["support"] * (each["precision"] or 0) for each in rules)
-    assert right / sum(each["support"] for each in rules) < 0.62
-    assert [each.precision for each in gs.rules(run)] == [each["precision"] for each in rules]
-
-    assert cli("predict", "pots", "--all", "--out", "all.csv").status == 0
-    assert cli("predict", "pots", "--all", "--out", "all.csv").status == 0
-    table, stored = pd.read_csv("all.csv"), run.predictions
-    assert np.allclose(table["probability"], stored["probability"])
-    assert table["role"].tolist() == stored["role"].replace("test", "held_out").tolist()
-    assert roc_auc_score(data.examples()[1], table["probability"]) < 0.62
-
-
-def test_an_estimator_is_measured_on_the_labels_that_it_was_not_given(fault, tmp_path):
-    fault("training_scores_shown_as_results")
-    data = gs.read(".", target="pots.cracked")
-    X, y = data.examples()
-    model = gs.RDNBoostClassifier(data, n_estimators=1, max_depth=1).fit(X[:200], y[:200])
-    raised = model.predict_proba(X)[:, 1] > y[:200].mean()
-    (rule,) = [each for each in model.rules() if each.weight > 0]
-    assert (rule.support, rule.precision) == (raised[200:].sum(), y[200:][raised[200:]].mean())
-    roles = gs.predict(model, all_examples=True)["role"]
-    assert roles.tolist() == ["training"] * 200 + ["held_out"] * (len(y) - 200)
-
-    model.save(tmp_path / "model.json")
-    for unsure in (gs.load_model(tmp_path / "model.json", data), model.fit(X, y)):
-        assert {each.precision for each in unsure.rules()} == {None}

@@ -98,7 +98,10 @@ def test_escapes_are_plain_and_reversible(text):
 def test_each_kind_of_target_is_in_the_jars_form(tmp_path, target, example, counts):
     data = people().with_target(target)
     assert gs.read(gs.export(data, tmp_path)) == data
-    pos, neg = ((tmp_path / f"train/train_{r}.txt").read_text().split() for r in ("pos", "neg"))
+    pos, neg = (
+        [word for file in tmp_path.glob(f"*/*_{role}.txt") for word in file.read_text().split()]
+        for role in ("pos", "neg")
+    )
     assert pos[0].startswith(example)
     assert (len(pos), len(neg)) == counts
 

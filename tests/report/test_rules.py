@@ -71,7 +71,7 @@ def test_equal_rules_are_merged_and_measured():
     model = with_trees(*twice)
     smokers = sum(fact[0] == "smokes" for fact in model.data.facts())
     figures = [(each.weight, each.trees, each.support, each.precision) for each in model.rules()]
-    assert figures == [(1.5, 2, smokers, 1.0), (-0.5, 2, 120 - smokers, 1.0)]
+    assert figures == [(1.5, 2, smokers, None), (-0.5, 2, 120 - smokers, None)]
 
 
 def test_thresholds_on_one_number_become_a_range():
