@@ -1,6 +1,6 @@
 """The errors and warnings that a user can cause, and help with wording them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 
@@ -10,6 +10,23 @@ class GraphstackError(Exception):
 
 class InputError(GraphstackError, ValueError):
     """A bad argument to an estimator or dataset; a ValueError too, as scikit-learn expects."""
+
+
+class Questions(InputError):
+    """What only the user can settle, each with the option that does.
+
+    `meanwhile` has options with which reading can go on, to find what else must be asked.
+    """
+
+    def __init__(self, questions: Sequence[str], meanwhile: Mapping[str, object] = {}) -> None:
+        super().__init__(list(questions))
+        self.questions, self.meanwhile = list(questions), meanwhile
+
+    def __str__(self) -> str:
+        if len(self.questions) == 1:
+            return self.questions[0]
+        numbered = (f"{number}. {each}" for number, each in enumerate(self.questions, start=1))
+        return "\n".join([f"There are {len(self.questions)} things to settle.", *numbered])
 
 
 class GraphstackWarning(UserWarning):

@@ -8,6 +8,7 @@ from graphstack.data import Dataset
 from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.graph.names import check_name
+from graphstack.readers.recipe_format import as_of_text
 from graphstack.readers.source import read
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def read_source(
         )
     if source is not None:
         raise InputError("--from-graph takes the place of a source. Name the copy with --name.")
+    as_of = as_of_text(for_files.pop("as_of", None))
     _refuse(for_files, "is for files, not for --from-graph")
     if name is None:
         raise InputError("The copy of your graph needs a name. Give one with --name (name=).")
@@ -57,6 +59,7 @@ def read_source(
     from graphstack.graph.user_graph import read_user_graph
 
     options: dict[str, Any] = {"name": name, "target": target, "columns": columns, **for_graphs}
+    options["as_of"] = as_of
     if source_uri is None:
         return screened(read_user_graph(connection(), **options), keep)
     if isinstance(source_uri, str) and not source_uri.strip():

@@ -37,7 +37,11 @@ def load(
         bool, Option("--dry-run", help="Read and check, with no server; store nothing.")
     ] = False,
     as_of: Annotated[
-        Text, Option(metavar="DATE", help="Hide later rows, and turn dates into ages.")
+        Text,
+        Option(
+            metavar="DATE",
+            help="When the labels were decided: hide the rows from then on. 'now' hides none.",
+        ),
     ] = None,
     encoding: Annotated[Text, Option(help="Of the text files, if not UTF-8.")] = None,
     decimal: Annotated[Text, Option(help="The tables' decimal mark, '.' or ','.")] = None,

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from graphstack.data.hindsight import refuse_hindsight
 from graphstack.data.leaks import find_giveaways
 from graphstack.data.origins import Origin, column_named, dependents, origins_of, other_parts
 from graphstack.data.targets import base_name, retarget
@@ -36,6 +37,7 @@ def screened(data: "Dataset", keep: Names = None) -> "Dataset":
     data = keeping(data, keep)
     if data.target_name is None:
         return data
+    refuse_hindsight(restored(data, data._aside))
     origins, kept = origins_of(data), kept_keys(data)
     own = _own_key(data, origins)
     reasons = _from_target(data, origins, own)

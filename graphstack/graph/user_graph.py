@@ -27,6 +27,7 @@ def read_user_graph(
     relationships: Names = (),
     key: Names = (),
     columns: Mapping[str, str] | None = None,
+    as_of: str | None = None,
 ) -> Dataset:
     """The nodes that are not graphstack's, or those of `labels`, and their relationships."""
     kept, types = _limits(connection, _listed(labels), _listed(relationships), target)
@@ -50,6 +51,7 @@ def read_user_graph(
         target=target,
         key=key,
         columns=columns,
+        as_of=as_of,
         guess_keys=True,
         mapped=True,
     )

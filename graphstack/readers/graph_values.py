@@ -28,7 +28,7 @@ ARGUMENT_KINDS: dict[Form, tuple[Kind, ...]] = {
 MOST_NUMBERED_CLASSES = 10
 _YES_AND_NO = (("true", "false"), ("1", "0"), ("yes", "no"))
 _FEWEST_OF_FREE_TEXT = 20
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -137,7 +137,7 @@ def _written_dates(items: list[Any]) -> list[Any]:
     if not all(isinstance(each, str) and _ISO_DATE.fullmatch(each) for each in items):
         return []
     try:
-        return [datetime.date.fromisoformat(each) for each in items]
+        return [datetime.date.fromisoformat(each[:10]) for each in items]
     except ValueError:
         return []
 

@@ -35,6 +35,7 @@ def from_networkx(
     name: str,
     target: str | None = None,
     columns: Mapping[str, str] | None = None,
+    as_of: str | None = None,
     node_type: str = "Node",
     edge_type: str = "edge",
 ) -> Dataset:
@@ -52,7 +53,7 @@ def from_networkx(
         key = _ID
         nodes = [n._replace(properties={**n.properties, _ID: cast(Any, n.ref)[1]}) for n in nodes]
     edges = list(_edges(graph, edge_type))
-    return to_dataset(nodes, edges, name=name, target=target, columns=columns, key=key)
+    return to_dataset(nodes, edges, name=name, target=target, columns=columns, key=key, as_of=as_of)
 
 
 def read_graph_file(
@@ -80,6 +81,7 @@ def read_graph_file(
         name=str(recipe.name),
         target=recipe.target,
         columns=columns,
+        as_of=recipe.as_of,
         node_type=spec.node_type,
         edge_type=spec.edge_type,
     )

@@ -1,14 +1,16 @@
 """Labelled nodes and typed edges, with properties -> Dataset. For Neo4j, py2neo and networkx."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.dates import DateColumn, is_cutoff, with_dates
 from graphstack.data.origins import Origin
 from graphstack.data.targets import match_name, retarget
 from graphstack.errors import InputError, unknown
+from graphstack.readers.graph_dates import Datings, as_it_stood, find_datings
 from graphstack.readers.graph_links import LinkType, shared_nodes, sort_edges
 from graphstack.readers.graph_nodes import (
     Column,
@@ -53,6 +55,7 @@ def to_dataset(
     target: str | None = None,
     key: Iterable[str] | str | None = (),
     columns: Mapping[str, str] | None = None,
+    as_of: str | None = None,
     guess_keys: bool = False,
     mapped: bool = False,
 ) -> Dataset:
@@ -69,8 +72,15 @@ def to_dataset(
     labelled = find_target(nodes, head.strip(), {edge.type for edge in edges}) if target else None
     types = sort_nodes(nodes, labelled[0] if labelled else None)
     choose_keys(types, [key] if isinstance(key, str) else key or (), labelled, guess_keys)
-    conversion = _Conversion(name, types, sort_edges(edges, types), columns or {}, labelled)
-    data = conversion.build(mapped)
+    links = sort_edges(edges, types)
+    roles = _roles(columns or {}, types, links)
+    datings = find_datings(types, links, roles[0], labelled)
+    hidden: list[str] = []
+    if is_cutoff(as_of):
+        types, links, hidden = as_it_stood(types, links, datings, str(as_of), labelled)
+    conversion = _Conversion(name, types, links, roles, labelled)
+    data = conversion.build(mapped, hidden)
+    data = with_dates(data, conversion.date_columns(datings), as_of)
     if labelled:
         return retarget(data, f"{data.target_name}{equals}{chosen_class}")
     return retarget(data, target) if target else data
@@ -92,12 +102,12 @@ class _Conversion:
         name: str,
         types: Mapping[str, NodeType],
         links: Sequence[LinkType],
-        columns: Mapping[str, str],
+        roles: tuple[dict[tuple[str, str], str], dict[str, str]],
         target: tuple[str, str] | None,
     ) -> None:
         self._builder = DatasetBuilder(name)
         self._types, self._links, self._target = types, links, target
-        self._roles, label_roles = _roles(columns, types, links)
+        self._roles, label_roles = roles
         self._values, self._named = shared_nodes(
             types, links, label_roles, target[0] if target else None
         )
@@ -110,17 +120,46 @@ class _Conversion:
         self._inferred: list[str] = []
         self._warnings: list[str] = []
 
-    def build(self, mapped: bool) -> Dataset:
+    def build(self, mapped: bool, hidden: Sequence[str]) -> Dataset:
         ends = Counter(link.type for link in self._links)
         for link in self._links:
             self._add_link(link, qualified=ends[link.type] > 1)
         for each in self._types.values():
             self._add_nodes(each)
-        about: dict[str, Any] = {"inferred": self._inferred}
+        about: dict[str, Any] = {"inferred": [*self._inferred, *hidden]}
         if mapped:
             about["graph"] = self._mapping()
         data = self._builder.build(warnings=self._warnings, about=about)
         return replace(data, modes=tuple(sorted({*data.modes, *self._constant_modes})))
+
+    def date_columns(self, datings: Datings) -> Iterator[DateColumn]:
+        made = {
+            (*(each[part] for part in ("label", "type", "start", "end") if part in each),
+             each["property"]): (key.rpartition("/")[0], each.get("value"))
+            for key, each in self._origins.items()
+            if "property" in each
+        }  # fmt: skip
+        if self._target:
+            made[self._target] = self._target[1], None
+        for owner, dating in datings.items():
+            labels = owner[1:] or owner
+            if not set(labels) <= self._types.keys():
+                continue
+            types = tuple(self._type_names[each] for each in labels)
+            own = {key[-1]: each for key, each in made.items() if key[:-1] == owner}
+            beside = tuple(each for name, (each, _) in own.items() if name not in dating.roles)
+            for name, role in dating.roles.items():
+                predicate, form = own.get(name, (None, None))
+                is_unix = form == "number" and name in dating.in_unix_time
+                yield DateColumn(
+                    f"{owner[0]}.{name}",
+                    predicate if form == "date" or is_unix else None,
+                    types,
+                    role,
+                    len(types) > 1 and role != "birth",
+                    beside,
+                    "unix" if is_unix else "days",
+                )
 
     def _add_nodes(self, nodes: NodeType) -> None:
         label, type_name = nodes.label, self._type_names[nodes.label]
@@ -202,8 +241,6 @@ class _Conversion:
             source = _with_false(source, subject, column)
         predicate = self._add(wanted, types, [*ids, *values.columns], origin, source)
         self._inferred.append(f"{where}: {_FORMS[values.form]}, as {predicate}")
-        if values.form == "date":
-            self._warnings.append(f"{where} holds dates. Ignore it if they follow the outcome.")
 
     def _add_target(self, subject: _Subject, name: str, column: Column) -> None:
         where, role = f"{subject.owner}.{name}", self._roles.get((subject.owner, name))

@@ -19,6 +19,7 @@ def from_py2neo(
     name: str = "graph",
     key: Iterable[str] | str | None = (),
     columns: Mapping[str, str] | None = None,
+    as_of: str | None = None,
 ) -> Dataset:
     """A node with no key property is known by its identity, or is numbered if it has none."""
     ordered = sorted(
@@ -34,5 +35,12 @@ def from_py2neo(
         for each in subgraph.relationships
     ]
     return to_dataset(
-        nodes, edges, name=name, target=target, key=key, columns=columns, guess_keys=True
+        nodes,
+        edges,
+        name=name,
+        target=target,
+        key=key,
+        columns=columns,
+        as_of=as_of,
+        guess_keys=True,
     )

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
 
+from graphstack.data.dates import NOW
 from graphstack.errors import GraphstackError
 from graphstack.files import FileKind, write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Recipes are made to be edited, so an earlier one is the user's.
 RECIPE = FileKind("a recipe", recognises=None)
 RECIPE_FILE = "recipe.toml"  # in a folder, it says how to read the folder
@@ -21,6 +22,12 @@ ARROW = "->"
 
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Shape = Literal["entities", "facts", "weights", "tuples"]
+
+
+def as_of_text(value: object) -> str | None:
+    if value is None:
+        return None
+    return NOW if str(value).strip().lower() == NOW else str(value)
 
 
 class _Section(BaseModel):
@@ -96,7 +103,7 @@ class Recipe(_Section):
     folder: Names = []
     target: str | None = None
     keep: Names = []
-    as_of: Annotated[str | None, BeforeValidator(lambda v: v if v is None else str(v))] = None
+    as_of: Annotated[str | None, BeforeValidator(as_of_text)] = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -45,13 +45,16 @@ def read_recipe(
 
 def cook(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":
     """Follow a recipe whose files are in this folder."""
+    from graphstack.readers.tables.reader import as_stated
+
     if recipe.facts:
         from graphstack.readers.fact_recipe import read_listed_facts
+        from graphstack.readers.facts.dates import with_fact_dates
 
         overrides.refuse_for("fact files", recipe)
         paths = [_only(folder, each) for each in recipe.facts.file]
         negatives = [_only(folder, each) for each in recipe.facts.negatives]
-        data = read_listed_facts(recipe, recipe.facts, paths, negatives)
+        data = with_fact_dates(read_listed_facts(recipe, recipe.facts, paths, negatives))
     elif recipe.graph:
         from graphstack.readers.networkx_graph import read_graph_file
 
@@ -62,7 +65,7 @@ def cook(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":
         data = _cook_tables(recipe, folder, overrides)
     notes = recipe.model_dump(include={"description", "credit"}, exclude_none=True)
     notes = {name: " ".join(text.split()) for name, text in notes.items()}
-    return data._sharing_facts(about={**data.about, **notes})
+    return as_stated(data._sharing_facts(about={**data.about, **notes}), recipe)
 
 
 def _cook_tables(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":

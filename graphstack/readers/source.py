@@ -14,13 +14,14 @@ from graphstack.data import Dataset
 from graphstack.data.screen import screened
 from graphstack.errors import GraphstackError, InputError, listing
 from graphstack.readers.facts import is_fact_source, read_facts
-from graphstack.readers.facts.layout import inner_tasks
+from graphstack.readers.facts.dates import with_fact_dates
+from graphstack.readers.facts.layout import NOTES_FILE, inner_tasks
 from graphstack.readers.py2neo_graph import from_py2neo, is_subgraph
 from graphstack.readers.recipe_format import RECIPE_FILE, Recipe, TableRecipe, amended, load_recipe
 from graphstack.readers.recipes import cook, read_recipe, recipe_names, recipe_path
 from graphstack.readers.tables.files import table_name
 from graphstack.readers.tables.frames import read_frames
-from graphstack.readers.tables.reader import Overrides
+from graphstack.readers.tables.reader import Overrides, as_stated
 from graphstack.readers.tables.sheet import find_name
 
 _GRAPH_SUFFIXES = (".gml", ".graphml", ".gml.gz", ".graphml.gz")
@@ -54,7 +55,9 @@ def read(
     keep : predicates to keep although they came from the target or give it away.
     folder : where a recipe's files are.
     encoding : of text files, if not UTF-8.
-    as_of, decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
+    as_of : when the labels were decided. Rows, nodes and relationships from then on are hidden.
+        "now" says that all of them came first.
+    decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
         For fact files, `columns` makes a type an "entity", a "category" or a "number".
     """
     options: dict[str, Any] = {
@@ -85,7 +88,7 @@ def read(
             raise GraphstackError(f"Cannot read {error.filename}: {error.strerror}.") from None
     if isinstance(source, Dataset):
         overrides.refuse_for("a Dataset", given)
-        data = source._sharing_facts(name=given.name) if given.name else source
+        data = as_stated(source._sharing_facts(name=given.name) if given.name else source, given)
         return data.with_target(target, keep=given.keep) if target else screened(data, given.keep)
     return screened(_read_object(source, given, overrides), given.keep)
 
@@ -108,9 +111,11 @@ def _read_path(path: Path, given: Recipe, overrides: Overrides) -> Dataset:
     if is_fact_source(path) and not (aims_at_table and "." in str(given.target)):
         replace(overrides, columns=None).refuse_for("fact files", given)
         encoding, kinds = given.encoding or "utf-8", cast(Any, overrides.columns)
-        return read_facts(
+        data = read_facts(
             path, target=given.target, name=given.name, encoding=encoding, kinds=kinds
         )
+        is_export = (path / NOTES_FILE).is_file()  # it says what dates its source held
+        return as_stated(data if is_export else with_fact_dates(data), given)
     graphs = [file.name for file in files if file.name.lower().endswith(_GRAPH_SUFFIXES)]
     own_name = path.resolve().name if path.is_dir() else table_name(path) or path.name.split(".")[0]
     given = amended(given, name=given.name or own_name)
@@ -160,6 +165,7 @@ def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:
         return read_frames(source, given, overrides)
     replace(overrides, columns=None).refuse_for("a graph", given)
     options: dict[str, Any] = {"target": given.target, "columns": overrides.columns}
+    options["as_of"] = given.as_of
     if is_subgraph(source):
         return from_py2neo(source, name=given.name or "graph", **options)
     if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):

@@ -49,7 +49,7 @@ def test_the_options_for_tables_reach_the_reader(cli, tmp_path, no_server):
     command = ["load", tmp_path / "shop", "--target", "people.ill", "--dry-run", "--json"]
     assert "--encoding" in cli(*command).stderr
     recipe = tmp_path / "shop.toml"
-    options = ["--encoding", "latin-1", "--as-of", "2020-01-10", "--write-recipe", recipe]
+    options = ["--encoding", "latin-1", "--as-of", "2020-01-11", "--write-recipe", recipe]
     reported = cli(*command, *options, "--column", "people.town=ignore").json
     assert reported["entities"] == 10
     assert not any("town" in key for key in reported["predicates"])
@@ -84,7 +84,7 @@ def test_a_graph_is_copied_from_this_server_or_another(empty_graph, neo4j, cli, 
         ("load ring --column town", "has no role"),
         ("load ring --from-graph", "takes the place of a source"),
         ("load --from-graph", "needs a name"),
-        ("load --from-graph --name x --as-of 2020-01-01", "--as-of (as_of=) is for files"),
+        ("load --from-graph --name x --decimal ,", "--decimal (decimal=) is for files"),
         ("load --source-uri= --name x", "--source-uri is empty"),
         ("export rnig out", "Did you mean 'ring'?"),
         ("export ring out --format xml", "Unknown export format"),

@@ -153,7 +153,7 @@ def test_a_users_recipe_for_facts(own):
     [
         ("target = sick", r"lab\.toml is not a recipe.*line 1"),
         ('taget = "sick"', "taget: there is no such setting"),
-        ("format_version = 2", "Upgrade graphstack"),
+        ("format_version = 3", "Upgrade graphstack"),
         ('target = "sick"', "names no files"),
         (FACTS.replace('["person"]', '["person", "person"]'), "sick has 1 arguments, and 2"),
         (FACTS + 'modes = "age(+person)"', "does not fit age"),

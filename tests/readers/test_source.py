@@ -39,7 +39,7 @@ def test_columns_override_the_kind_of_a_type_in_fact_files(tmp_path):
         ("x" * 5000, {}, "Unknown dataset"),
         (".", {}, "holds nothing that graphstack reads"),
         (".", {"folder": "."}, "is for recipes"),
-        (FACT_FILES, {"as_of": "2020-01-01"}, "--as-of is for tables"),
+        (FACT_FILES, {"as_of": "2020-01-01"}, "cannot be applied to fact files"),
         (3, {}, "Cannot read a"),
         ({"people": [1]}, {}, "Give a pandas DataFrame"),
     ],

@@ -8,11 +8,13 @@ from itertools import compress
 import numpy as np
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.dates import with_dates
 from graphstack.data.origins import Origin
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.errors import InputError
 from graphstack.readers.recipe_format import Recipe
-from graphstack.readers.tables import as_of, dates, values
+from graphstack.readers.tables import values
+from graphstack.readers.tables.as_of import Timeline
 from graphstack.readers.tables.joins import follow, row_ids
 from graphstack.readers.tables.numbers import is_blank, read_numbers
 from graphstack.readers.tables.plan import Plan, Plans, outer_links
@@ -28,31 +30,20 @@ class Conversion:
 
     def __init__(self, plans: Plans, recipe: Recipe) -> None:
         self._plans, self._recipe = plans, recipe
-        self._gives_ages = recipe.as_of is not None
-        self._now = (
-            dates.read_moment(recipe.as_of, recipe.day_first) if self._gives_ages else np.inf
-        )
-        self._dates = {
-            (plan.name, name): dates.read_dates(plan.sheet, column, recipe.day_first)
-            for plan in plans.values()
-            for name, column in plan.sheet.columns.items()
-            if plan.roles.get(name) == "date"
-        }
         self._parents = {
             (plan.name, name): follow(plan, name, plans)
             for plan in plans.values()
             for name, link in plan.links.items()
             if link.has_table
         }
-        for plan in plans.values():
-            plan.dated_by = as_of.find_dated_by(plan, plans, self._dates)
-        self.hidden = as_of.hidden_rows(plans, self._dates, self._parents, self._now)
+        self.timeline = Timeline(plans, recipe, self._parents)
+        self.hidden = self.timeline.hidden
         self._ids = {
             name: np.where(self.hidden[name], "", row_ids(plan))
             for name, plan in plans.items()
             if plan.rows == "entities"
         }
-        self._names = _predicate_names(plans, self._gives_ages)
+        self._names = _predicate_names(plans, self.timeline.has_cutoff)
         self._types = {*plans, *(link.table for p in plans.values() for link in p.links.values())}
         self._kinds: dict[str, Kind] = {}
         self._modes: list[Mode] = []
@@ -75,7 +66,8 @@ class Conversion:
                 self._add_attribute(plan, name, role, subject)
             if plan.label is not None:
                 self._add_labels(plan, plan.label, subject)
-        return self._builder.build(modes=self._modes)
+        data = self._builder.build(modes=self._modes)
+        return with_dates(data, self.timeline.columns(self._names), self._recipe.as_of)
 
     def _linked(self, plan: Plan, name: str) -> Argument:
         link = plan.links[name]
@@ -129,11 +121,8 @@ class Conversion:
             column = read_numbers(plan.sheet, column, self._recipe.decimal)
         elif role == "flag":
             column = values.read_flags(plan.sheet, column)
-        elif role == "date" and self._gives_ages:
-            ages = dates.ages(self._dates[plan.name, name], self._now)
-            column = values.from_floats(name, np.where(ages < 0, np.nan, ages))
         elif role == "date":
-            column = values.from_floats(name, dates.years(self._dates[plan.name, name]))
+            column = values.from_floats(name, self.timeline.numbers(plan, name))
         return column.cells()
 
     def _value_type(self, name: str, role: str) -> str:

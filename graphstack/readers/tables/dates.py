@@ -1,19 +1,22 @@
 """Dates as people write them. Every moment is in UTC; one with no zone is taken to be."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphstack.errors import InputError
+from graphstack.errors import InputError, Questions
 from graphstack.readers.tables import names
 from graphstack.readers.tables.numbers import is_blank
-from graphstack.readers.tables.sheet import Column, Sheet
+from graphstack.readers.tables.sheet import Column, Mask, Sheet
 
 SECONDS_A_DAY = 86_400
+NEARLY_ALL = 0.9  # of the rows: a date that fewer have cannot say when each came to be
 Seconds = NDArray[np.float64]  # since 1970; NaN where there is no date
 
 _MONTH_NAMES = (
@@ -54,6 +57,13 @@ _RESEMBLING = re.compile(
     r"\d{4}-\d\d-\d\d[ T]\d|\d\d?\W{1,2}(?:de )?[^\W\d]{3,10}\W{1,2}(?:de )?\d{4}"
 )
 _COMPACT = re.compile(r"(?P<y>(?:19|20)\d\d)(?:(?P<m>0[1-9]|1[0-2])(?P<d>[0-3]\d))?")
+_SHORT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])|\d\d[01]\d[0-3]\d|[0-3]\d[0-3]\d{3}(?:\d\d)?")
+_LONG = re.compile(r"(?:19|20)\d{10,12}|1\d{15}|1\d{18}")  # to the second; micro- and nanoseconds
+_WITH_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d?\W\w{1,9}\W\d\d(?![\d:])")
+_PERIOD = re.compile(r"(?i)(?:19|20)\d\d\W?[qwh]\d\d?|[qwh]\d\d?\W(?:19|20)\d\d")
+_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?")
+_MONTH_NUMBER = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
+_SAMPLE = 100
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAY = re.compile(r"[1-6]\d{4}(?:\.\d+)?")
 _LAST_SHORT_YEAR = 2068  # as in POSIX: 68 is 2068, and 69 is 1969
@@ -64,9 +74,21 @@ def looks_like_date(text: str) -> bool:
     return _parts(text) is not None
 
 
-def resembles_date(text: str) -> bool:
-    """Such as 31. März 2020, which is not read."""
-    return bool(_RESEMBLING.match(text))
+def resemble_dates(heading: str, texts: Iterable[str]) -> bool:
+    """Whether values that were not read as dates seem to be: 31. März 2020, 2024-Q1, 240131."""
+    sample = [text for text in islice(texts, _SAMPLE) if not is_blank(text)]
+
+    def resembles(text: str) -> bool:
+        if _RESEMBLING.match(text) or _PERIOD.fullmatch(text) or looks_like_date(text):
+            return True
+        if not names.is_dated(heading) or _CLOCK.fullmatch(text):
+            return False
+        if text.replace(".", "", 1).isdigit():
+            is_long = len(text) > 7 and could_be_numbered_date(text)
+            return is_long or bool(_SHORT.fullmatch(text) or _LONG.fullmatch(text))
+        return bool(_WITH_YEAR.search(text))
+
+    return 2 * sum(map(resembles, sample)) > len(sample)
 
 
 def could_be_numbered_date(text: str) -> bool:
@@ -76,12 +98,18 @@ def could_be_numbered_date(text: str) -> bool:
     return any(each.fullmatch(text) for each in (_COMPACT, _UNIX_TIME, _SPREADSHEET_DAY))
 
 
+def is_unix_time(text: str) -> bool:
+    return bool(_UNIX_TIME.fullmatch(text))
+
+
 def read_moment(value: Any, day_first: bool | None) -> float:
     """The moment of `as_of`, in seconds."""
     text = str(value)
     readings = {_seconds(text, order) for order in _orders(day_first)} - {None}
-    if len(readings) != 1:
-        raise InputError(f"Cannot tell which date {text!r} is. Write --as-of like 2024-12-31.")
+    if len(readings) != 1 or is_blank(text) or text.startswith("0000"):
+        raise InputError(
+            f"Cannot tell which date {text!r} is. Write --as-of like 2024-12-31, or say now."
+        )
     return readings.pop() or 0.0
 
 
@@ -90,13 +118,28 @@ def read_dates(sheet: Sheet, column: Column, day_first: bool | None) -> Seconds:
     if day_first is None:
         day_first = _order(sheet, column)
     last_year = datetime.now(UTC).year if names.is_birth(column.name) else _LAST_SHORT_YEAR
-    seconds = [_seconds(text, day_first, last_year) for text in column.texts]
+    seconds = [_seconds(text, day_first, last_year) for text in _in_full(column)]
     if None in seconds:
         raise InputError(
             f"{sheet.cite(column, seconds.index(None))}, which is not a date like the others. "
             f'Mend it, or say --column "{sheet.name}.{column.name}=ignore" (columns= in Python).'
         )
     return np.array([*seconds, np.nan], np.float64)[column.codes]
+
+
+def are_past(column: Column, seconds: Seconds, now: float) -> Mask:
+    """The dates that were over at `now`. A day, month or year that contains it is not."""
+    past = seconds < now
+    has_times = bool((seconds[~np.isnan(seconds)] % SECONDS_A_DAY).any())
+    texts = _in_full(column)
+    near = past & (seconds > now - 366 * SECONDS_A_DAY)
+    codes, first = np.unique(column.codes[near], return_index=True)
+    is_open = np.zeros(len(texts) + 1, bool)
+    for code, start in zip(codes.tolist(), seconds[near][first].tolist(), strict=True):
+        if start % SECONDS_A_DAY == 0 and (unit := _unit(texts[code], has_times)):
+            end = np.datetime64(int(start), "s").astype(f"datetime64[{unit}]") + 1
+            is_open[code] = end.astype("datetime64[s]").astype(np.int64) > now
+    return past & ~is_open[column.codes]
 
 
 def ages(seconds: Seconds, now: float) -> NDArray[np.float64]:
@@ -109,6 +152,27 @@ def years(seconds: Seconds) -> NDArray[np.float64]:
     moments = pd.DatetimeIndex(np.floor(seconds).astype("datetime64[s]"))
     days = moments.day_of_year.to_numpy() - 1 + seconds % SECONDS_A_DAY / SECONDS_A_DAY
     return np.round(moments.year.to_numpy() + days / (365 + moments.is_leap_year), 6)
+
+
+def _in_full(column: Column) -> list[str]:
+    """Six digits are a year and a month if all of them can be, else a year, a month and a day."""
+    texts = column.texts.tolist()
+    stated = [text for text in texts[:_SAMPLE] if not is_blank(text)]
+    if not all(len(text) == 6 and text.isdigit() for text in stated):
+        return texts
+    if all(_MONTH_NUMBER.fullmatch(text) or is_blank(text) for text in texts):
+        return [_MONTH_NUMBER.sub(r"\1-\2", text) for text in texts]
+    century = {True: "19", False: "20"}
+    return [century[text[:2] > "68"] + text if text.isdigit() else text for text in texts]
+
+
+def _unit(text: str, has_times: bool) -> str | None:
+    """What a date at midnight stands for, as numpy names it; None for that very moment."""
+    compact = _COMPACT.fullmatch(text)
+    parts = compact.groupdict("") if compact else _parts(text)
+    if parts is None or parts.get("H"):
+        return None if has_times else "D"
+    return "D" if parts.get("d") or "first" in parts else "M" if parts["m"] else "Y"
 
 
 def _orders(day_first: bool | None) -> tuple[bool, ...]:
@@ -131,10 +195,11 @@ def _order(sheet: Sheet, column: Column) -> bool:
                     doubtful = code
         if doubtful is None:
             return True
-    raise InputError(
+    question = (
         f"{sheet.cite(column, doubtful or 0)}, and no date shows whether the day or the month "
         "comes first. Say --day-first or --month-first (day_first= in Python)."
     )
+    raise Questions([question], meanwhile={"day_first": True})
 
 
 def _parts(text: str) -> dict[str, str] | None:

@@ -45,7 +45,8 @@ def from_tables(
     keys : a table's key, as in {"atoms": ["molecule", "number"]}.
     recipe : a recipe file, such as `write_recipe` saves, or its content as a dict.
     write_recipe, force : a file for what was inferred, and whether to replace one that exists.
-    as_of : hide the rows dated later, and turn dates into ages in days at this moment.
+    as_of : when the labels were decided. Rows from then on are hidden, and dates become ages in
+        days. "now" says that all the rows came first.
     decimal, day_first : how to read numbers and dates in text, where it does not show.
     """
     if isinstance(recipe, str | Path):

@@ -6,6 +6,8 @@ Names are compared without case or punctuation, so customerId, CUSTOMERID and cu
 import re
 from functools import lru_cache
 
+from graphstack.data.dates import Role
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -71,6 +73,22 @@ _AFTERWARDS = re.compile(
     r"(?:^|_)end|cancel|churn|clos|last|updat|modif|ship|deliver|disch|death|dod|expir|due|return"
     r"|resol|until|left|termin|delet|paid|complet|finish|next|exit|stop|_to$"
 )
+_OVERWRITTEN = re.compile(r"(?:^|_)(?:last|latest|recent|updat|modif)")
+_PLANNED = re.compile(r"expir|due|next|until|renew|_to$")
+_CUTOFF = re.compile(
+    r"(?:^|_)(?:cut_?off|as_?of|snapshot|asked|label|predict|forecast|ref(?:erence)?_|decid|decis"
+    r"|scor(?:ed|ing)|index_|anchor)"
+)
+_START = re.compile(
+    r"(?:^|_)(?:join|sign_?up|signed_up|regist|enrol|hire|member|since|found|built|launch|releas"
+    r"|publi|open|first|acqui|onboard|subscri|establ|activat|instal)"
+)
+_EVENT = re.compile(
+    r"^(?:date|time|date_?time|time_?stamp|day|at|on|dt|ts|when|month|year|period)$"
+    r"|(?:^|_)(?:placed|order|purchas|sold|sale|issu|appl|admi|sent|book|visit|observ|occur|event"
+    r"|transact|request|submit|assess)"
+)
+_YEAR = _words("year yr season yearid")
 
 
 @lru_cache(maxsize=4096)
@@ -207,6 +225,39 @@ def is_birth(column: str) -> bool:
 def is_afterwards(column: str) -> bool:
     """A date of something that befell a row after it came to be."""
     return bool(_AFTERWARDS.search("_".join(tokens(column))))
+
+
+def is_overwritten(column: str) -> bool:
+    """A date that each new occasion replaces, as `last_login` is."""
+    return bool(_OVERWRITTEN.search("_".join(tokens(column))))
+
+
+def is_planned(column: str) -> bool:
+    """A date that is set ahead of its time, as `due_date` is."""
+    return bool(_PLANNED.search("_".join(tokens(column))))
+
+
+def is_fixed(column: str) -> bool:
+    """A date that is written once, when it comes."""
+    return not (is_overwritten(column) or is_planned(column))
+
+
+def is_year(column: str) -> bool:
+    return squashed(column) in _YEAR
+
+
+def date_role(column: str, table: str, *, has_parent: bool) -> Role:
+    """What kind of moment a column names, given that it dates the rows of this table."""
+    name = "_".join(tokens(column))
+    if is_birth(column):
+        return "birth"
+    if _START.search(name) or (not has_parent and re.search("creat|start", name)):
+        return "start"
+    if _CUTOFF.search(name):
+        return "cutoff"
+    forms = [form for form, _ in _singulars(table)]
+    named_after = squashed(column) in [form + end for form in forms for end in ("date", "time")]
+    return "event" if named_after or _EVENT.search(name) else "plain"
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import islice
 
 from graphstack.data.text import LARGEST_EXACT_INTEGER, as_text
-from graphstack.errors import InputError
+from graphstack.errors import InputError, Questions
 from graphstack.readers.tables.sheet import Column, Sheet
 
 _BLANKS = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "?", "-", "--", "."}
@@ -95,10 +95,11 @@ def _decimal_mark(sheet: Sheet, column: Column) -> str:
         return elsewhere.pop()
     if sheet.separator != ";" and not any("," in text for text in column.texts):
         return "."
-    raise InputError(
+    question = (
         f"{sheet.cite(column, doubtful[0])}, which may have a decimal mark or a thousands mark. "
         'Name the decimal mark with --decimal "." or --decimal "," (decimal= in Python).'
     )
+    raise Questions([question], meanwhile={"decimal": ","})
 
 
 def _mark_shown(texts: Iterable[str]) -> str | None:

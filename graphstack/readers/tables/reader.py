@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from graphstack.data import Dataset
+from graphstack.data.dates import NOW, all_came_first, is_cutoff
+from graphstack.data.hindsight import hindsight_questions
 from graphstack.data.targets import retarget
-from graphstack.errors import InputError
+from graphstack.errors import InputError, Questions
 from graphstack.files import check_file
 from graphstack.readers.recipe_format import ARROW, RECIPE, Recipe, amended, save_recipe
 from graphstack.readers.tables import summary
@@ -40,8 +42,12 @@ class Overrides:
 
     def refuse_for(self, kind: str, recipe: Recipe) -> None:
         """Options that only tables have must not seem to work on anything else."""
+        if is_cutoff(recipe.as_of) and kind != "a graph":
+            raise InputError(
+                f"--as-of {recipe.as_of} cannot be applied to {kind}, only to tables and graphs. "
+                f"Take the later facts out, and say --as-of {NOW}."
+            )
         options = {
-            "--as-of": recipe.as_of,
             "--decimal": recipe.decimal,
             "--day-first": recipe.day_first,
             "--column": self.columns or None,
@@ -54,7 +60,23 @@ class Overrides:
 
 
 def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Overrides) -> Dataset:
-    recipe = _overridden(recipe, sheets, overrides)
+    """All that the user must settle is asked at once, before any recipe is written."""
+    recipe, questions = _overridden(recipe, sheets, overrides), []
+    while True:
+        try:
+            data, plans, open_questions = _converted(sheets, recipe)
+            break
+        except Questions as asked:
+            questions += asked.questions
+            recipe = amended(recipe, **asked.meanwhile)
+    if questions := [*questions, *(open_questions or hindsight_questions(data))]:
+        raise Questions(questions)
+    if overrides.write_recipe is not None:
+        save_recipe(summary.as_recipe(plans, recipe), overrides.write_recipe, force=overrides.force)
+    return data
+
+
+def _converted(sheets: Mapping[str, Sheet], recipe: Recipe) -> tuple[Dataset, Plans, list[str]]:
     plans = stated_plans(join_test_rows(sheets, recipe), recipe.tables)
     chosen_class = _mark_target(plans, recipe.target)
     find_keys_and_links(plans)
@@ -63,8 +85,6 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
     for plan in plans.values():
         find_shape(plan, plans)
     conversion = Conversion(plans, recipe)
-    if overrides.write_recipe is not None:
-        save_recipe(summary.as_recipe(plans, recipe), overrides.write_recipe, force=overrides.force)
     data = conversion.facts_and_labels()
     if chosen_class is not None:
         data = retarget(data, f"{data.target_name}={chosen_class}")
@@ -74,8 +94,20 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
         **data.about,
         "inferred": list(summary.describe(plans, conversion.hidden, recipe.as_of)),
     }
-    warnings = (*data.warnings, *summary.warnings(plans, data, recipe.as_of))
-    return replace(data, about=about, warnings=warnings)
+    warnings = (*data.warnings, *summary.warnings(plans, data))
+    data = replace(data, about=about, warnings=warnings)
+    return as_stated(data, recipe), plans, conversion.timeline.questions()
+
+
+def as_stated(data: Dataset, recipe: Recipe) -> Dataset:
+    """`data` as of now, if the recipe says so. One of format 1 had no way to, and meant it."""
+    if recipe.format_version == 1 and data.about.get("dates") and not data.about["as_of"]:
+        note = (
+            "This recipe is of format 1 and has no as_of, so every dated row is taken to have come "
+            "before the labels. If some did not, give --as-of DATE (as_of= in Python)."
+        )
+        return all_came_first(data._sharing_facts(warnings=(*data.warnings, note)))
+    return all_came_first(data) if recipe.as_of == NOW else data
 
 
 def check_table_count(count: int) -> None:

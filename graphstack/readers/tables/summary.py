@@ -1,21 +1,18 @@
 """Telling the user how the tables were read: in words, and as a recipe."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import starmap
 
 from graphstack.data import Dataset
+from graphstack.data.dates import is_cutoff
 from graphstack.errors import listing
 from graphstack.readers.recipe_format import Recipe, TableRecipe
-from graphstack.readers.tables import names
-from graphstack.readers.tables.dates import resembles_date
+from graphstack.readers.tables.as_of import unread_dates
 from graphstack.readers.tables.plan import Link, Plan, Plans, outer_links
 from graphstack.readers.tables.sheet import Mask
 from graphstack.readers.tables.values import look_alikes
 
-_SAMPLE = 100
-_SHORT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])|\d\d[01]\d[0-3]\d")  # 930131, 202401
 _WORDS = {"flag": "yes or no", "list": "list of categories", "words": "words", "ignore": "ignored"}
 
 
@@ -31,7 +28,7 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], as_of: str | None) -> Ite
             yield f"  hidden as of {as_of}: {hidden[plan.name].sum():,} rows"
 
 
-def warnings(plans: Plans, data: Dataset, as_of: str | None) -> Iterator[str]:
+def warnings(plans: Plans, data: Dataset) -> Iterator[str]:
     for plan in plans.values():
         yield from (*plan.sheet.warnings, *plan.warnings, *_respellings(plan))
         yield from (*_unread_dates(plan), *_data_as_header(plan, plans))
@@ -41,14 +38,6 @@ def warnings(plans: Plans, data: Dataset, as_of: str | None) -> Iterator[str]:
             f"Ignored {len(ignored):,} of the columns: {listing(ignored)}. To use one, give it a "
             "role, such as category or words, with --column or columns=."
         )
-    dated = [f"{p.name}.{c}" for p in plans.values() for c, r in p.roles.items() if r == "date"]
-    if dated and as_of is None:
-        yield (
-            f"Dated rows ({listing(dated)}) may come from after the outcome. Give --as-of DATE "
-            "(as_of= in Python) to hide what was not yet known."
-        )
-    if as_of is not None and not dated:
-        yield f"No column holds dates, so nothing is hidden as of {as_of}."
     if apart := _cut_off(plans):
         yield (
             f"No chain of links joins the target to {listing(apart)}, so no rule can use those "
@@ -94,14 +83,9 @@ def _respellings(plan: Plan) -> Iterator[str]:
 
 
 def _unread_dates(plan: Plan) -> Iterator[str]:
-    for name, role in plan.roles.items():
+    for name in unread_dates(plan):
         column = plan.sheet.columns[name]
-        sample = column.texts[:_SAMPLE]
-        is_text = role == "category" or name in plan.reasons
-        is_unread = (is_text and all(map(resembles_date, sample))) or (
-            role == "number" and names.is_dated(name) and all(map(_SHORT_DATE.fullmatch, sample))
-        )
-        if is_unread and column.filled and name not in plan.spec.columns:
+        if name not in plan.spec.columns:
             yield (
                 f"{plan.sheet.cite(column, 0)}, which was not read as a date, so it can hide no "
                 "row. If it is one, write it like 2024-12-31."
@@ -144,7 +128,7 @@ def _meaning(plan: Plan, name: str, as_of: str | None) -> str:
         return f"target ({'classes' if meaning == 'category' else meaning})"
     if meaning == "date":
         meaning = "date of the row" if name == plan.dated_by else "date"
-        return f"{meaning}, as {'a year' if as_of is None else 'an age in days'}"
+        return f"{meaning}, as {'an age in days' if is_cutoff(as_of) else 'a year'}"
     return f"{meaning} ({plan.reasons[name]})" if name in plan.reasons else meaning
 
 

@@ -157,7 +157,10 @@ class OwnPlaces(Places):
             return f"[i IN range(0, size({values}) - 1) WHERE {filled} | {row}]"
         kept, value = {
             "number": ("abs(toFloat(item)) < Infinity", "toFloat(item)"),
-            "date": ("item IS NOT NULL", "duration.inDays(date('1970-01-01'), date(item)).days"),
+            "date": (
+                "item IS NOT NULL",
+                "duration.inDays(date('1970-01-01'), date(left(toString(item), 10))).days",
+            ),
             "text": ("item <> '' AND item = item", self._text("item", type_name)),
         }[form]
         return f"[item IN [] + {values} WHERE {kept} | {value}]"

@@ -38,12 +38,10 @@ def test_later_rows_and_what_hangs_on_them_are_hidden(tables, moment):
     data = gs.from_tables(tables, target="churn", as_of=moment)
     assert sorted(data.facts()) == [
         ("customer_id", "o1", "ann"),
-        ("customer_id", "o2", "bob"),
         ("days_since_cancelled_at", "ann", "10"),  # bob's is not known yet, but bob is
         ("days_since_joined", "ann", "30"),
         ("days_since_joined", "bob", "20"),
         ("days_since_placed", "o1", "0.5"),
-        ("days_since_placed", "o2", "0"),
         ("order_id", "i1", "o1"),
         ("price", "i1", "2.5"),
     ]
@@ -52,10 +50,10 @@ def test_later_rows_and_what_hangs_on_them_are_hidden(tables, moment):
     assert data.warnings == ()
 
 
-def test_without_a_moment_there_is_a_warning(tables):
-    data = gs.from_tables(tables, target="churn")
+def test_as_of_now_dates_are_years(tables):
+    data = gs.from_tables(tables, target="churn", as_of="now")
     assert ("joined", "ann", "2024") in data.facts()
-    assert "may come from after the outcome" in data.warnings[0]
+    assert data.warnings == ()
 
 
 def test_a_recipe_says_which_date_is_the_rows(tables):

@@ -43,7 +43,7 @@ def serial(day):
 def read(tmp_path):
     def read(content, name="people.csv", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return gs.read(tmp_path / name, target="people.ill", as_of="2023-01-01", **options)
+        return gs.read(tmp_path / name, target="people.ill", **{"as_of": "2023-01-01", **options})
 
     return read
 
@@ -143,8 +143,8 @@ def test_an_ambiguous_number_is_a_question(read):
     content = "id;income;ill\n1;1.234;yes\n2;5.678;no\n"
     with pytest.raises(gs.GraphstackError, match=r"line 2: income is '1\.234'.*--decimal"):
         read(content)
-    assert ("income", "1", "1234") in read(content, decimal=",").facts()
-    assert ("income", "1", "1.234") in read(content, decimal=".").facts()
+    assert ("income", "1", "1234") in read(content, decimal=",", as_of=None).facts()
+    assert ("income", "1", "1.234") in read(content, decimal=".", as_of=None).facts()
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,9 @@ def test_rows_that_are_not_data_are_reported(read, variant, warning):
 
 
 def test_a_last_row_with_only_its_key_is_data(read):
-    assert read("name,ill\nAnn Lee,yes\nBob,no\nMary Jo Smith,\n").unlabelled().size == 1
+    assert (
+        read("name,ill\nAnn Lee,yes\nBob,no\nMary Jo Smith,\n", as_of=None).unlabelled().size == 1
+    )
 
 
 def test_a_row_that_is_cut_short_is_reported(read):
@@ -231,7 +233,7 @@ def test_a_row_that_is_cut_short_is_reported(read):
 
 
 def test_a_cell_may_span_lines(read):
-    data = read('id,motto,ill\n1, "say ""hi"",\nthen go" ,yes\n2,5" nail,no\n')
+    data = read('id,motto,ill\n1, "say ""hi"",\nthen go" ,yes\n2,5" nail,no\n', as_of=None)
     assert set(data.facts()) == {("motto", "1", 'say "hi",\nthen go'), ("motto", "2", '5" nail')}
 
 
@@ -270,15 +272,18 @@ def test_files_beside_the_tables(tmp_path):
 )
 def test_a_title_as_wide_as_the_table(read, title):
     table = "id,ill\n1,yes\n2,no\n3,no\n"
-    assert read(title + table) == read(table)
+    assert read(title + table, as_of=None) == read(table, as_of=None)
 
 
 def test_a_first_row_that_looks_like_a_heading_is_data(read):
-    assert read("state,ill\nID,yes\nOH,no\n").examples()[0]["people"].tolist() == ["ID", "OH"]
+    assert read("state,ill\nID,yes\nOH,no\n", as_of=None).examples()[0]["people"].tolist() == [
+        "ID",
+        "OH",
+    ]
 
 
 def test_dates_that_are_not_read_are_reported(read):
-    data = read("id,datum,ill\n1,31. März 2020,yes\n2,1. Mai 2024,no\n")
+    data = read("id,datum,ill\n1,31. März 2020,yes\n2,1. Mai 2024,no\n", as_of=None)
     assert "line 2: datum is '31. März 2020', which was not read as a date" in data.warnings[0]
 
 
