@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.data.spelling import NO, YES, as_flag, digest
+
 Kind = Literal["entity", "category", "number"]
 TargetKind = Literal["binary", "classes", "number"]
 
@@ -47,9 +49,15 @@ class Domain:
     def _codes(self) -> dict[str, int]:
         return {text: code for code, text in enumerate(self.values)}
 
+    @cached_property
+    def digests(self) -> list[str]:
+        return [digest(text) for text in self.values]
+
     def code(self, text: str) -> int:
-        """The code of a constant, or -1. A number is found under any spelling."""
+        """The code of a constant, or -1. A number, yes or no is found under any spelling."""
         code = self._codes.get(text, -1)
+        if code < 0 and self.kind == "category" and self._codes.keys() <= {YES, NO}:
+            return self._codes.get(as_flag(text) or text, -1)
         if code >= 0 or self.kind != "number":
             return code
         try:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Target
 from graphstack.learn.losses import Examples, Floats, Loss
+from graphstack.learn.matching import remembering
 from graphstack.learn.native.grower import Mapper, Sapling, grow, slopes_of
 from graphstack.learn.native.language import languages_of
 from graphstack.learn.native.nodes import Shape, Task
@@ -81,7 +82,8 @@ def assemble(
     predicates = tuple(data.tables[key].predicate for key in keys)
     types = sorted({*target.types, *(name for each in predicates for name in each.types)})
     kinds = {name: data.domains[name].kind for name in types}
-    return Ensemble(target, loss.link, tuple(base.tolist()), trees, predicates, kinds, counted)
+    ensemble = Ensemble(target, loss.link, tuple(base.tolist()), trees, predicates, kinds, counted)
+    return remembering(ensemble, data)
 
 
 class _Stopper:

@@ -5,7 +5,7 @@ Nothing here refers to a dataset's codes, so a model applies to any dataset with
 
 import typing
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphstack.data import Predicate, Target
@@ -85,6 +85,14 @@ class Path(NamedTuple):
     leaf: Leaf
 
 
+class Seen(NamedTuple):
+    """The values of one type in the training data."""
+
+    spellings: tuple[str, ...]  # of those that are tested, the commonest first
+    digests: tuple[str, ...]  # of the others too
+    novelty: float  # the chance that one more fact would have had a new value
+
+
 @dataclass(frozen=True)
 class Ensemble:
     """Output k scores `base[k]` plus one leaf from each of `trees[k]`.
@@ -92,6 +100,7 @@ class Ensemble:
     A logistic link has one output, for the second of the estimator's two classes; softmax has one
     for each class. `predicates` and `kinds` are the schema of what the trees test. If `counted`
     (MLN-Boost), a leaf's value is multiplied by the number of solutions of the tests passed.
+    `seen` and `reading` are of the training data, so that other data can be matched to it.
     """
 
     target: Target
@@ -101,6 +110,8 @@ class Ensemble:
     predicates: tuple[Predicate, ...]
     kinds: dict[str, typing.Literal["entity", "category", "number"]]
     counted: bool = False
+    seen: dict[str, Seen] = field(default_factory=dict, compare=False, repr=False)
+    reading: dict[str, typing.Any] = field(default_factory=dict, compare=False, repr=False)
 
 
 def paths(tree: Tree) -> Iterator[Path]:

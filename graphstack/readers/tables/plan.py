@@ -40,6 +40,7 @@ class Plan:
     rows: Shape = "entities"
     dated_by: str | None = None
     label: str | None = None  # the target's column, if it is in this table
+    predicates: dict[str | None, str] = field(default_factory=dict)  # names from an earlier reading
     warnings: list[str] = field(default_factory=list)
 
     @property

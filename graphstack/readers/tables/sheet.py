@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any, Literal
@@ -13,12 +13,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types as dtypes
 
+from graphstack.data.spelling import ITEM_SEPARATOR
 from graphstack.data.text import as_text
 from graphstack.errors import InputError, unknown
 
 MAX_COLUMNS = 50_000
 INDEX = "index"  # what a DataFrame's unnamed index is called
-ITEM_SEPARATOR = "\x1f"  # between the items of a cell that held a list
 
 _WORD_GAP = re.compile(r"[-_\s]+")
 
@@ -92,6 +92,8 @@ class Sheet:
     index: Column | None = None  # a DataFrame's unnamed index
     warnings: tuple[str, ...] = ()
     is_test: Mask | None = None  # which rows came from the table's test part, if it has one
+    # By column, the decimal mark of earlier rows, or "day first" or "month first".
+    habits: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)

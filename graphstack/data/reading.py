@@ -1,0 +1,98 @@
+"""A dataset's reading: how its source became facts, settled once and used for later data.
+
+It is the JSON in `about["reading"]`, and a model carries a copy. It names tables, columns and
+types, never a row or a path. `source` is "tables", "graph" or "facts", and `predicates` has a
+Meaning for each predicate and target. The rest belongs to the reader of that source.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphstack.data.rows import unique_rows
+from graphstack.data.schema import Domain, Kind, Predicate, Rows
+
+if TYPE_CHECKING:
+    from graphstack.data.dataset import Dataset
+
+Reading = Mapping[str, Any]
+
+
+class Meaning(NamedTuple):
+    """What one predicate stands for in the source."""
+
+    place: str = ""  # as the user would name it, such as "boats.hull"
+    role: str = ""  # a column's role; "age" for a date that became days before the cutoff
+    ids: Sequence[str] = ()  # the source's column for each entity, in the arguments' order
+    symmetric: bool = False
+    written: Mapping[str, str] = {}  # how the source wrote yes and no
+    missing: Sequence[str] = ()  # what the recipe takes as no value
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+
+class Earlier(NamedTuple):
+    """The reading that new data is to follow.
+
+    For a model it is `fixed`: whatever it does not name is left out. For a dataset that is loaded
+    again, new tables and columns are inferred.
+    """
+
+    reading: Reading
+    fixed: bool
+
+
+def reading_of(data: "Dataset") -> Reading:
+    reading: Reading = data.about.get("reading", {})
+    return reading
+
+
+def with_reading(data: "Dataset", reading: Reading) -> "Dataset":
+    return data._sharing_facts(about={**data.about, "reading": reading})
+
+
+def meaning(reading: Reading, predicate: Predicate) -> Meaning:
+    """An empty one if the reading does not say."""
+    return Meaning(**reading.get("predicates", {}).get(predicate.key, {}))
+
+
+def as_written(data: "Dataset", predicate: Predicate, domain: Domain) -> NDArray[np.object_]:
+    """The domain's values, with yes and no as the source wrote them for this predicate."""
+    written = meaning(reading_of(data), predicate).written
+    return np.array([written.get(each, each) for each in domain.values], dtype=object)
+
+
+def respelled(
+    data: "Dataset", type_name: str, kind: Kind, changes: Mapping[str, Sequence[str]]
+) -> "Dataset":
+    """`data` with each of these constants replaced by any number of others.
+
+    Entities keep their codes, so each must become one id that no other has.
+    """
+    old = data.domains[type_name]
+    lists = [changes.get(text, [text]) for text in old.values]
+    texts = [text for each in lists for text in each]
+    if old.kind == "entity":
+        renamed = Domain(type_name, "entity", np.array(texts, dtype=object))
+        return replace(data, domains={**data.domains, type_name: renamed})
+    new = Domain.of(type_name, kind, texts)
+    codes, sizes = new.encode(texts), np.array(list(map(len, lists)), np.int64)
+    starts = np.cumsum(sizes) - sizes
+
+    def recoded(rows: Rows, column: int) -> Rows:
+        counts = sizes[rows[:, column]]
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        rows = np.repeat(rows, counts, axis=0)
+        rows[:, column] = codes[starts[rows[:, column]] + within]
+        return unique_rows(rows)
+
+    tables = dict(data.tables)
+    for key, table in data.tables.items():
+        for column, name in enumerate(table.predicate.types, start=1):
+            if name == type_name:
+                tables[key] = replace(table, rows=recoded(tables[key].rows, column))
+    return replace(data, domains={**data.domains, type_name: new}, tables=tables)
