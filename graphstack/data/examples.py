@@ -1,12 +1,14 @@
 """Between the X that users see, a table of ids, and rows of codes."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import stack_rows
-from graphstack.data.schema import Rows, Target
+from graphstack.data.schema import Predicate, Rows, Target
 from graphstack.data.text import as_text
 from graphstack.errors import InputError, listing, unknown
 
@@ -54,12 +56,50 @@ def to_rows(data: "Dataset", target: Target, X: Any) -> Rows:
     return stack_rows(possible.argmax(axis=1), codes)
 
 
+def id_columns(data: "Dataset", target: Target, X: pd.DataFrame) -> list[Any]:
+    """X's column for each of the target's entities, whatever their order.
+
+    A column is known by its name in `examples()`, in the source, or after its type (`reader_id`).
+    Only columns that have no names are taken by position.
+    """
+    given = [name for name in X.columns if name != "world"]
+    base = max((each for each in data.declared if target.name.startswith(each)), key=len, default="")
+    source = list(meaning(reading_of(data), Predicate(base or target.name, target.types)).ids)
+    namings = [each for each in (target.columns, source) if len(each) == len(target.types)]
+    for names in namings:
+        if set(names) <= set(given):
+            return names
+    if not any(isinstance(name, str) for name in given):
+        return given
+    for fold in (_plain, _stem):
+        places = zip(*namings, strict=True)
+        found = [[c for c in given if fold(str(c)) in map(fold, names)] for names in places]
+        if all(len(each) == 1 for each in found) and len({c for (c,) in found}) == len(found):
+            return [name for (name,) in found]
+    others = {_stem(name) for name in data.entities if name not in target.types}
+    if len(given) == len(target.types) == 1 and _stem(given[0]) not in others:
+        return given
+    wanted = " or ".join(dict.fromkeys(f"({listing(names)})" for names in namings))
+    raise InputError(
+        f"X has the columns {listing(given)}, but {target.name} needs {len(target.types)} of ids, "
+        f"named {wanted}. Rename them, or take X from data.examples() or data.unlabelled()."
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _stem(name: str) -> str:
+    """`reader_id`, `Reader` and `readers` have one stem, and so have `city` and `cities`."""
+    return re.sub(r"(?<=..)(?:ies|y|e?s|e)$", "", re.sub(r"(?<=..)id$", "", _plain(name)))
+
+
 def _columns(data: "Dataset", target: Target, X: Any) -> tuple[list[list[str]], list[str] | None]:
-    arity, names = len(target.types), target.columns
+    arity = len(target.types)
     if isinstance(X, pd.DataFrame):
         worlds = _texts(X["world"]) if "world" in X and len(data.worlds) > 1 else None
-        if not set(names) <= set(X.columns):
-            names = [name for name in X.columns if name != "world"]
+        names = id_columns(data, target, X)
         ids = [_texts(X[name]) for name in names]
     else:
         table = np.array(X, dtype=object, ndmin=1)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -51,11 +51,14 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     return replace(ensemble, seen=seen, reading=dict(reading_of(data)))
 
 
-def matched(ensemble: Ensemble, data: Dataset) -> Dataset:
+def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> Dataset:
     """`data` with the arguments, kinds and spellings that the model's tests expect.
 
-    It is `data` itself where they already agree. Entities keep their codes.
+    It is `data` itself where they already agree. Entities keep their codes. `votes` names the
+    predicates that a stack adds later.
     """
+    facts = tuple(each for each in ensemble.predicates if each.name not in votes)
+    ensemble = replace(ensemble, predicates=facts)
     _refuse(data, _absences(ensemble, data))
     given = data
     for wanted in ensemble.predicates:

@@ -1,19 +1,20 @@
 """Finding the examples that a user names, in the model's dataset or in another."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Rows, Target
+from graphstack.data.examples import id_columns
 from graphstack.data.rows import find_rows
+from graphstack.data.targets import retarget
 from graphstack.data.text import as_text
 from graphstack.errors import InputError, listing
-from graphstack.learn.predict import check_schema
 from graphstack.report.names import shown
 from graphstack.report.subject import Subject
+from graphstack.stack.chain import matched_levels
 
 
 def fitting(subject: Subject, data: Dataset | None) -> Dataset:
@@ -25,18 +26,14 @@ def fitting(subject: Subject, data: Dataset | None) -> Dataset:
         raise InputError(f"data must be a Dataset, not {type(data).__name__}. Use gs.read first.")
     if subject.is_network:
         return subject.model._datasets(data)[0]
-    for level in subject.chain():
-        ensemble, stacked = level.estimator.ensemble_, {each.name for each in level.predicates}
-        facts = tuple(each for each in ensemble.predicates if each.name not in stacked)
-        check_schema(replace(ensemble, predicates=facts), data)
-    return with_target(data, own.target_name, own.target)
+    return with_target(matched_levels(subject.levels, data), own.target_name, own.target)
 
 
 def with_target(data: Dataset, name: str | None, target: Target) -> Dataset:
     if name is None or data.target_name == name:
         return data
     try:
-        return data.with_target(name)
+        return retarget(data, name)
     except InputError:
         rows = np.empty((0, 1 + len(target.types)), np.int32)
         labels = Labels(target, rows, np.empty(0), np.empty(0, np.int8), rows)
@@ -84,8 +81,7 @@ def _ids(example: Any, target: Target) -> list[str]:
 
 def _likeliest_worlds(data: Dataset, examples: pd.DataFrame) -> list[str]:
     types, labels = data.target.types, data.labels
-    named = set(data.target.columns) <= set(examples.columns)
-    columns = (examples[data.target.columns] if named else examples).to_numpy(object).T
+    columns = examples[id_columns(data, data.target, examples)].to_numpy(object).T
     codes = [data.domains[t].encode(map(as_text, c)) for t, c in zip(types, columns, strict=True)]
     merits = []
     for world in range(len(data.worlds)):

@@ -9,6 +9,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import InputError
 from graphstack.learn.estimator import checked_dataset
+from graphstack.learn.matching import matched
 from graphstack.stack.folds import Indexes
 from graphstack.stack.levels import (
     Known,
@@ -111,7 +112,15 @@ def adopt(model: "Stacker", data: Dataset | None) -> Dataset:
     """The facts to predict from. They have the same codes as `data`."""
     if data is None or data is model.data:
         return model.data
-    return model._origin.adopt(checked_dataset(data), votes=len(model.levels_) > 1)
+    data = matched_levels(model.levels_, checked_dataset(data))
+    return model._origin.adopt(data, votes=len(model.levels_) > 1)
+
+
+def matched_levels(levels: tuple[Level, ...], data: Dataset) -> Dataset:
+    """`data` as the tests of every level expect its facts."""
+    for level in levels:
+        data = matched(level.estimator.ensemble_, data, {each.name for each in level.predicates})
+    return data
 
 
 def known_labels(model: "Stacker", data: Dataset | None = None) -> Known | None:

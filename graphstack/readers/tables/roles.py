@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from graphstack.data.spelling import ITEM_SEPARATOR
 from graphstack.errors import InputError
 from graphstack.readers.recipe_format import Shape
 from graphstack.readers.tables import names
@@ -11,7 +12,7 @@ from graphstack.readers.tables.dates import could_be_numbered_date, looks_like_d
 from graphstack.readers.tables.links import is_integers
 from graphstack.readers.tables.numbers import could_be_number, is_blank
 from graphstack.readers.tables.plan import Plan, Plans, key_columns, linked_tables, outer_links
-from graphstack.readers.tables.sheet import ITEM_SEPARATOR, Column
+from graphstack.readers.tables.sheet import Column
 from graphstack.readers.tables.values import is_flags
 
 MAX_INTEGER_CLASSES = 10
