@@ -63,7 +63,9 @@ def id_columns(data: "Dataset", target: Target, X: pd.DataFrame) -> list[Any]:
     Only columns that have no names are taken by position.
     """
     given = [name for name in X.columns if name != "world"]
-    base = max((each for each in data.declared if target.name.startswith(each)), key=len, default="")
+    base = max(
+        (each for each in data.declared if target.name.startswith(each)), key=len, default=""
+    )
     source = list(meaning(reading_of(data), Predicate(base or target.name, target.types)).ids)
     namings = [each for each in (target.columns, source) if len(each) == len(target.types)]
     for names in namings:

@@ -9,7 +9,9 @@ YES, NO = "yes", "no"
 FLAG_PAIRS = (("1", "0"), ("true", "false"), (YES, NO), ("y", "n"), ("t", "f"))
 ITEM_SEPARATOR = "\x1f"  # between the items of a cell that held a list
 
-_FLAGS = {word: meaning for pair in FLAG_PAIRS for word, meaning in zip(pair, (YES, NO), strict=True)}
+_FLAGS = {
+    word: meaning for pair in FLAG_PAIRS for word, meaning in zip(pair, (YES, NO), strict=True)
+}
 _PADDED = re.compile(r"(-?)0*(\d+?)(?:\.0*|(\.\d*?[1-9])0*)?")
 
 

@@ -234,7 +234,8 @@ def _with_spellings(
             f"{listing(map(repr, written), 5)}, and the model tests "
             f"{listing((repr(ours.written.get(each, each)) for each in constants), 5)}. Spell them "
             "as in training"
-            + f' or, if they are new, say --column "{ours.place}=ignore" (columns=)' * bool(ours.role)
+            + f' or, if they are new, say --column "{ours.place}=ignore" (columns=)'
+            * bool(ours.role)
             + "."
         )
     changes = {old: [found.get(text, text) for text in each] for old, each in parts.items()}
