@@ -13,12 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data.rows import unique_rows
-from graphstack.data.schema import Domain, Kind, Predicate, Rows
+from graphstack.data.schema import Domain, Kind, Predicate, Rows, Table
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
 
 Reading = Mapping[str, Any]
+
+# New data is refused for what the training data would have done less often than this.
+UNLIKELY = 0.01
+_MOST_LINKED = 0.8  # a newcomer or two may have no links yet, though everyone else has
 
 
 class Meaning(NamedTuple):
@@ -45,6 +49,10 @@ class Earlier(NamedTuple):
     reading: Reading
     fixed: bool
 
+    def of(self, source: str) -> "Earlier | None":
+        """It says nothing of another kind of source."""
+        return self if self.reading.get("source") == source else None
+
 
 def reading_of(data: "Dataset") -> Reading:
     reading: Reading = data.about.get("reading", {})
@@ -55,6 +63,43 @@ def with_reading(data: "Dataset", reading: Reading) -> "Dataset":
     return data._sharing_facts(about={**data.about, "reading": reading})
 
 
+def schema_of(data: "Dataset") -> dict[str, Any]:
+    """For a reading: each predicate's types, and the share of entities that have a fact of it."""
+    shares = {}
+    for key, table in data.tables.items():
+        everyone = data.entities.get(table.predicate.types[0], ()) if table.predicate.types else ()
+        having = len(unique_rows(table.rows[:, :2]))
+        shares[key] = round(having / (len(everyone) + 1), 4) if len(everyone) else 0.5
+    return {
+        "types": {key: list(table.predicate.types) for key, table in data.tables.items()},
+        "kinds": {name: domain.kind for name, domain in data.domains.items()},
+        "shares": shares,
+    }
+
+
+def with_unstated(data: "Dataset", reading: Reading) -> "Dataset":
+    """`data` with the earlier predicates of which so few entities may well have no fact.
+
+    Unlike a table, a graph or a fact file cannot show a predicate that has no facts. One that
+    should have had some stays absent, so that a model which tests it refuses the data.
+    """
+    domains, entities, tables = dict(data.domains), dict(data.entities), dict(data.tables)
+    for key, types in reading["types"].items():
+        name, kinds = key.rpartition("/")[0], [reading["kinds"][each] for each in types]
+        share = reading["shares"][key]
+        if kinds.count("entity") > 1:
+            share = min(share, _MOST_LINKED)
+        count = len(data.entities.get(types[0], ())) if types else 1
+        if key in tables or name in data.declared or (1 - share) ** count < UNLIKELY:
+            continue
+        for each, kind in zip(types, kinds, strict=True):
+            domains.setdefault(each, Domain.of(each, kind, []))
+            if domains[each].kind == "entity":
+                entities.setdefault(each, np.empty((0, 2), np.int32))
+        tables[key] = Table(Predicate(name, tuple(types)), np.empty((0, 1 + len(types)), np.int32))
+    return replace(data, domains=domains, entities=entities, tables=tables)
+
+
 def meaning(reading: Reading, predicate: Predicate) -> Meaning:
     """An empty one if the reading does not say."""
     return Meaning(**reading.get("predicates", {}).get(predicate.key, {}))
@@ -63,6 +108,8 @@ def meaning(reading: Reading, predicate: Predicate) -> Meaning:
 def as_written(data: "Dataset", predicate: Predicate, domain: Domain) -> NDArray[np.object_]:
     """The domain's values, with yes and no as the source wrote them for this predicate."""
     written = meaning(reading_of(data), predicate).written
+    if not written:
+        return domain.values
     return np.array([written.get(each, each) for each in domain.values], dtype=object)
 
 

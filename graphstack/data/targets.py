@@ -16,6 +16,7 @@ from graphstack.data.origins import (
     split_name,
     with_origins,
 )
+from graphstack.data.reading import as_written
 from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
 from graphstack.data.schema import SPLITS, Labels, Rows, Table, Target
 from graphstack.errors import InputError, listing, unknown
@@ -183,7 +184,7 @@ def _value_labels(data: "Dataset", parts: list[tuple[Table, str | None]]) -> Lab
                 f"{counts.max()} values of it. Choose a predicate with one value an example."
             )
         keyed.append(np.insert(rows, rows.shape[1], SPLITS.index(split), axis=1))
-        texts.append(domain.values[table.rows[:, place]])
+        texts.append(as_written(data, table.predicate, domain)[table.rows[:, place]])
         are_numbers &= domain.kind == "number"
     rows = np.concatenate(keyed)
     first = np.unique(row_keys(rows), return_index=True)[1]

@@ -48,6 +48,15 @@ def current_layout(connection: Connection, name: str) -> Layout:
     return Layout.from_json(loads[0]["schema"])
 
 
+def stored_about(connection: Connection, name: str) -> dict[str, Any]:
+    """The `about` of the dataset that has this name, if one has."""
+    loads = loads_named(connection, name)
+    if not loads:
+        return {}
+    about: dict[str, Any] = json.loads(load_properties(connection, loads[0]["load"])["details"])["about"]
+    return about
+
+
 def layout_of_load(connection: Connection, load: str) -> Layout:
     return Layout.from_json(load_properties(connection, load)["schema"])
 

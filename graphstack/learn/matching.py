@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate
-from graphstack.data.reading import Meaning, as_written, meaning, reading_of, respelled
+from graphstack.data.reading import UNLIKELY, Meaning, as_written, meaning, reading_of, respelled
 from graphstack.data.rows import unique_rows
 from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded, items, words
 from graphstack.data.text import is_number
@@ -27,8 +27,6 @@ from graphstack.learn.rules import (
 )
 
 MAX_REMEMBERED = 2000
-# Values that are all new are refused if training data would do that less often than this.
-_UNLIKELY = 0.01
 _SPLITTERS = {"list": items, "words": words}
 
 _log = logging.getLogger("graphstack")
@@ -48,7 +46,10 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
             digests=tuple(sorted({domain.digests[code] for code in order[:MAX_REMEMBERED]})),
             novelty=float(rare / max(counts.sum(), 1)),
         )
-    return replace(ensemble, seen=seen, reading=dict(reading_of(data)))
+    reading, tested = reading_of(data), {each.key for each in ensemble.predicates}
+    meanings = reading.get("predicates", {})
+    needed = {key: each for key, each in meanings.items() if key in tested or "ids" in each}
+    return replace(ensemble, seen=seen, reading={**reading, "predicates": needed} if reading else {})
 
 
 def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> Dataset:
@@ -57,11 +58,23 @@ def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> D
     It is `data` itself where they already agree. Entities keep their codes. `votes` names the
     predicates that a stack adds later.
     """
+    key = ("matched", id(ensemble), *sorted(votes))
+    if key in data._own_cache:
+        return data._own_cache[key][1]
     facts = tuple(each for each in ensemble.predicates if each.name not in votes)
-    ensemble = replace(ensemble, predicates=facts)
+    found = _matched(replace(ensemble, predicates=facts), data)
+    if found is not data:
+        data._own_cache[key] = ensemble, found  # holding the ensemble keeps its id its own
+    return found
+
+
+def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
     _refuse(data, _absences(ensemble, data))
-    given = data
-    for wanted in ensemble.predicates:
+    given, tested = data, {each.key for each in ensemble.predicates}
+    # Votes may pass along links that no tree tests.
+    others = sorted(ensemble.reading.get("predicates", {}).keys() & data.tables.keys() - tested)
+    arranged = [*ensemble.predicates, *(data.tables[key].predicate for key in others)]
+    for wanted in arranged:
         data = _arranged(ensemble, wanted, data)
     _refuse(data, _disagreements(ensemble, data))
     for wanted in ensemble.predicates:
@@ -72,8 +85,8 @@ def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> D
         return data
     # Those predicates now mean what the model's do, and must not be changed a second time.
     theirs, ours = reading_of(data), ensemble.reading.get("predicates", {})
-    tested = {each.key: ours[each.key] for each in ensemble.predicates if each.key in ours}
-    reading = {**theirs, "predicates": {**theirs.get("predicates", {}), **tested}}
+    changed = {each.key: ours[each.key] for each in arranged if each.key in ours}
+    reading = {**theirs, "predicates": {**theirs.get("predicates", {}), **changed}}
     return data._sharing_facts(about={**data.about, "reading": reading})
 
 
@@ -85,7 +98,7 @@ def spelled_as(ensemble: Ensemble, data: Dataset) -> Ensemble:
     changes: dict[str, dict[str, str]] = {}
     for name, constants in _constants(ensemble, data).items():
         values = data.domains[name].values.tolist()
-        found = alike(values, _spellings(ensemble, name, constants), _knows(ensemble, name))
+        found = alike(values, _spellings(ensemble, name, constants, data), _knows(ensemble, name))
         sources = defaultdict(list)
         for text, constant in found.items():
             sources[constant].append(text)
@@ -215,18 +228,19 @@ def _with_spellings(
     ensemble: Ensemble, name: str, constants: Sequence[str], data: Dataset
 ) -> Dataset:
     domain, knows = data.domains[name], _knows(ensemble, name)
-    spellings = _spellings(ensemble, name, constants)
+    spellings = _spellings(ensemble, name, constants, data)
     wanted = next(each for each in ensemble.predicates if name in each.types)
     ours, theirs = _meanings(ensemble, wanted, data)
     used = np.flatnonzero(_counts(ensemble, data, name))
     texts = domain.values if ours.role in ("flag", "") else as_written(data, wanted, domain)
     parts = {old: [new] for old, new in zip(domain.values[used], texts[used], strict=True)}
-    if domain.kind != "entity" and theirs.role not in _SPLITTERS:
+    may_be_lists = bool(ours.role) or list(spellings) == list(constants)
+    if domain.kind != "entity" and theirs.role not in _SPLITTERS and may_be_lists:
         parts = {old: _split(new, ours.role, spellings, knows) for old, (new,) in parts.items()}
     found = alike([text for each in parts.values() for text in each], spellings, knows)
     seen, count = ensemble.seen.get(name), sum(map(len, parts.values()))
     is_known = found or any(map(knows, _other_ways(parts.values())))
-    if seen and count and not is_known and seen.novelty**count < _UNLIKELY:
+    if seen and count and not is_known and seen.novelty**count < UNLIKELY:
         written = as_written(data, wanted, domain)[used]
         raise InputError(
             f"The dataset {data.name} does not fit the model: no value of "
@@ -270,8 +284,14 @@ def _other_ways(lists: Iterable[Sequence[str]]) -> Iterator[str]:
         yield from (word for pair in FLAG_PAIRS for word in pair if as_flag(word) in meanings)
 
 
-def _spellings(ensemble: Ensemble, name: str, constants: Sequence[str]) -> Sequence[str]:
-    return ensemble.seen[name].spellings if name in ensemble.seen else constants
+def _spellings(
+    ensemble: Ensemble, name: str, constants: Sequence[str], data: Dataset
+) -> Sequence[str]:
+    """Format 1 does not say if CO stood beside Co, so only a constant that is absent is sought."""
+    if name in ensemble.seen:
+        return ensemble.seen[name].spellings
+    present = set(data.domains[name].values.tolist())
+    return [each for each in constants if each not in present]
 
 
 def _knows(ensemble: Ensemble, name: str) -> Callable[[str], bool]:

@@ -36,7 +36,10 @@ def with_target(data: Dataset, name: str | None, target: Target) -> Dataset:
         return retarget(data, name)
     except InputError:
         rows = np.empty((0, 1 + len(target.types)), np.int32)
-        labels = Labels(target, rows, np.empty(0), np.empty(0, np.int8), rows)
+        # With no label of the model's class, the pairs to be scored are still listed.
+        base = data.declared.get(name.partition("=")[0])
+        listed = base.unlabelled if base and base.target.types == target.types else rows
+        labels = Labels(target, rows, np.empty(0), np.empty(0, np.int8), listed)
         return data._sharing_facts(declared={**data.declared, name: labels}, target_name=name)
 
 

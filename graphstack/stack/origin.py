@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from graphstack.data import Dataset, Labels, Rows, Target
+from graphstack.data import Dataset, Labels, Predicate, Rows, Target
+from graphstack.data.reading import as_written
 from graphstack.data.screen import restored
 from graphstack.data.targets import retarget
 from graphstack.errors import InputError, listing
@@ -127,20 +128,20 @@ def fingerprint(data: Dataset) -> str:
     """A hash of the entities and facts; names, labels and the order of codes do not count."""
     key = ("fingerprint", *data.tables)
     if key not in data._cache:
-        parts = [
-            (each.predicate.key, each.predicate.types, each.rows) for each in data.tables.values()
-        ]
-        parts += [(name, (name,), rows) for name, rows in data.entities.items()]
+        parts = [(key, each.predicate, each.rows) for key, each in data.tables.items()]
+        parts += [(name, Predicate(name, (name,)), rows) for name, rows in data.entities.items()]
         data._cache[key] = f"{sum(_hash(data, *part) for part in parts) % 2**64:016x}"
     return data._cache[key]
 
 
-def _hash(data: Dataset, name: str, types: tuple[str, ...], rows: Rows) -> int:
+def _hash(data: Dataset, name: str, predicate: Predicate, rows: Rows) -> int:
     worlds = np.array([f"{name} {world}" for world in data.worlds], dtype=object)
     hashes = pd.util.hash_array(worlds)[rows[:, 0]]
-    for place, type_name in enumerate(types, start=1):
+    for place, type_name in enumerate(predicate.types, start=1):
         domain = data.domains[type_name]
         constants = domain.numbers if domain.kind == "number" else domain.values
+        if domain.kind == "category":  # format 1 hashed yes and no as the source wrote them
+            constants = as_written(data, predicate, domain)
         hashes = pd.util.hash_array(hashes * _MIX + pd.util.hash_array(constants)[rows[:, place]])
     return int(hashes.sum())
 

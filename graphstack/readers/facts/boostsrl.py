@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Earlier
 from graphstack.data.schema import Kind
 from graphstack.errors import GraphstackError, listing
 from graphstack.readers.facts.bulk import Columns, Facts, Key, merge, rows_of, same_facts, show
@@ -35,7 +36,9 @@ def read_task(
     target: str | None = None,
     kinds: Mapping[str, Kind] | None = None,
     encoding: str = "utf-8",
+    earlier: Earlier | None = None,
 ) -> Dataset:
+    is_for_model = earlier is not None and earlier.fixed
     parts = _parse(texts, encoding)
     first = next(iter(parts.values()))
     programs = [program for part in parts.values() for program in part[:2]]
@@ -45,6 +48,7 @@ def read_task(
     for world, (split, part) in enumerate(parts.items()):
         # With no file of examples, the target's own facts are the positives.
         required = part is first and (target is None or bool(part.positives.sources))
+        required &= not is_for_model
         task.examples += read_examples(part, world if len(worlds) > 1 else 0, split, required)
     check_targets(task)
     targets = {each.key for each in task.examples}
@@ -61,7 +65,8 @@ def read_task(
     named = [name for name in first.background.targets if name in {key[0] for key in targets}]
     if target is None and len(set(named)) == 1:
         target = named[0]
-    return task.build(schema_from_modes(task, declarations, usable, kinds), target)
+    types = earlier.reading["types"] if earlier and (earlier.fixed or not declarations) else {}
+    return task.build(schema_from_modes(task, declarations, usable, kinds, types), target)
 
 
 def _parse(texts: Mapping[str | None, Texts], encoding: str) -> dict[str | None, Part]:

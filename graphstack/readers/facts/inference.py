@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
 from graphstack.data import Mode
@@ -141,15 +141,22 @@ def schema_from_modes(
     declarations: list[Declaration],
     usable: Collection[Key],
     overrides: Mapping[str, Kind] | None,
+    earlier: Mapping[str, Sequence[str]] = {},
 ) -> Schema:
     """A type is an entity if some mode takes it as `+` and none as `#`.
 
-    Only the modes of `usable` predicates are learned from; the others still give types.
+    Only the modes of `usable` predicates are learned from; the others still give types. Where no
+    mode does, a predicate has its `earlier` types, which are given by "name/arity".
     """
     targets = {each.key for each in task.examples}
     stated = {key for facts in task.worlds.values() for key in facts}
     live = [each for each in declarations if each.key in stated or each.key in targets]
-    typing = Typing(task, declared_types(declarations, live))
+    known = {
+        (key, index): name
+        for key in stated
+        for index, name in enumerate(earlier.get(f"{key[0]}/{key[1]}", ()))
+    }
+    typing = Typing(task, known | declared_types(declarations, live))
     if not any(each.key in stated for each in live):
         return typing.schema(typing.subjects(), overrides=overrides)
     marks = defaultdict(set)

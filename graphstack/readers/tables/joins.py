@@ -40,6 +40,8 @@ def follow(plan: Plan, name: str, plans: Plans) -> Codes:
     dangling = [
         code for code in np.flatnonzero(found < 0).tolist() if not is_blank(column.texts[code])
     ]
+    if dangling and (found < 0).all():
+        _refuse_respelled(plan, column, key, dangling[0], parent)
     if dangling:
         count = column.counts[dangling].sum()
         keys, match = ("key", "matches") if count == 1 else ("keys", "match")
@@ -49,6 +51,15 @@ def follow(plan: Plan, name: str, plans: Plans) -> Codes:
             f"{plan.sheet.cite(column, dangling[0])}{_near(column.texts[dangling[0]], key)}."
         )
     return np.append(row_of_code[found], -1)[column.codes]
+
+
+def _refuse_respelled(plan: Plan, column: Column, key: Column, code: int, parent: Plan) -> None:
+    """Every link would be lost, as when a spreadsheet drops the zeros before an id."""
+    if near := _near(column.texts[code], key):
+        raise InputError(
+            f"{plan.sheet.cite(column, code)}{near}, and none of that column's values is a key of "
+            f"{parent.name}. Spell the ids alike, leading zeros too."
+        )
 
 
 def _near(text: str, key: Column) -> str:
