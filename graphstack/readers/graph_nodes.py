@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -55,6 +55,7 @@ class NodeType:
     nodes: list[Node] = field(default_factory=list)
     unless: set[str] = field(default_factory=set)
     key: str | None = None
+    further: Collection[str] = ()  # the extra labels of an earlier reading
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -76,7 +77,7 @@ class NodeType:
         for place, node in enumerate(self.nodes):
             for label in set(node.labels):
                 places[label].append(place)
-        return {k: v for k, v in sorted(places.items()) if len(v) < len(self.nodes)}
+        return {k: v for k, v in sorted(places.items()) if len(v) < len(self.nodes) or k in self.further}
 
     def key_fault(self, name: str) -> str | None:
         """Why this property cannot be the key, if it cannot."""
@@ -90,11 +91,18 @@ class NodeType:
         return None if repeated is None else f"several nodes have the value {repeated!r}"
 
 
-def sort_nodes(nodes: Sequence[Node], first: str | None) -> dict[str, NodeType]:
-    """A node of several labels goes to `first` if it has that, else to its commonest label."""
+def sort_nodes(nodes: Sequence[Node], first: str | None, earlier: Mapping[str, Collection[str]] = {}) -> dict[str, NodeType]:
+    """A node of several labels goes to `first` if it has that, else to its commonest label.
+
+    `earlier` has the types of an earlier reading, which come before others, with their extra labels.
+    """
     counts = Counter(label for node in nodes for label in node.labels)
-    rank = {label: (label != first, -count, label) for label, count in counts.items()}
-    types = {label: NodeType(label) for label in sorted(counts)}
+    extra = {label for each in earlier.values() for label in each}
+    rank = {
+        label: (label != first, label not in earlier, label in extra, -count, label)
+        for label, count in counts.items()
+    }
+    types = {label: NodeType(label, further=earlier.get(label, ())) for label in sorted(counts)}
     for node in nodes:
         chosen = min(node.labels, key=rank.__getitem__)
         types[chosen].nodes.append(node)
