@@ -2,6 +2,7 @@
 
 import logging
 import re
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Reading
 from graphstack.errors import InputError
 from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.graph import catalog
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from graphstack.report.page import Report
     from graphstack.report.subject import Subject
 
+READING_OPTIONS = ("as_of", "encoding", "decimal", "day_first", "columns")
+
 _log = logging.getLogger("graphstack")
 _TITLE = re.compile(r"// Scores .* Written by graphstack\.\r?\n")
 _LAST_COLUMN = re.compile(rb" AS (value|probability|probabilities);?\s*\Z")
@@ -33,7 +37,7 @@ class ModelCalls:
     Each call takes as `model` a run's id, a dataset's name for its latest run, a Run, a fitted
     estimator, or the path of a model file. `dataset` is a stored dataset's name, a run's id for
     the facts that it learned from, a source for `read`, or a Dataset: the facts for a model file,
-    or other facts for any model.
+    or other facts for any model. A source is read as the model's data was.
     """
 
     _connection: Connection
@@ -52,7 +56,7 @@ class ModelCalls:
         """Explain one prediction, with a link to Browser. See `graphstack.explain`."""
         from graphstack.report.explain import explain
 
-        subject, other = self._subject(model, dataset, current=True)
+        subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         return explain(subject, example, data=other, **options)
 
     def predict(
@@ -70,11 +74,13 @@ class ModelCalls:
         score is also stored as a GsPrediction node that points at its entities, in place of the
         same model's earlier score for that example.
         """
-        from graphstack.report.examples import fitting
+        from graphstack.report.examples import fitting, with_target
         from graphstack.report.predict import predict
 
-        subject, other = self._subject(model, dataset, current=True)
+        subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         data = fitting(subject, other)
+        if other is not None:  # the stored facts, not those respelled for the model
+            data = with_target(other, data.target_name, data.target)
         if write:
             catalog.layout_for(self._connection, data)  # refuse before the work
         table = predict(subject, ids, data=other, **options)
@@ -136,17 +142,18 @@ class ModelCalls:
         return self.get_run(model) if named else model  # type: ignore[attr-defined]
 
     def _subject(
-        self, model: Any, dataset: Any, *, current: bool = False
+        self, model: Any, dataset: Any, *, current: bool = False, **how: Any
     ) -> "tuple[Subject, Dataset | None]":
         """The model, and the dataset if that is not the model's own.
 
         With `current`, a run's default is the dataset as it is now, not as the run learned it.
         """
+        from graphstack.report.examples import new_data
         from graphstack.report.model_files import open_model
         from graphstack.report.subject import Subject
 
         if is_model_file(model):
-            return open_model(model, dataset, self._dataset, self), None
+            return open_model(model, dataset, partial(self._dataset, **how), self), None
         subject = Subject.of(self._fetched(model), self)
         if current and dataset is None and subject.run and self._was_replaced(subject.run):
             dataset = subject.run.dataset
@@ -154,8 +161,10 @@ class ModelCalls:
                 "Scoring the current facts of %s. For the run's own, pass --dataset %s.",
                 *(dataset, subject.run.id),
             )
-        data = None if dataset is None else self._dataset(dataset)
-        return subject, None if data is None or data == subject.data else data
+        if dataset is None:
+            return subject, new_data(subject, None, **how)
+        data = self._dataset(dataset, subject.ensemble.reading, **how)
+        return subject, None if data == subject.data else data
 
     def _was_replaced(self, run: "Run") -> bool:
         loads = {each.id: each.load for each in list_runs(self._connection, run.dataset)}
@@ -163,20 +172,18 @@ class ModelCalls:
             return False
         return loads[run.id] != catalog.current_layout(self._connection, run.dataset).load
 
-    def _dataset(self, source: Any) -> Dataset:
+    def _dataset(self, source: Any, reading: Reading, **how: Any) -> Dataset:
         from graphstack.readers.recipes import recipe_names
-        from graphstack.readers.source import read
+        from graphstack.readers.source import read_for_model
 
-        if isinstance(source, Dataset):
-            return source
         if isinstance(source, str) and "/" not in source:
             if catalog.has_dataset(self._connection, source):
-                return self.dataset(source)  # type: ignore[attr-defined]
-            if list_runs(self._connection, source):
-                return self._fetched(source).data
-            if source not in recipe_names() and not Path(source).exists():
+                source = self.dataset(source)  # type: ignore[attr-defined]
+            elif list_runs(self._connection, source):
+                source = self._fetched(source).data
+            elif source not in recipe_names() and not Path(source).exists():
                 raise catalog.unknown_dataset(self._connection, source)
-        return read(source)
+        return read_for_model(source, reading, **how)
 
     def _write_predictions(
         self, subject: "Subject", data: Dataset, table: pd.DataFrame, name: str
@@ -192,6 +199,11 @@ class ModelCalls:
         records = values.to_dict("records")
         write_predictions(self._connection, data, rows, records, model=run or name, run=run)
         _log.info("Stored them as (:GsPrediction {model: %r}) nodes.", run or name)
+
+
+def _how_to_read(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes out the options that are for reading new data."""
+    return {name: options.pop(name) for name in READING_OPTIONS if name in options}
 
 
 def is_model_file(model: Any) -> bool:

@@ -1,7 +1,8 @@
 """`graphstack rules`, `explain`, `predict`, `cypher` and `report`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Argument, Option
 
 import graphstack as gs
 from graphstack.cli.options import WithIds
+from graphstack.cli.load import AsOf, Columns, DayFirst, Decimal, Encoding, Text, Texts, column_roles
 from graphstack.cli.output import (
     ForceFlag,
     JsonFlag,
@@ -33,7 +35,7 @@ FileFacts = Annotated[
 ]
 OtherFacts = Annotated[
     str | None,
-    Option(help="Use these facts: a stored dataset, or a path.", show_default=False),
+    Option(help="Use these facts: a stored dataset, or a path that is read as the model's data was.", show_default=False),
 ]
 Level = Annotated[
     int | None, Option(help="A level of a stacked model. Default: the last.", show_default=False)
@@ -85,6 +87,11 @@ def explain(
     top: Annotated[int, Option(help="How many rules and voters to print.")] = 5,
     level: Level = None,
     dataset: OtherFacts = None,
+    as_of: AsOf = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    columns: Columns = None,
     world: World = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -96,9 +103,10 @@ def explain(
       graphstack explain uwcse_advisedby person100 person235
     """
     example = ids[0] if len(ids) == 1 else tuple(ids)
-    with _calls(model, dataset) as calls:
+    how = _how_to_read(as_of, encoding, decimal, day_first, columns)
+    with _calls(model, dataset, how) as calls:
         found = calls.explain(
-            model, example, dataset=dataset, outcome=outcome, top=top, level=level, world=world
+            model, example, dataset=dataset, outcome=outcome, top=top, level=level, world=world, **how
         )
     if as_json:
         print_json(found.to_dict())
@@ -117,6 +125,11 @@ def predict(
         ),
     ] = None,
     dataset: OtherFacts = None,
+    as_of: AsOf = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    columns: Columns = None,
     all_examples: Annotated[bool, Option("--all", help="Score labelled examples too.")] = False,
     out: Annotated[
         Path | None, Option(help="Write a .csv or .parquet file.", show_default=False)
@@ -136,9 +149,10 @@ def predict(
     """
     options: dict[str, Any] = {"all_examples": all_examples, "level": level, "world": world}
     options |= {"out": out, "force": force}
-    with _calls(None if write else model, dataset) as calls:
+    how = _how_to_read(as_of, encoding, decimal, day_first, columns)
+    with _calls(None if write else model, dataset, how) as calls:
         options |= {"write": True} if write else {}
-        table = calls.predict(model, ids or None, dataset=dataset, **options)
+        table = calls.predict(model, ids or None, dataset=dataset, **options, **how)
     if as_json:
         print_json({**table.attrs, "predictions": table.to_dict("records")})
     elif len(table) and out is None and not write:
@@ -221,29 +235,40 @@ def report(
 class _Offline:
     """The calls of a Graph, for a model file and facts in files: those need no server."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, how: Mapping[str, Any]) -> None:
+        self._model, self._how = model, how
+
+    def _unused(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: each for name, each in options.items() if name not in self._how}
 
     def rules(self, _: str, dataset: str, **options: Any) -> Any:
         return gs.rules(self._model, **options)
 
     def explain(self, _: str, example: Any, dataset: str, **options: Any) -> Any:
-        return gs.explain(self._model, example, **options)
+        return gs.explain(self._model, example, **self._unused(options))
 
     def predict(self, _: str, ids: Any, dataset: str, **options: Any) -> Any:
-        return gs.predict(self._model, ids, **options)
+        return gs.predict(self._model, ids, **self._unused(options))
+
+
+def _how_to_read(
+    as_of: Text, encoding: Text, decimal: Text, day_first: bool | None, columns: Texts
+) -> dict[str, Any]:
+    how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
+    return {**how, "columns": column_roles(columns)}
 
 
 @contextmanager
-def _calls(model: str | None, dataset: str | None) -> Iterator[Any]:
+def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
     from graphstack.api.models import is_model_file
+    from graphstack.readers.source import read_for_model
     from graphstack.report.model_files import open_model
 
     if model is not None and is_model_file(model):
         if not Path(model).exists():
             raise GraphstackError(f"There is no model file {model}. Check the path.")
         if dataset is not None and "/" in dataset:
-            yield _Offline(open_model(model, dataset, gs.read))
+            yield _Offline(open_model(model, dataset, partial(read_for_model, **how)), how)
             return
     with gs.connect() as graph:
         yield graph

@@ -1,6 +1,6 @@
 """Finding the examples that a user names, in the model's dataset or in another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,6 @@ def fitting(subject: Subject, data: Dataset | None) -> Dataset:
     own = subject.data
     if data is None or data is own:
         return own
-    if not isinstance(data, Dataset):
-        raise InputError(f"data must be a Dataset, not {type(data).__name__}. Use gs.read first.")
     if subject.is_network:
         return subject.model._datasets(data)[0]
     return with_target(matched_levels(subject.levels, data), own.target_name, own.target)

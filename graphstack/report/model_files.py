@@ -5,18 +5,19 @@ from os import PathLike
 from typing import Any
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Reading
 from graphstack.errors import InputError
 from graphstack.learn.jars import is_jar_model, load_jar_model
-from graphstack.learn.model_file import read_document
+from graphstack.learn.model_file import read_document, reading_in
 from graphstack.report.examples import with_target
 from graphstack.report.subject import Subject
 from graphstack.stack.model_file import from_document
 
 
 def open_model(
-    path: str | PathLike[str], dataset: Any, find: Callable[[Any], Dataset], graph: Any = None
+    path: str | PathLike[str], dataset: Any, find: Callable[[Any, Reading], Dataset], graph: Any = None
 ) -> Subject:
-    """`find` turns `dataset` into a Dataset. A stack's or a network's file names a default."""
+    """`find` makes a Dataset of `dataset` and the model's reading. A stack's file has a default."""
     document = {} if is_jar_model(path) else read_document(path)
     if dataset is None:
         dataset = _learned_on(document)
@@ -25,7 +26,7 @@ def open_model(
             f"The model file {path} holds no facts. Name the dataset to use it on, with "
             "--dataset (dataset=)."
         )
-    data = find(dataset)
+    data = find(dataset, reading_in(document))
     model = load_jar_model(path, data) if is_jar_model(path) else from_document(document, data)
     if not hasattr(model, "_templates"):
         target = model.ensemble_.target
