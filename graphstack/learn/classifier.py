@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from graphstack.data import Dataset
 from graphstack.errors import InputError, listing, unknown
 from graphstack.learn.estimator import BoostedTrees, check_number
+from graphstack.learn.fallback import Fallbacks
 from graphstack.learn.losses import (
     Advised,
     Examples,
@@ -226,7 +227,7 @@ class RDNBoostClassifier(BoostedClassifier):
             max_depth=self.max_depth,
             node_size=self.node_size,
         )
-        self.n_examples_ = len(examples.y)
+        self.n_examples_, self.fallbacks_ = len(examples.y), Fallbacks()
 
 
 def _classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -1,9 +1,11 @@
 """What the boosted estimators share: checking settings and examples, fitting, scoring, saving."""
 
 import math
+from copy import copy
+from functools import partial
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, unknown
 from graphstack.learn.boosting import Schedule, boost
+from graphstack.learn.fallback import Fallbacks, LazyFallbacks
 from graphstack.learn.losses import Examples, Floats, Loss
 from graphstack.learn.named import refuse_named_examples
 from graphstack.learn.native.nodes import Shape
@@ -44,6 +47,7 @@ class BoostedTrees(Readable, BaseEstimator):
     random_state: Any
     n_jobs: int | None
     ensemble_: Ensemble
+    fallbacks_: Fallbacks
     n_examples_: int | None
 
     @property
@@ -106,7 +110,20 @@ class BoostedTrees(Readable, BaseEstimator):
         data = self.data if data is None else checked_dataset(data)
         if data is not self.data:
             check_schema(self.ensemble_, data)
-        return scores(self.ensemble_, data, data._encode(X, self.ensemble_.target))
+        rows = data._encode(X, self.ensemble_.target)
+        totals = scores(self.ensemble_, data, rows)
+        for ensemble, places in self.fallbacks_.divide(data, rows):
+            check_schema(ensemble, data)
+            totals[places] = scores(ensemble, data, rows[places])
+        return totals
+
+    def _scorer_of(self, data: Dataset, row: Rows) -> Self:
+        """This model or, if the example lacks what it needs, a copy with the fallback's trees."""
+        for ensemble, _ in self.fallbacks_.divide(data, row[None]):
+            other = copy(self)
+            other.ensemble_, other.fallbacks_ = ensemble, Fallbacks()
+            return other
+        return self
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, np.ndarray, Floats]:
         rows, labels = checked_dataset(self.data)._encode(X), np.asarray(y)
@@ -186,7 +203,16 @@ class BoostedTrees(Readable, BaseEstimator):
         if self.early_stopping:
             held = _hold_out(examples, loss, self.validation_fraction, schedule.seed)
             examples, held_out = examples.take(~held), examples.take(held)
-        self.ensemble_ = boost(self.data, examples, held_out, loss, self._shape(loss), schedule)
+        learn = partial(
+            boost,
+            examples=examples,
+            held_out=held_out,
+            loss=loss,
+            shape=self._shape(loss),
+            schedule=schedule,
+        )
+        self.ensemble_ = learn(self.data)
+        self.fallbacks_ = LazyFallbacks(self.ensemble_, self.data, examples.rows, learn)
 
 
 def checked_dataset(data: object) -> Dataset:

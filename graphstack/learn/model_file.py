@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from graphstack.data import Dataset
+from graphstack.data import Dataset, Target
 from graphstack.errors import GraphstackError
 from graphstack.files import FileKind, beginning, write_file
 from graphstack.learn.classifier import BoostedClassifier, RDNBoostClassifier
 from graphstack.learn.estimator import BoostedTrees, checked_dataset
+from graphstack.learn.fallback import Fallbacks, Need, Scorer
 from graphstack.learn.mln import MLNBoostClassifier
 from graphstack.learn.predict import check_schema
 from graphstack.learn.regressor import RDNBoostRegressor
@@ -38,6 +39,8 @@ class _Document(BaseModel):
     classes: list[bool] | list[int] | list[float] | list[str] | None
     examples: int | None
     ensemble: Ensemble
+    needs: tuple[Need, ...] = ()
+    fallbacks: tuple[Scorer, ...] = ()
 
 
 def to_document(estimator: BoostedTrees) -> dict[str, Any]:
@@ -52,6 +55,8 @@ def to_document(estimator: BoostedTrees) -> dict[str, Any]:
         classes=estimator.classes_.tolist() if isinstance(estimator, BoostedClassifier) else None,
         examples=estimator.n_examples_,
         ensemble=estimator.ensemble_,
+        needs=estimator.fallbacks_.needs,
+        fallbacks=tuple(estimator.fallbacks_),
     ).model_dump(mode="json")
 
 
@@ -61,8 +66,10 @@ def from_document(document: Mapping[str, Any], data: Dataset) -> Any:
     if read.estimator not in _ESTIMATORS:
         raise _damaged(f"the estimator {read.estimator!r} is unknown")
     kind, parameters = _ESTIMATORS[read.estimator], dict(read.parameters)
-    _check_outputs(read.ensemble, read.classes, issubclass(kind, BoostedClassifier))
-    _check_tests(read.ensemble)
+    for each in (Scorer(read.ensemble, read.needs), *read.fallbacks):
+        _check_outputs(each.ensemble, read.classes, issubclass(kind, BoostedClassifier))
+        _check_tests(each.ensemble)
+        _check_needs(each, read.ensemble.target)
     check_schema(read.ensemble, checked_dataset(data))
     try:
         if isinstance(parameters.get("class_weight"), list):
@@ -71,6 +78,7 @@ def from_document(document: Mapping[str, Any], data: Dataset) -> Any:
     except (TypeError, ValueError) as error:
         raise _damaged(f"parameters: {error}") from error
     estimator.ensemble_, estimator.n_examples_ = read.ensemble, read.examples
+    estimator.fallbacks_ = Fallbacks(read.needs, read.fallbacks)
     if read.classes is not None:
         named = isinstance(read.classes[0], str)
         estimator.classes_ = np.array(read.classes, dtype=object if named else None)
@@ -87,7 +95,7 @@ def from_ensemble(ensemble: Ensemble, data: Dataset) -> Any:
         kind = MLNBoostClassifier if ensemble.counted else RDNBoostClassifier
         estimator, named = kind(data, n_estimators=rounds), ensemble.target.classes
         estimator.classes_ = np.array(named, dtype=object) if named else np.array([False, True])
-    estimator.ensemble_, estimator.n_examples_ = ensemble, None
+    estimator.ensemble_, estimator.n_examples_, estimator.fallbacks_ = ensemble, None, Fallbacks()
     return estimator
 
 
@@ -137,6 +145,18 @@ def _check_outputs(ensemble: Ensemble, classes: list[Any] | None, classifies: bo
     agree = ensemble.link == link and len(ensemble.base) == len(ensemble.trees) == outputs
     if not agree or classifies != (classes is not None) or (classifies and count < 2):
         raise _damaged("its classes, link and trees do not agree")
+
+
+def _check_needs(scorer: Scorer, target: Target) -> None:
+    wanted = dict(enumerate(target.types))
+    fitting = all(
+        need.argument in wanted
+        and dict(enumerate(end.predicate.types)).get(end.place) == wanted[need.argument]
+        for need in scorer.needs
+        for end in need.ends
+    )
+    if not fitting or scorer.ensemble.target != target:
+        raise _damaged("its fallbacks are not about its target")
 
 
 def _check_tests(ensemble: Ensemble) -> None:

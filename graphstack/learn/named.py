@@ -32,8 +32,10 @@ def _named(estimator: Any, data: Dataset) -> Iterator[str]:
         """A number that is spelled like an id is most likely just a number."""
         return not is_number(text) and any(each.code(text) >= 0 for each in domains)
 
-    types = {each.key: each.types for each in ensemble.predicates}
-    tests = (split.test for trees in ensemble.trees for tree in trees for split in splits(tree))
+    every = [ensemble, *(each.ensemble for each in estimator.fallbacks_)]
+    types = {each.key: each.types for one in every for each in one.predicates}
+    trees = (tree for one in every for output in one.trees for tree in output)
+    tests = (split.test for tree in trees for split in splits(tree))
     for literal in (each for test in tests for each in literals(test)):
         for term, name in zip(literal.args, types.get(literal.key, ()), strict=False):
             if isinstance(term, str) and (

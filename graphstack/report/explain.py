@@ -63,7 +63,9 @@ def explain(
     if subject.is_network:
         options = {"world": world, "outcome": outcome, "level": level, "top": top}
         found = subject.model.explain(example, data=data, **options)
-        return with_link(replace(found, uses_labels=True), subject, fitting(subject, data))
+        return with_link(
+            replace(found, uses_labels=not found.lacks), subject, fitting(subject, data)
+        )
     if top < 1:
         raise InputError(f"top must be 1 or more, not {top}.")
     data = fitting(subject, data)
@@ -80,7 +82,7 @@ def explain(
             _at_stage(subject, stage, rows[0], chosen), below=explanation, _top=top
         )
     assert explanation is not None
-    explanation = replace(explanation, _subgraph=_subgraph(explanation, data))
+    explanation = replace(explanation, lacks=trace.lacks[0], _subgraph=_subgraph(explanation, data))
     return with_link(explanation, subject, data)
 
 
@@ -108,7 +110,8 @@ def _outcome(subject: Subject, outputs: np.ndarray, wanted: Any) -> Outcome:
 
 
 def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Explanation:
-    ensemble = stage.level.estimator.ensemble_
+    scorer = stage.level.estimator._scorer_of(stage.data, row)
+    stage, ensemble = stage._replace(level=replace(stage.level, estimator=scorer)), scorer.ensemble_
     witness = Witness(subject, stage, wording_of(stage.level, stage.data), row)
     contributions, tested = _contributions(witness, outcome)
     totals = scores(ensemble, stage.data, row[None])[0]

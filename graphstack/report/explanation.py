@@ -71,7 +71,8 @@ class Explanation:
 
     The score is that of `outcome`: log-odds for two classes, one of `scores` under a softmax for
     more, or the predicted number. `below` explains the level whose prediction this one builds on.
-    `query` finds the entities involved in Neo4j, and `link` opens it in Browser.
+    `query` finds the entities involved in Neo4j, and `link` opens it in Browser. `lacks` says what
+    the example is without, unlike the training examples, if a simpler model scored it.
     """
 
     ids: tuple[str, ...]
@@ -92,10 +93,19 @@ class Explanation:
     below: "Explanation | None" = None
     query: str | None = None
     link: str | None = None
+    lacks: str = ""
     _title: str = ""
     _totals: tuple[str, str] = ("", "")
     _top: int = 5
     _subgraph: Subgraph = field(default_factory=Subgraph, compare=False)
+
+    @property
+    def _lead(self) -> str:
+        why = (
+            f" It has no {self.lacks}, unlike almost all training examples, so a model that needs "
+            "none scored it."
+        )
+        return self.headline + why * bool(self.lacks)
 
     def to_dict(self) -> dict[str, Any]:
         """What `graphstack explain --json` prints."""
@@ -107,7 +117,7 @@ class Explanation:
         }
 
     def __repr__(self) -> str:
-        lines = textwrap.wrap(self.headline, WIDTH)
+        lines = textwrap.wrap(self._lead, WIDTH)
         for step in steps(self):
             lines += ["", *filter(None, [step._title]), *_sum_lines(step)]
             for vote in leading_votes(step):

@@ -1,6 +1,7 @@
 """Scores for unlabelled or named examples, as a table that says how they were made."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ def predict(
     There is a row for each example: its ids, the predicted `value`, its `probability` (of two
     classes, the positive one's), the probability of each named class, and the `level` used.
     `attrs["levels"]` has each level used, with how many labels it learned from and how many voted.
+    `attrs["lacking"]` counts the examples that a simpler model scored, by what they lack: links,
+    voters or known labels that almost every training example had.
     """
     subject = Subject.of(model)
     id_columns = subject.ensemble.target.columns
@@ -49,14 +52,22 @@ def predict(
     rows = _wanted(data, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
     levels, uses = np.empty(len(rows), np.int64), []
+    lacking: Counter[str] = Counter()
     subject.chain(level)
     for trace in subject.trace(rows, data, level) if len(rows) else []:
         outputs[trace.places], levels[trace.places] = trace.outputs, trace.stages[-1].level.index
         uses.append(_use(subject, trace.stages[-1], len(trace.places)))
+        lacking.update(filter(None, trace.lacks))
     table = _table(subject, data._frame(rows), outputs, levels)
-    table.attrs = {"dataset": data.name, "levels": uses}
+    table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
         _log.info(note)
+    for words, count in lacking.most_common():
+        _log.info(
+            "Unlike almost all training examples, %s had no %s, so a model that needs none "
+            "was used.",
+            *(counted(count, "example"), words),
+        )
     if out is not None:
         save_predictions(table, out, id_columns, force=force)
         _log.info("Wrote %s.", out)

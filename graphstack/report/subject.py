@@ -1,6 +1,6 @@
 """One view of whatever is being read: a plain model, a stacked one, or a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from graphstack.report.names import shown
 from graphstack.report.wording import Wording
 from graphstack.stack.chain import Stage, Trace, trace
 from graphstack.stack.folds import twins
-from graphstack.stack.levels import Level, Outputs, Poll, chain_to
+from graphstack.stack.levels import Level, Poll, chain_to
 
 # A network's training examples are predicted in this many turns, so that most labels stay known.
 TURNS = 5
@@ -136,28 +136,34 @@ class Subject:
         self.chain(level)
         if self.is_stacked:
             return trace(self.model, rows, data, level)
-        outputs, poll = (
-            self._sampled(rows, data) if self.is_network else (self._plain(rows, data), None)
-        )
-        stage = Stage(self.levels[0], data, rows, np.empty((len(rows), 0)), outputs, poll, data)
-        return [Trace(np.arange(len(rows)), [stage], outputs)]
-
-    def _plain(self, rows: Rows, data: Dataset) -> Outputs:
+        if self.is_network:
+            return self._sampled(rows, data)
         predict = self.model.predict_proba if self.classes else self.model.predict
-        return predict(data._frame(rows, self.ensemble.target), data=data).reshape(len(rows), -1)
+        outputs = predict(data._frame(rows, self.ensemble.target), data=data).reshape(len(rows), -1)
+        stage = Stage(self.levels[0], data, rows, np.empty((len(rows), 0)), outputs, None, data)
+        return [
+            Trace(np.arange(len(rows)), [stage], outputs, self.model.fallbacks_.lacks(data, rows))
+        ]
 
-    def _sampled(self, rows: Rows, data: Dataset) -> tuple[Outputs, Poll | None]:
+    def _sampled(self, rows: Rows, data: Dataset) -> list[Trace]:
         """A network hides the labels that it is asked for. Asked for all, it would know none."""
         known = self.model._conditionals[0].origin.known(data, self.model.classes_)
-        if known is None:
-            return self._plain(rows, data), None
-        taught = find_rows(rows, known.rows) >= 0
-        turn = np.full(len(rows), -1)
-        turn[taught] = twins(rows[taught], data.target)[1] % TURNS
-        outputs = np.empty((len(rows), len(self.classes)))
-        for number in np.unique(turn):
-            outputs[turn == number] = self._plain(rows[turn == number], data)
-        return outputs, Poll(known.rows, known.values, np.ones(len(known.rows), bool))
+        turn, poll = np.full(len(rows), -1), None
+        if known is not None:
+            taught = find_rows(rows, known.rows) >= 0
+            turn[taught] = twins(rows[taught], data.target)[1] % TURNS
+            poll = Poll(known.rows, known.values, np.ones(len(known.rows), bool))
+        outputs, lacks = np.empty((len(rows), len(self.classes))), np.full(len(rows), "", object)
+        for here in (turn == number for number in np.unique(turn)):
+            answer = self.model._estimate(data._frame(rows[here], self.ensemble.target), None, data)
+            outputs[here], lacks[here] = answer.marginals, answer.lacks
+        heard = Stage(self.levels[0], data, rows, np.empty((len(rows), 0)), outputs, poll, data)
+        alone = heard._replace(level=replace(heard.level, uses_labels=False), poll=None)
+        return [
+            Trace(np.flatnonzero(here), [stage], outputs[here], lacks[here])
+            for stage, here in ((heard, lacks == ""), (alone, lacks != ""))
+            if here.any()
+        ]
 
 
 def wording_of(level: Level, data: Dataset) -> Wording:

@@ -9,6 +9,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import InputError
 from graphstack.learn.estimator import checked_dataset
+from graphstack.learn.fallback import Words, both
 from graphstack.learn.matching import matched
 from graphstack.stack.folds import Indexes
 from graphstack.stack.levels import (
@@ -21,6 +22,7 @@ from graphstack.stack.levels import (
     outputs_of,
     with_predicates,
 )
+from graphstack.stack.needs import LABELS, VOTERS, needs_met
 from graphstack.stack.roll import declared_labels
 from graphstack.stack.templates import Template, Voters
 from graphstack.stack.templates.voters import everyone
@@ -43,38 +45,60 @@ class Stage(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """The stages that gave `outputs` to the rows at `places`."""
+    """The stages that gave `outputs` to the rows at `places`, and what each of them `lacks`."""
 
     places: Indexes
     stages: list[Stage]
     outputs: Outputs
+    lacks: Words
 
 
 def trace(
     model: "Stacker", rows: Rows, data: Dataset | None = None, level: int | None = None
 ) -> list[Trace]:
-    """Predict `rows` with the last level, or with `level`; apart where other labels vote."""
-    top = level_of(model.levels_, level)
-    adopted = adopt(model, data)
+    """Predict `rows` with the last level, or with `level`; apart where other labels vote.
+
+    A row without the voters that the level needs is left at level 0, and one without the labels
+    goes to the label-free level.
+    """
+    top, adopted = level_of(model.levels_, level), adopt(model, data)
     traces = []
     for places, known in _audiences(model, rows, data, top):
-        used = top if known is not None else label_free(model.levels_, top)
-        stages = _climb(model, adopted, rows[places], used, known)
-        outputs = stages[-1].outputs[find_rows(rows[places], stages[-1].rows)]
-        traces.append(Trace(places, stages, outputs))
+        indexes, lacks = _stand_ins(model, adopted, rows[places], top, known)
+        for index in np.unique(indexes)[::-1]:
+            here = places[indexes == index]
+            stages = _climb(model, adopted, rows[here], model.levels_[index], known)
+            outputs = stages[-1].outputs[find_rows(rows[here], stages[-1].rows)]
+            unlinked = stages[0].level.estimator.fallbacks_.lacks(adopted, rows[here])
+            traces.append(Trace(here, stages, outputs, both(unlinked, lacks[indexes == index])))
     return traces
 
 
 def said_by_levels(model: "Stacker", rows: Rows) -> list[Said]:
-    """What each level says of `rows`. Where no label can vote, the label-free level stands in."""
+    """What each level hears and says of `rows`. Its outputs are those that `trace` gives."""
     stages: dict[int, list[tuple[Indexes, Stage]]] = {}
+    scorers = np.empty((len(model.levels_), len(rows)), np.intp)
     for top in reversed(model.levels_):
-        if top.index not in stages:
-            for each in trace(model, rows, level=top.index):
-                for stage in each.stages:
-                    index = top.index if stage is each.stages[-1] else stage.level.index
-                    stages.setdefault(index, []).append((each.places, stage))
-    return [_gathered(model, level, rows, stages.get(level.index, [])) for level in model.levels_]
+        is_new = top.index not in stages
+        for places, known in _audiences(model, rows, None, top):
+            scorers[top.index, places] = _stand_ins(model, model.data, rows[places], top, known)[0]
+            used = top if known is not None else label_free(model.levels_, top)
+            for stage in _climb(model, model.data, rows[places], used, known) if is_new else ():
+                index = top.index if stage.level is used else stage.level.index
+                stages.setdefault(index, []).append((places, stage))
+    said = [_gathered(model, level, rows, stages.get(level.index, [])) for level in model.levels_]
+    outputs = np.array([each.outputs for each in said])[scorers, np.arange(len(rows))]
+    return [each._replace(outputs=own) for each, own in zip(said, outputs, strict=True)]
+
+
+def _stand_ins(
+    model: "Stacker", data: Dataset, rows: Rows, top: Level, known: Known | None
+) -> tuple[Indexes, Words]:
+    """The level that scores each row when `top` is asked for, and what it lacks if another."""
+    voted, labelled = needs_met(top, data, rows, known.rows if known else rows[:0], model.graph)
+    labelled &= known is not None or not top.uses_labels
+    indexes = np.select([~voted, ~labelled], [0, label_free(model.levels_, top).index], top.index)
+    return indexes, np.select([~voted, ~labelled], [VOTERS, LABELS], "").astype(object)
 
 
 def _gathered(

@@ -13,6 +13,8 @@ from graphstack.stack.templates import Template
 
 # A row for each example, and a column of probabilities for each class or one of numbers.
 Outputs = NDArray[np.float64]
+# Sources by their places. An example needs one of each group.
+Groups = tuple[tuple[int, ...], ...]
 
 # Just over a half: two sums of the same votes in different orders round alike, ties included.
 ROUNDING = 0.500001
@@ -41,6 +43,9 @@ class Level:
 
     If it `uses_labels`, a voter whose label is known casts that instead of a prediction. The
     trees see each number rounded to `decimals` places.
+
+    Almost every training example had a voter by the `templates` in `needs_voters`, and one with a
+    known label by those in `needs_labels`. A lower level scores an example that has not.
     """
 
     index: int
@@ -51,6 +56,8 @@ class Level:
     base_rate: tuple[float, ...] = ()
     smoothing: float = 0.0
     decimals: int = 0
+    needs_voters: Groups = ()
+    needs_labels: Groups = ()
 
     @property
     def templates(self) -> list[Template]:

@@ -18,7 +18,7 @@ from graphstack.learn.estimator import checked_dataset
 from graphstack.learn.jars import is_jar_model, load_jar_model
 from graphstack.learn.named import refuse_named_examples
 from graphstack.stack.classifier import StackedClassifier
-from graphstack.stack.levels import Level, Stacked, with_predicates
+from graphstack.stack.levels import Groups, Level, Stacked, with_predicates
 from graphstack.stack.origin import Origin
 from graphstack.stack.regressor import StackedRegressor
 from graphstack.stack.stacker import Stacker, parsed_templates
@@ -57,6 +57,8 @@ class _Level(_Part):
     base_rate: tuple[float, ...]
     smoothing: float = Field(ge=0)
     decimals: int = Field(ge=-200, le=200)
+    needs_voters: Groups = ()
+    needs_labels: Groups = ()
 
 
 class _Document(_Part):
@@ -176,6 +178,8 @@ def _level(index: int, read: _Level, data: Dataset) -> Level:
         read.base_rate,
         read.smoothing,
         read.decimals,
+        read.needs_voters,
+        read.needs_labels,
     )
     nobody = np.empty((0, 1 + len(data.target.types)), np.int32)
     schema = with_predicates(data, level, nobody, np.empty((0, len(predicates))))
@@ -200,5 +204,8 @@ def _check_agreement(model: Stacker, levels: tuple[Level, ...]) -> None:
         )
         if model.variant != "paper":
             sound &= len(level.base_rate) == width and level.smoothing > 0
+    for level in levels:
+        groups, places = level.needs_voters + level.needs_labels, range(len(level.templates))
+        sound &= all(group and set(group) <= set(places) for group in groups)
     if not sound:
         raise plain._damaged("its levels do not agree")

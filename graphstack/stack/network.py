@@ -1,6 +1,8 @@
 """A relational dependency network as a scikit-learn classifier."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from typing import Any, NoReturn, Self
@@ -18,8 +20,7 @@ from graphstack.errors import InputError, unknown
 from graphstack.learn.classifier import RDNBoostClassifier
 from graphstack.learn.estimator import checked_dataset
 from graphstack.stack.joint.conditionals import Conditional
-from graphstack.stack.joint.gibbs import Estimate
-from graphstack.stack.joint.inference import Chains, Grounding
+from graphstack.stack.joint.inference import Answer, Chains, Grounding
 from graphstack.stack.joint.learning import learn_conditionals
 from graphstack.stack.joint.targets import taught_targets
 from graphstack.stack.levels import Outputs
@@ -125,7 +126,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
         """Each example's marginal, a column for each class.
 
         Training labels of the examples in X are hidden first. `data` is another dataset with the
-        same predicates, in which no label is known.
+        same predicates. An example with no known label nearby is scored from its facts alone.
         """
         return self._estimate(X, target, data).marginals
 
@@ -175,9 +176,15 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
         named = example if isinstance(example, pd.DataFrame) else [example]
         rows = locate(datasets[place], named, world)
         grounding = Grounding.of(self._conditionals, datasets, place, rows, self.graph)
-        marginals = [each.marginals for each in self._sample(grounding)]
-        model = grounding.conditional_at(place, marginals)
-        return model.explain(datasets[place]._frame(rows), **options)
+        grounding.refuse_if_adrift(place, rows)
+        answers, X = self._sample(grounding), datasets[place]._frame(rows)
+        lacks = answers[place].lacks[find_rows(rows, grounding.sites[place].rows)]
+        if (fallback := self._conditionals[place].fallback) and any(lacks):
+            model = copy(fallback.estimator)
+            model.data = datasets[place]
+            return replace(model.explain(X, **options), lacks=lacks[0])
+        model = grounding.conditional_at(place, [each.marginals for each in answers])
+        return model.explain(X, **options)
 
     def to_cypher(self, **options: Any) -> NoReturn:
         """Refused: sampling has no form in Cypher."""
@@ -205,7 +212,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, conditionals: Sequence[Conditional], seed: int) -> None:
         self._conditionals, self._seed = tuple(conditionals), seed
-        self._last: dict[Any, list[Estimate]] = {}
+        self._last: dict[Any, list[Answer]] = {}
 
     def _check_settings(self) -> None:
         if not isinstance(self.estimator, RDNBoostClassifier) or self.estimator.engine != "native":
@@ -234,15 +241,15 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
         data = self.data if data is None else checked_dataset(data)
         return [each.adopt(data) for each in self._conditionals]
 
-    def _estimate(self, X: Any, target: str | None, data: Dataset | None) -> Estimate:
+    def _estimate(self, X: Any, target: str | None, data: Dataset | None) -> Answer:
         place, datasets = self._place(target), self._datasets(data)
         rows = datasets[place]._encode(X)
         grounding = Grounding.of(self._conditionals, datasets, place, rows, self.graph)
-        grounding.warn_if_adrift(place, rows)
+        grounding.refuse_if_adrift(place, rows)
         places = find_rows(rows, grounding.sites[place].rows)
-        return Estimate(*(each[places] for each in self._sample(grounding)[place]))
+        return Answer._make(each[places] for each in self._sample(grounding)[place])
 
-    def _sample(self, grounding: Grounding) -> list[Estimate]:
+    def _sample(self, grounding: Grounding) -> list[Answer]:
         """The last result is kept, since all unknown labels of all targets are drawn at once."""
         self._check_settings()
         chains = Chains(int(self.n_chains), int(self.burn_in), int(self.n_sweeps), self._seed)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -14,8 +15,9 @@ from graphstack.data import Dataset
 from graphstack.learn import model_file as plain
 from graphstack.learn.estimator import checked_dataset
 from graphstack.learn.named import refuse_named_examples
-from graphstack.stack.joint.conditionals import Conditional, Share, with_shares
+from graphstack.stack.joint.conditionals import Conditional, Fallback, Share, with_shares
 from graphstack.stack.joint.dependencies import Dependency
+from graphstack.stack.levels import Groups
 from graphstack.stack.network import RelationalDependencyNetwork
 from graphstack.stack.origin import Origin
 from graphstack.stack.templates import Template
@@ -40,6 +42,8 @@ class _Conditional(_Part):
     dependencies: list[_Dependency]
     shares: list[tuple[str, NonNegativeInt, NonNegativeInt]]
     model: dict[str, Any]
+    needs_labels: Groups = ()
+    fallback: dict[str, Any] | None = None
 
 
 class _Document(_Part):
@@ -59,7 +63,8 @@ def save_network(
     conditionals = []
     for each, data in zip(network._conditionals, network._datasets(None), strict=True):
         if not with_ids:
-            refuse_named_examples([each.estimator], data)
+            others = [each.fallback.estimator] if each.fallback else []
+            refuse_named_examples([each.estimator, *others], data)
         origin = each.origin.to_pass_on(data, each.estimator.classes_, with_ids=with_ids)
         conditionals.append(replace(each, origin=origin))
     passed_on = copy(network)
@@ -114,6 +119,10 @@ def _conditional_document(conditional: Conditional) -> _Conditional:
         ],
         shares=list(conditional.shares),
         model=plain.to_document(conditional.estimator),
+        needs_labels=conditional.needs_labels,
+        fallback=plain.to_document(conditional.fallback.estimator)
+        if conditional.fallback
+        else None,
     )
 
 
@@ -129,7 +138,11 @@ def _conditional(read: _Conditional, data: Dataset) -> Conditional:
     facts = read.origin.adopt(data, votes=True)
     schema = with_shares(facts, shares, nobody, np.empty((0, len(shares))))
     estimator = plain.from_document(read.model, schema)
-    return Conditional(read.origin, read.base_rate, dependencies, shares, estimator)
+    fallback = (
+        Fallback(partial(plain.from_document, read.fallback, facts)) if read.fallback else None
+    )
+    parts = dependencies, shares, estimator, read.needs_labels, fallback
+    return Conditional(read.origin, read.base_rate, *parts)
 
 
 def _is_sound(own: Conditional, every: list[Conditional]) -> bool:
@@ -139,6 +152,9 @@ def _is_sound(own: Conditional, every: list[Conditional]) -> bool:
     sound &= bool((rates >= 0).all() and abs(rates.sum() - 1) < 1e-9)
     sound &= {*map(len, origin.examples.values())} == {len(origin.labels)} - {0}
     sound &= set(origin.labels) <= set(range(len(rates)))
+    sound &= all(set(group) <= set(range(len(own.dependencies))) for group in own.needs_labels)
+    if own.fallback:
+        sound &= len(getattr(own.fallback.estimator, "classes_", ())) == len(rates)
     for each in own.dependencies:
         if each.source >= len(every) or not (each.template or each.path or each.shared):
             return False

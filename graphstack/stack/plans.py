@@ -11,6 +11,7 @@ from graphstack.errors import listing
 from graphstack.stack.choice import best_templates, improves
 from graphstack.stack.folds import Indexes, twins
 from graphstack.stack.levels import Level, Outputs, Said
+from graphstack.stack.needs import with_needs
 from graphstack.stack.nesting import inner_outputs, make_nests, nest_of
 from graphstack.stack.soft import Views
 from graphstack.stack.templates import Template, suggest
@@ -72,6 +73,7 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
     said += _out_of_fold(
         plan, views, said[0], drafts if choosing or hold_out_last else drafts[: count - 1]
     )
+    taught = training.known(views.members).rows
     for draft in drafts:
         assert draft.source is not None
         labels = " and the known labels" if draft.uses_labels else ""
@@ -80,7 +82,8 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
         )
         outputs = views.own(said[draft.index]) if draft.index < len(said) else None
         heard = views.learn(plan.upper, draft, templates, said[draft.source])
-        learned.append(heard._replace(outputs=outputs))
+        level = with_needs(heard.level, training.data, taught, plan.graph)
+        learned.append(heard._replace(level=level, outputs=outputs))
     kept = _worth_keeping(training, learned) if choosing else len(learned)
     return Fitted(learned[:kept], tuple(each.level for each in learned[kept:]))
 

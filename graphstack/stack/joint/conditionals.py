@@ -1,8 +1,9 @@
 """One target's conditional model, and the predicates through which it sees other labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from graphstack.data import Dataset, Domain, Predicate, Rows, Table
 from graphstack.learn.predict import check_schema
 from graphstack.stack.joint.dependencies import Dependency
-from graphstack.stack.levels import Outputs, free_name, rounded
+from graphstack.stack.levels import Groups, Outputs, free_name, rounded
 from graphstack.stack.origin import Origin
 
 DECIMALS = 4
@@ -29,15 +30,32 @@ class Share(NamedTuple):
     column: int
 
 
+@dataclass(eq=False)
+class Fallback:
+    """A model of the facts alone, which is made when it is first wanted."""
+
+    make: Callable[[], Any]
+
+    @cached_property
+    def estimator(self) -> Any:
+        return self.make()
+
+
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    """`origin` has the target and its training labels, and `base_rate` each class's share."""
+    """`origin` has the target and its training labels, and `base_rate` each class's share.
+
+    Almost every training example heard a label by the dependencies in `needs_labels`. The
+    `fallback` scores one that is unlike them; format 1 has none.
+    """
 
     origin: Origin
     base_rate: tuple[float, ...]
     dependencies: tuple[Dependency, ...]
     shares: tuple[Share, ...]
     estimator: Any = None
+    needs_labels: Groups = ()
+    fallback: Fallback | None = None
 
     def adopt(self, data: Dataset) -> Dataset:
         """`data` with this target, if it has the facts that the trees test."""

@@ -20,7 +20,7 @@ from graphstack.stack.levels import ROUNDING, Outputs
 
 
 class Sampler:
-    """`evidence` has a one-hot row for each site whose label is known, and zeros for the rest."""
+    """`evidence` has the chances of each site that is held fixed, and zeros for the rest."""
 
     def __init__(
         self,

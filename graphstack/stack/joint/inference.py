@@ -9,14 +9,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
-from graphstack.errors import GraphstackWarning
+from graphstack.errors import GraphstackWarning, InputError
+from graphstack.learn.fallback import Words
 from graphstack.stack.folds import twins
 from graphstack.stack.joint.conditionals import Conditional, share_values, with_shares
 from graphstack.stack.joint.dependencies import Sites
 from graphstack.stack.joint.gibbs import Estimate, Sampler, combine
+from graphstack.stack.joint.needs import lacks
 from graphstack.stack.joint.targets import evidence_of
 from graphstack.stack.levels import Known, Outputs
 from graphstack.stack.origin import fingerprint
@@ -31,6 +34,15 @@ class Chains(NamedTuple):
     burn_in: int
     sweeps: int
     seed: int
+
+
+class Answer(NamedTuple):
+    """An `Estimate`, and what each example `lacks` if the fallback scored it."""
+
+    marginals: Outputs
+    r_hat: NDArray[np.float64]
+    standard_error: NDArray[np.float64]
+    lacks: Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,23 +85,35 @@ class Grounding:
             *(each.any(axis=1).tobytes() for each in self.evidence),
         )
 
-    def warn_if_adrift(self, place: int, asked: Rows) -> None:
+    def refuse_if_adrift(self, place: int, asked: Rows) -> None:
         """With no label to hold it, a chain may settle on one class for all, and look converged."""
+        own = self.conditionals[place]
         known = [s.rows[e.any(axis=1), 0] for s, e in zip(self.sites, self.evidence, strict=True)]
         if (
-            self.conditionals[place].shares
+            own.shares
+            and not own.fallback
             and not np.isin(asked[:, 0], np.concatenate(known)).all()
         ):
-            warnings.warn(
-                "No training label is known among these examples or those around them, so sampling "
-                "may drift to one class. StackedClassifier suits new data better.",
-                GraphstackWarning,
-                stacklevel=4,
+            raise InputError(
+                "No training label is known around these examples, so sampling would drift to one "
+                "class, and this network was saved by 0.1.0 without a model for them. Learn it "
+                "again."
             )
 
-    def sample(self, chains: Chains, threads: int) -> list[Estimate]:
-        """An estimate for every site of each target; a known label is its own."""
-        sampler = Sampler(self.conditionals, self.sites, self.evidence, self.graph)
+    def sample(self, chains: Chains, threads: int) -> list[Answer]:
+        """An answer for every site of each target; a known label is its own.
+
+        A site that is unlike the training examples is held at what the fallback says.
+        """
+        lacking = lacks(self.conditionals, self.sites, self.evidence, self.graph)
+        fixed = [each.copy() for each in self.evidence]
+        for own, sites, values, words in zip(
+            self.conditionals, self.sites, fixed, lacking, strict=True
+        ):
+            if own.fallback and (unlike := words != "").any():
+                X = sites.data._frame(sites.rows[unlike])
+                values[unlike] = own.fallback.estimator.predict_proba(X, data=sites.data)
+        sampler = Sampler(self.conditionals, self.sites, fixed, self.graph)
         count = f"{sampler.site_count:,}"
         log.info("Sampling %s unknown labels in %d chains", count, chains.number)
         runs = Parallel(threads, backend="threading")(
@@ -97,7 +121,7 @@ class Grounding:
             for number in range(chains.number)
         )
         estimates = []
-        by_target = zip(self.evidence, sampler.free, zip(*runs, strict=True), strict=True)
+        by_target = zip(fixed, sampler.free, zip(*runs, strict=True), strict=True)
         for values, free, halves in by_target:
             whole = Estimate(values.copy(), np.ones(len(values)), np.zeros(len(values)))
             for array, sampled in zip(whole, combine(np.concatenate(halves)), strict=True):
@@ -112,7 +136,7 @@ class Grounding:
                 GraphstackWarning,
                 stacklevel=5,
             )
-        return estimates
+        return [Answer(*each, words) for each, words in zip(estimates, lacking, strict=True)]
 
     def conditional_at(self, place: int, values: Sequence[Outputs]) -> Any:
         """One target's model, on facts that include its shares when the sites have `values`."""

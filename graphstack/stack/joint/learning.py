@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,18 @@ from sklearn.base import clone
 
 from graphstack.data.rows import find_rows
 from graphstack.errors import GraphstackWarning, InputError
+from graphstack.learn.fallback import Fallbacks
 from graphstack.stack.folds import Indexes, strata, twins
-from graphstack.stack.joint.conditionals import Conditional, name_shares, share_values, with_shares
+from graphstack.stack.joint.conditionals import (
+    Conditional,
+    Fallback,
+    name_shares,
+    share_values,
+    with_shares,
+)
 from graphstack.stack.joint.dependencies import Sites, dependencies_of, mute_within
 from graphstack.stack.joint.targets import Taught, evidence_of
+from graphstack.stack.needs import usual_groups
 from graphstack.stack.origin import Origin
 from graphstack.stack.templates import Template
 
@@ -57,6 +66,9 @@ def learn_conditionals(
     for place, (each, draft) in enumerate(zip(taught, drafts, strict=True)):
         log.info("Learning %s from %s labels", each.data.target.name, f"{len(each.y):,}")
         data, rows = each.data, each.known.rows
+        fallback = Fallback(
+            partial(clone(estimator).set_params(data=data).fit, data._frame(rows), each.y)
+        )
         if draft.shares:
             places = find_rows(rows, sites[place].rows)
             fold = np.full(len(sites[place].rows), -1)
@@ -66,8 +78,14 @@ def learn_conditionals(
                 for dependency, matrix in zip(draft.dependencies, matrices[place], strict=True)
             ]
             data = with_shares(data, draft.shares, rows, share_values(draft, drafts, heard, values))
+            had = [
+                matrix @ values[dependency.source].sum(axis=1) > 0
+                for dependency, matrix in zip(draft.dependencies, heard, strict=True)
+            ]
+            draft = replace(draft, needs_labels=usual_groups(had))
         model = clone(estimator).set_params(data=data).fit(data._frame(rows), each.y)
-        conditionals.append(replace(draft, estimator=model))
+        model.fallbacks_ = Fallbacks(model.fallbacks_.needs)  # the network's own stands in
+        conditionals.append(replace(draft, estimator=model, fallback=fallback))
     return conditionals
 
 
