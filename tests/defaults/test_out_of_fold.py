@@ -13,6 +13,7 @@ from graphstack.evaluate.evaluation import evaluate
 from graphstack.evaluate.settings import Settings
 from graphstack.stack.choice import improves
 from graphstack.stack.folds import make_folds
+from graphstack.stack.training import Training
 
 CASES = {
     "one level": (town, 3, {}),
@@ -49,11 +50,12 @@ def test_changing_a_folds_labels_changes_none_of_its_scores(case):
 
 
 @pytest.mark.parametrize("options", [{"gibbs": True}, {"iterations": 2}], ids=["network", "stack"])
-def test_nor_do_they_in_a_run(options):
+def test_nor_do_they_in_a_run(options, monkeypatch):
     data = town(80)
     split = make_splits(data)[0]
     fold = np.arange(len(split.train)) % 3
-    settings = Settings(trees=2, folds=PredefinedSplit(fold), **options)
+    monkeypatch.setattr(Training, "folds", lambda *_: fold)
+    settings = Settings(trees=2, **options)
 
     old, new = (
         evaluate(each, split, settings, hold_out=True).training[-1].outputs
