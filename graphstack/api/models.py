@@ -192,9 +192,10 @@ class ModelCalls:
 
         count = len(data.target.types) + (len(data.worlds) > 1)
         rows = data._encode(table.iloc[:, :count].to_numpy())
-        values = table[[c for c in ("value", "probability", "level") if c in table]].copy()
+        values = table[[c for c in ("value", "probability", "level", "role") if c in table]].copy()
         if len(subject.classes) > 2:
-            values["probabilities"] = table.iloc[:, count + 2 : -1].to_numpy().tolist()
+            columns = [f"probability_{name}" for name in subject.classes]
+            values["probabilities"] = table[columns].to_numpy().tolist()
         run = subject.run and subject.run.id
         records = values.to_dict("records")
         write_predictions(self._connection, data, rows, records, model=run or name, run=run)

@@ -43,6 +43,7 @@ def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
     """Whether the file has the columns of `predict` and nothing else: no note, and no gap."""
     try:
         table = _read_csv(file) if is_csv else _read_parquet(file)
+        table = table.iloc[:, :-1] if list(table)[-1:] == ["role"] else table
         start = list(table).index("value")
         scores = table.iloc[:, start:]
         if not (start and _SCORES.fullmatch("".join(f"{name}\n" for name in scores))):
@@ -62,7 +63,7 @@ def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
 
 
 def _read_csv(file: Path) -> pd.DataFrame:
-    if ",level\r\n" not in beginning(file):
+    if not re.search(",level(,role)?\r\n", beginning(file)):
         return pd.DataFrame()
     # With the heading read as a row, a longer row further down is an error.
     rows = pd.read_csv(file, header=None, dtype=str, keep_default_na=False)
@@ -72,6 +73,6 @@ def _read_csv(file: Path) -> pd.DataFrame:
 def _read_parquet(file: Path) -> pd.DataFrame:
     import pyarrow.parquet
 
-    if pyarrow.parquet.read_schema(file).names[-1:] != ["level"]:
+    if "level" not in pyarrow.parquet.read_schema(file).names[-2:]:
         return pd.DataFrame()
     return pd.read_parquet(file)

@@ -228,6 +228,7 @@ class RDNBoostClassifier(BoostedClassifier):
             node_size=self.node_size,
         )
         self.n_examples_, self.fallbacks_ = len(examples.y), Fallbacks()
+        self._taught = examples.rows
 
 
 def _classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -199,7 +199,7 @@ class BoostedTrees(Readable, BaseEstimator):
     def _boost(self, examples: Examples, loss: Loss, negative_ratio: float | None = None) -> None:
         schedule = self._schedule(negative_ratio)
         examples, held_out = examples.take(examples.weights > 0), None
-        self.n_examples_ = len(examples.y)
+        self.n_examples_, self._taught = len(examples.y), examples.rows
         if self.early_stopping:
             held = _hold_out(examples, loss, self.validation_fraction, schedule.seed)
             examples, held_out = examples.take(~held), examples.take(held)

@@ -82,7 +82,7 @@ def explain(
             _at_stage(subject, stage, rows[0], chosen), below=explanation, _top=top
         )
     assert explanation is not None
-    explanation = replace(explanation, lacks=trace.lacks[0], _subgraph=_subgraph(explanation, data))
+    explanation = replace(explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data))
     return with_link(explanation, subject, data)
 
 
@@ -249,7 +249,7 @@ def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple
     return start, f"score, against {signed(others[rival])} for {shown(rival)}: {result}"
 
 
-def _subgraph(explanation: Explanation, data: Dataset) -> Subgraph:
+def subgraph_of(explanation: Explanation, data: Dataset) -> Subgraph:
     types = data.target.types
     subgraph = Subgraph.around(list(zip(types, explanation.ids, strict=True)))
     for step in steps(explanation):

@@ -14,7 +14,7 @@ from graphstack.evaluate.run import TRAINING, Run
 from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.learn.named import refuse_named_examples
 from graphstack.report.anonymous import Numbering
-from graphstack.report.explain import _subgraph, explain
+from graphstack.report.explain import explain, subgraph_of
 from graphstack.report.findings import Findings
 from graphstack.report.markup import render
 from graphstack.report.meanings import voting_noun
@@ -96,7 +96,7 @@ def _of_run(run: Run, with_ids: bool) -> Report:
     if not with_ids:
         numbering = Numbering(run.data)
         explanations = {
-            title: replace(numbered, _subgraph=_subgraph(numbered, run.data))
+            title: replace(numbered, _subgraph=subgraph_of(numbered, run.data))
             for title, each in explanations.items()
             for numbered in [numbering.explanation(each)]
         }

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.rows import unique_rows
+from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import InputError
 from graphstack.exporters.predictions import check_predictions, save_predictions
 from graphstack.report.examples import fitting, locate
+from graphstack.report.held_out import were_taught
 from graphstack.report.names import counted
 from graphstack.report.subject import Subject
 from graphstack.stack.chain import Stage
@@ -39,6 +40,8 @@ def predict(
 
     There is a row for each example: its ids, the predicted `value`, its `probability` (of two
     classes, the positive one's), the probability of each named class, and the `level` used.
+    If the model learned from any of them, `role` says which, and a run gives those their
+    out-of-fold scores.
     `attrs["levels"]` has each level used, with how many labels it learned from and how many voted.
     `attrs["lacking"]` counts the examples that a simpler model scored, by what they lack: links,
     voters or known labels that almost every training example had.
@@ -58,7 +61,8 @@ def predict(
         outputs[trace.places], levels[trace.places] = trace.outputs, trace.stages[-1].level.index
         uses.append(_use(subject, trace.stages[-1], len(trace.places)))
         lacking.update(filter(None, trace.lacks))
-    table = _table(subject, data._frame(rows), outputs, levels)
+    roles = _mark_taught(subject, data, rows, outputs, levels)
+    table = _table(subject, data._frame(rows), outputs, levels, roles)
     table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
         _log.info(note)
@@ -85,8 +89,30 @@ def _wanted(data: Dataset, ids: Any, world: str | None, *, every: bool, other: b
     return rows if world is None else rows[rows[:, 0] == data.worlds.index(world)]
 
 
+def _mark_taught(
+    subject: Subject, data: Dataset, rows: Rows, outputs: np.ndarray, levels: np.ndarray
+) -> np.ndarray | None:
+    """Each row's role, if any was learned from. Puts a run's held-out scores in their place."""
+    taught, run = were_taught(subject, data, rows), subject.run
+    if not taught.any():
+        return None
+    roles = np.where(find_rows(rows, data.labels.rows) < 0, "unlabelled", "held_out").astype(object)
+    roles[taught] = "training"
+    if run is not None and data._cache is subject.data._cache:
+        places = find_rows(rows, run._rows)
+        for level in np.unique(levels[taught]):
+            here = taught & (levels == level)
+            outputs[here] = run._outputs[level][places[here]]
+        roles[taught] = np.where(run._roles[places[taught]] == "test", "held_out", "out_of_fold")
+    return roles
+
+
 def _table(
-    subject: Subject, examples: pd.DataFrame, outputs: np.ndarray, levels: np.ndarray
+    subject: Subject,
+    examples: pd.DataFrame,
+    outputs: np.ndarray,
+    levels: np.ndarray,
+    roles: np.ndarray | None,
 ) -> pd.DataFrame:
     classes = subject.classes
     columns: dict[str, Any] = {"value": outputs[:, 0]}
@@ -97,6 +123,8 @@ def _table(
     if classes and not subject.is_yes_or_no:
         columns |= {f"probability_{label}": outputs[:, i] for i, label in enumerate(classes)}
     columns["level"] = levels
+    if roles is not None:
+        columns["role"] = roles
     renamed = examples.rename(columns={name: f"{name}_id" for name in columns})
     return pd.concat([renamed, pd.DataFrame(columns)], axis=1)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
@@ -81,3 +82,30 @@ def test_the_command_and_srlearn_get_a_test_of_their_own(fault, empty_graph, cli
     assert test.pos == Path("out/test/test_pos.txt").read_text().splitlines()
     assert len(test.pos + test.neg) == 120
     assert not {*test.pos, *test.neg} & {*train.pos, *train.neg}
+
+
+def test_training_scores_do_not_pass_for_results(fault, empty_graph, cli):
+    fault("training_scores_shown_as_results")
+    empty_graph.load(".", name="pots", target="pots.cracked")
+    run = empty_graph.run("pots", iterations=0)
+    listed = empty_graph.rules("pots", top=None).to_frame().dropna(subset="precision")
+    assert np.average(listed["precision"], weights=listed["support"]) < 0.62
+    for _ in range(2):
+        assert cli("predict", "pots", "--all", "--out", "all.csv").status == 0
+    written = pd.read_csv("all.csv", dtype={0: str})
+    both = written.merge(run.predictions, on=written.columns[0], suffixes=("", "_run"))
+    assert len(both) == 300
+    assert both["probability"].to_numpy() == pytest.approx(both["probability_run"].to_numpy())
+    assert list(both["role"] == "out_of_fold") == list(both["role_run"] == "out_of_fold")
+    assert roc_auc_score(both["label"] == run.positive, both["probability"]) < 0.62
+
+
+def test_an_estimator_marks_what_it_learned_from(fault):
+    fault("training_scores_shown_as_results")
+    data = gs.read(".", target="pots.cracked")
+    X, y = data.examples()
+    part = gs.RDNBoostClassifier(data).fit(X[:200], y[:200])
+    roles = gs.predict(part, all_examples=True)["role"]
+    assert roles.value_counts().to_dict() == {"training": 200, "held_out": 100}
+    assert part.rules().to_frame()["support"].max() <= 100
+    assert gs.RDNBoostClassifier(data).fit(X, y).rules().to_frame()["precision"].isna().all()
