@@ -83,6 +83,7 @@ class DatasetCalls:
             keys=keys,
             write_recipe=write_recipe,
             force=force,
+            replace=replace,
             from_graph=from_graph,
             source_uri=source_uri,
             labels=labels,

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from graphstack.data import Dataset
-from graphstack.data.screen import screened
+from graphstack.data.reading import Earlier
 from graphstack.errors import InputError
 from graphstack.graph.names import check_name
 from graphstack.readers.recipe_format import as_of_text
-from graphstack.readers.source import read
+from graphstack.readers.source import read_as_before, screened_as_before
 
 if TYPE_CHECKING:
     from graphstack.graph.connection import Connection
@@ -31,11 +32,13 @@ def read_source(
     relationships: Iterable[str] | None = None,
     key: str | Iterable[str] | None = None,
     force: bool = False,
+    replace: bool = False,
     **for_files: Any,
 ) -> Dataset:
-    """`connection` is called only to read the user's graph from graphstack's own database."""
+    """`connection` is called only for the user's graph in graphstack's database, or to replace."""
     if name is not None:
         check_name(name)
+    recall = cache(lambda name: _earlier(connection(), name) if replace and name else None)
     for_graphs = {
         "labels": labels or None,
         "relationships": relationships or None,
@@ -45,8 +48,15 @@ def read_source(
         _refuse(for_graphs, "is for --from-graph")
         if source is None:
             raise InputError("Name what to load: a recipe such as cora, a path, or --from-graph.")
-        return read(
-            source, name=name, target=target, keep=keep, columns=columns, force=force, **for_files
+        return read_as_before(
+            source,
+            recall,
+            name=name,
+            target=target,
+            keep=keep,
+            columns=columns,
+            force=force,
+            **for_files,
         )
     if source is not None:
         raise InputError("--from-graph takes the place of a source. Name the copy with --name.")
@@ -59,13 +69,23 @@ def read_source(
     from graphstack.graph.user_graph import read_user_graph
 
     options: dict[str, Any] = {"name": name, "target": target, "columns": columns, **for_graphs}
-    options["as_of"] = as_of
+    options |= {"as_of": as_of, "earlier": recall(name)}
     if source_uri is None:
-        return screened(read_user_graph(connection(), **options), keep)
+        return screened_as_before(read_user_graph(connection(), **options), keep, recall(name))
     if isinstance(source_uri, str) and not source_uri.strip():
         raise InputError("--source-uri is empty. Give an address such as bolt://localhost:7687.")
     with closing(open_connection(source_uri, environment="NEO4J_SOURCE")) as other:
-        return screened(read_user_graph(other, **options), keep)
+        return screened_as_before(read_user_graph(other, **options), keep, recall(name))
+
+
+def _earlier(connection: "Connection", name: str) -> Earlier | None:
+    from graphstack.graph.catalog import stored_about
+
+    about = stored_about(connection, name)
+    if "reading" not in about:
+        return None
+    kept = [key for keys in about.get("kept", {}).values() for key in keys]
+    return Earlier(about["reading"], fixed=False, kept=kept)
 
 
 def _refuse(options: Mapping[str, Any], why: str) -> None:

@@ -9,10 +9,16 @@ from typer import Argument, Option
 
 import graphstack as gs
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
-from graphstack.errors import InputError
-
-Text = str | None
-Texts = list[str] | None
+from graphstack.cli.reading import (
+    AsOf,
+    Columns,
+    DayFirst,
+    Decimal,
+    Encoding,
+    Text,
+    Texts,
+    column_roles,
+)
 
 
 def load(
@@ -36,26 +42,11 @@ def load(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Read and check, with no server; store nothing.")
     ] = False,
-    as_of: Annotated[
-        Text,
-        Option(
-            metavar="DATE",
-            help="When the labels were decided: hide the rows from then on. 'now' hides none.",
-        ),
-    ] = None,
-    encoding: Annotated[Text, Option(help="Of the text files, if not UTF-8.")] = None,
-    decimal: Annotated[Text, Option(help="The tables' decimal mark, '.' or ','.")] = None,
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 03/04/2020.")
-    ] = None,
-    columns: Annotated[
-        Texts,
-        Option(
-            "--column",
-            metavar="TABLE.COLUMN=ROLE",
-            help="Correct what is inferred of a column or a property. Repeatable.",
-        ),
-    ] = None,
+    as_of: AsOf = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    columns: Columns = None,
     write_recipe: Annotated[
         Path | None, Option(metavar="FILE", help="Save what was inferred of tables, as TOML.")
     ] = None,
@@ -107,9 +98,10 @@ def load(
             encoding=encoding,
             decimal=decimal,
             day_first=day_first,
-            columns=_roles(columns) if columns else None,
+            columns=column_roles(columns),
             write_recipe=write_recipe,
             force=force,
+            replace=replace,
             from_graph=from_graph,
             source_uri=source_uri,
             labels=labels,
@@ -130,13 +122,3 @@ def load(
         print_text(
             f"Checked {data.name}; nothing was stored." if dry_run else f"Loaded {data.name}."
         )
-
-
-def _roles(columns: list[str]) -> dict[str, str]:
-    roles = {}
-    for each in columns:
-        column, equals, role = each.rpartition("=")
-        if not equals:
-            raise InputError(f"--column {each} has no role. Write it as in people.zip=category.")
-        roles[column.strip()] = role.strip()
-    return roles

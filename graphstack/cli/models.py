@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 import graphstack as gs
 from graphstack.cli.options import WithIds
-from graphstack.cli.load import AsOf, Columns, DayFirst, Decimal, Encoding, Text, Texts, column_roles
 from graphstack.cli.output import (
     ForceFlag,
     JsonFlag,
@@ -18,6 +17,16 @@ from graphstack.cli.output import (
     print_note,
     print_table,
     print_text,
+)
+from graphstack.cli.reading import (
+    AsOf,
+    Columns,
+    DayFirst,
+    Decimal,
+    Encoding,
+    Text,
+    Texts,
+    column_roles,
 )
 from graphstack.errors import GraphstackError
 
@@ -35,7 +44,10 @@ FileFacts = Annotated[
 ]
 OtherFacts = Annotated[
     str | None,
-    Option(help="Use these facts: a stored dataset, or a path that is read as the model's data was.", show_default=False),
+    Option(
+        help="Use these facts: a stored dataset, or a path that is read as the model's data was.",
+        show_default=False,
+    ),
 ]
 Level = Annotated[
     int | None, Option(help="A level of a stacked model. Default: the last.", show_default=False)
@@ -106,7 +118,14 @@ def explain(
     how = _how_to_read(as_of, encoding, decimal, day_first, columns)
     with _calls(model, dataset, how) as calls:
         found = calls.explain(
-            model, example, dataset=dataset, outcome=outcome, top=top, level=level, world=world, **how
+            model,
+            example,
+            dataset=dataset,
+            outcome=outcome,
+            top=top,
+            level=level,
+            world=world,
+            **how,
         )
     if as_json:
         print_json(found.to_dict())

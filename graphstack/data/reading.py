@@ -48,6 +48,7 @@ class Earlier(NamedTuple):
 
     reading: Reading
     fixed: bool
+    kept: Sequence[str] = ()  # predicates that stayed although they give the label away
 
     def of(self, source: str) -> "Earlier | None":
         """It says nothing of another kind of source."""

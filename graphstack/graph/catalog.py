@@ -53,7 +53,9 @@ def stored_about(connection: Connection, name: str) -> dict[str, Any]:
     loads = loads_named(connection, name)
     if not loads:
         return {}
-    about: dict[str, Any] = json.loads(load_properties(connection, loads[0]["load"])["details"])["about"]
+    about: dict[str, Any] = json.loads(load_properties(connection, loads[0]["load"])["details"])[
+        "about"
+    ]
     return about
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Earlier
 from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError, unknown
 from graphstack.graph.connection import Connection
@@ -28,6 +29,7 @@ def read_user_graph(
     key: Names = (),
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    earlier: Earlier | None = None,
 ) -> Dataset:
     """The nodes that are not graphstack's, or those of `labels`, and their relationships."""
     kept, types = _limits(connection, _listed(labels), _listed(relationships), target)
@@ -52,6 +54,7 @@ def read_user_graph(
         key=key,
         columns=columns,
         as_of=as_of,
+        earlier=earlier,
         guess_keys=True,
         mapped=True,
     )

@@ -19,9 +19,10 @@ from graphstack.errors import InputError, unknown
 from graphstack.learn.boosting import Schedule, boost
 from graphstack.learn.fallback import Fallbacks, LazyFallbacks
 from graphstack.learn.losses import Examples, Floats, Loss
+from graphstack.learn.matching import matched
 from graphstack.learn.named import refuse_named_examples
 from graphstack.learn.native.nodes import Shape
-from graphstack.learn.predict import check_schema, scores
+from graphstack.learn.predict import scores
 from graphstack.learn.readable import Readable
 from graphstack.learn.rules import Ensemble, literals, splits
 
@@ -108,13 +109,11 @@ class BoostedTrees(Readable, BaseEstimator):
     def _scores(self, X: Any, data: Dataset | None) -> Floats:
         check_is_fitted(self)
         data = self.data if data is None else checked_dataset(data)
-        if data is not self.data:
-            check_schema(self.ensemble_, data)
+        data = matched(self.ensemble_, data)
         rows = data._encode(X, self.ensemble_.target)
         totals = scores(self.ensemble_, data, rows)
         for ensemble, places in self.fallbacks_.divide(data, rows):
-            check_schema(ensemble, data)
-            totals[places] = scores(ensemble, data, rows[places])
+            totals[places] = scores(ensemble, matched(ensemble, data), rows[places])
         return totals
 
     def _scorer_of(self, data: Dataset, row: Rows) -> Self:

@@ -49,7 +49,9 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     reading, tested = reading_of(data), {each.key for each in ensemble.predicates}
     meanings = reading.get("predicates", {})
     needed = {key: each for key, each in meanings.items() if key in tested or "ids" in each}
-    return replace(ensemble, seen=seen, reading={**reading, "predicates": needed} if reading else {})
+    return replace(
+        ensemble, seen=seen, reading={**reading, "predicates": needed} if reading else {}
+    )
 
 
 def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> Dataset:

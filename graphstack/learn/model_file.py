@@ -11,13 +11,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from graphstack.data import Dataset, Target
+from graphstack.data.reading import Reading
 from graphstack.errors import GraphstackError
 from graphstack.files import FileKind, beginning, write_file
 from graphstack.learn.classifier import BoostedClassifier, RDNBoostClassifier
 from graphstack.learn.estimator import BoostedTrees, checked_dataset
 from graphstack.learn.fallback import Fallbacks, Need, Scorer
+from graphstack.learn.matching import matched
 from graphstack.learn.mln import MLNBoostClassifier
-from graphstack.learn.predict import check_schema
 from graphstack.learn.regressor import RDNBoostRegressor
 from graphstack.learn.rules import Aggregate, Comparison, Conjunction, Ensemble, paths, variables
 
@@ -70,7 +71,7 @@ def from_document(document: Mapping[str, Any], data: Dataset) -> Any:
         _check_outputs(each.ensemble, read.classes, issubclass(kind, BoostedClassifier))
         _check_tests(each.ensemble)
         _check_needs(each, read.ensemble.target)
-    check_schema(read.ensemble, checked_dataset(data))
+    matched(read.ensemble, checked_dataset(data))
     try:
         if isinstance(parameters.get("class_weight"), list):
             parameters["class_weight"] = dict(parameters["class_weight"])
@@ -130,6 +131,17 @@ def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
     return document
 
 
+def reading_in(document: Any) -> Reading:
+    """How the data of a saved model, stack or network was read; empty if it does not say."""
+    if isinstance(document, dict) and isinstance(ensemble := document.get("ensemble"), dict):
+        reading = ensemble.get("reading")
+        return reading if isinstance(reading, dict) else {}
+    parts = document.values() if isinstance(document, dict) else document
+    return (
+        next(filter(None, map(reading_in, parts)), {}) if isinstance(document, dict | list) else {}
+    )
+
+
 def validated(model: type[Model], document: object) -> Model:
     try:
         return model.model_validate(document)
@@ -177,7 +189,9 @@ def _check_tests(ensemble: Ensemble) -> None:
             elif isinstance(goal, Comparison):
                 if goal.variable not in numbers:
                     raise _damaged("a threshold is not on a number")
-            elif goal.key in types:
+            elif goal.key not in types:
+                raise _damaged(f"it tests {goal.key}, which is not among its predicates")
+            else:
                 numbers.update(
                     term
                     for term, name in zip(goal.args, types[goal.key], strict=True)

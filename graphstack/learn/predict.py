@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
-from graphstack.errors import InputError, listing
 from graphstack.learn.native.proof_kernels import Floats, Longs
 from graphstack.learn.prover import Head, count_solutions, own, parts, passing
 from graphstack.learn.rules import Conjunction, Ensemble, Leaf, Tree
@@ -41,38 +40,6 @@ def leaf_numbers(
     ):
         numbers[members] = number
     return numbers
-
-
-def check_schema(ensemble: Ensemble, data: Dataset) -> None:
-    """Refuse a dataset on which the model's tests would mean something else, or nothing."""
-    faults = [
-        f"it has no entities of type {name}"
-        for name in dict.fromkeys(ensemble.target.types)
-        if name not in data.entities
-    ]
-    missing = [each.key for each in ensemble.predicates if each.key not in data.tables]
-    if missing:
-        faults.append(f"it lacks {listing(missing)}")
-    for wanted in ensemble.predicates:
-        table = data.tables.get(wanted.key)
-        if table is None or not len(table.rows):
-            continue
-        if table.predicate.types != wanted.types:
-            faults.append(
-                f"{wanted.key} is about ({listing(table.predicate.types)}), "
-                f"not ({listing(wanted.types)})"
-            )
-            continue
-        faults += [
-            f"{wanted.key} needs numbers for {name}"
-            for name in wanted.types
-            if ensemble.kinds.get(name) == "number" and data.domains[name].kind != "number"
-        ]
-    if faults:
-        raise InputError(
-            f"The dataset {data.name} does not fit the model: {'; '.join(faults)}. "
-            "Load it with the same predicates and types as the training data."
-        )
 
 
 def _route(

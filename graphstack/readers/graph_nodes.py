@@ -77,7 +77,9 @@ class NodeType:
         for place, node in enumerate(self.nodes):
             for label in set(node.labels):
                 places[label].append(place)
-        return {k: v for k, v in sorted(places.items()) if len(v) < len(self.nodes) or k in self.further}
+        return {
+            k: v for k, v in sorted(places.items()) if len(v) < len(self.nodes) or k in self.further
+        }
 
     def key_fault(self, name: str) -> str | None:
         """Why this property cannot be the key, if it cannot."""
@@ -91,7 +93,9 @@ class NodeType:
         return None if repeated is None else f"several nodes have the value {repeated!r}"
 
 
-def sort_nodes(nodes: Sequence[Node], first: str | None, earlier: Mapping[str, Collection[str]] = {}) -> dict[str, NodeType]:
+def sort_nodes(
+    nodes: Sequence[Node], first: str | None, earlier: Mapping[str, Collection[str]] = {}
+) -> dict[str, NodeType]:
     """A node of several labels goes to `first` if it has that, else to its commonest label.
 
     `earlier` has the types of an earlier reading, which come before others, with their extra labels.

@@ -34,7 +34,9 @@ class GraphReading:
         self.now["target"] = wanted
         if place and wanted in (None, self.before["target"]):
             self.now["label"] = place
-            if not any(place[0] in n.labels and n.properties.get(place[1]) is not None for n in nodes):
+            if not any(
+                place[0] in n.labels and n.properties.get(place[1]) is not None for n in nodes
+            ):
                 return None, None
             return wanted, (place[0], place[1])
         found = find_target(nodes, wanted.partition("=")[0].strip(), links) if wanted else None
@@ -58,7 +60,9 @@ class GraphReading:
                 types[label].key = None
         self.now["keys"] = {label: each.key for label, each in types.items()}
 
-    def roles(self, stated: Roles, types: Mapping[str, NodeType], links: Sequence[LinkType]) -> Roles:
+    def roles(
+        self, stated: Roles, types: Mapping[str, NodeType], links: Sequence[LinkType]
+    ) -> Roles:
         """What the user says now, over what was said or found earlier."""
         of_properties = {(owner, name): role for owner, name, role in self.before.get("roles", ())}
         of_properties |= stated[0]

@@ -11,6 +11,7 @@ from xml.etree.ElementTree import ParseError
 import networkx as nx
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Earlier
 from graphstack.data.text import as_text
 from graphstack.errors import GraphstackError, InputError
 from graphstack.readers.property_graph import Edge, Node, to_dataset
@@ -36,6 +37,7 @@ def from_networkx(
     target: str | None = None,
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    earlier: Earlier | None = None,
     node_type: str = "Node",
     edge_type: str = "edge",
 ) -> Dataset:
@@ -53,11 +55,24 @@ def from_networkx(
         key = _ID
         nodes = [n._replace(properties={**n.properties, _ID: cast(Any, n.ref)[1]}) for n in nodes]
     edges = list(_edges(graph, edge_type))
-    return to_dataset(nodes, edges, name=name, target=target, columns=columns, key=key, as_of=as_of)
+    return to_dataset(
+        nodes,
+        edges,
+        name=name,
+        target=target,
+        columns=columns,
+        key=key,
+        as_of=as_of,
+        earlier=earlier,
+    )
 
 
 def read_graph_file(
-    path: Path, recipe: Recipe, spec: GraphRecipe, columns: Mapping[str, str] | None
+    path: Path,
+    recipe: Recipe,
+    spec: GraphRecipe,
+    columns: Mapping[str, str] | None,
+    earlier: Earlier | None,
 ) -> Dataset:
     try:
         is_gml = ".gml" in [suffix.lower() for suffix in path.suffixes]
@@ -82,6 +97,7 @@ def read_graph_file(
         target=recipe.target,
         columns=columns,
         as_of=recipe.as_of,
+        earlier=earlier,
         node_type=spec.node_type,
         edge_type=spec.edge_type,
     )

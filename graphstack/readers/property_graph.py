@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.dates import DateColumn, is_cutoff, with_dates
 from graphstack.data.origins import Origin
+from graphstack.data.reading import Earlier, Meaning, schema_of, with_reading, with_unstated
 from graphstack.data.targets import match_name, retarget
 from graphstack.errors import InputError, unknown
 from graphstack.readers.graph_dates import Datings, as_it_stood, find_datings
@@ -19,12 +20,11 @@ from graphstack.readers.graph_nodes import (
     NodeType,
     choose_keys,
     find_properties,
-    find_target,
     looks_like_id,
     lower_name,
-    sort_nodes,
     unknown_property,
 )
+from graphstack.readers.graph_reading import GraphReading
 from graphstack.readers.graph_values import (
     ARGUMENT_KINDS,
     Unusable,
@@ -56,6 +56,7 @@ def to_dataset(
     key: Iterable[str] | str | None = (),
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    earlier: Earlier | None = None,
     guess_keys: bool = False,
     mapped: bool = False,
 ) -> Dataset:
@@ -67,20 +68,24 @@ def to_dataset(
     nodes = [node if node.labels else node._replace(labels=("Node",)) for node in nodes]
     if not nodes:
         raise InputError("The graph has no nodes. Add some, or name another source.")
-    head, equals, chosen_class = (target or "").partition("=")
-    edges = list(edges)
-    labelled = find_target(nodes, head.strip(), {edge.type for edge in edges}) if target else None
-    types = sort_nodes(nodes, labelled[0] if labelled else None)
+    edges, reading = list(edges), GraphReading(earlier)
+    target, labelled = reading.target(target, nodes, {edge.type for edge in edges})
+    _, equals, chosen_class = (target or "").partition("=")
+    types = reading.types(nodes)
     choose_keys(types, [key] if isinstance(key, str) else key or (), labelled, guess_keys)
+    reading.keep_keys(types, are_stated=bool(key))
     links = sort_edges(edges, types)
-    roles = _roles(columns or {}, types, links)
+    roles = reading.roles(_roles(columns or {}, types, links), types, links)
     datings = find_datings(types, links, roles[0], labelled)
     hidden: list[str] = []
     if is_cutoff(as_of):
         types, links, hidden = as_it_stood(types, links, datings, str(as_of), labelled)
-    conversion = _Conversion(name, types, links, roles, labelled)
+    conversion = _Conversion(name, types, links, roles, labelled, reading)
     data = conversion.build(mapped, hidden)
     data = with_dates(data, conversion.date_columns(datings), as_of)
+    if reading.is_fixed:
+        data = with_unstated(data, reading.before)
+    data = with_reading(data, {**reading.now, **schema_of(data), "predicates": conversion.meanings})
     if labelled:
         return retarget(data, f"{data.target_name}{equals}{chosen_class}")
     return retarget(data, target) if target else data
@@ -104,13 +109,17 @@ class _Conversion:
         links: Sequence[LinkType],
         roles: tuple[dict[tuple[str, str], str], dict[str, str]],
         target: tuple[str, str] | None,
+        reading: GraphReading,
     ) -> None:
+        self._reading = reading
+        self.meanings: dict[str, dict[str, Any]] = {}
         self._builder = DatasetBuilder(name)
         self._types, self._links, self._target = types, links, target
         self._roles, label_roles = roles
         self._values, self._named = shared_nodes(
             types, links, label_roles, target[0] if target else None
         )
+        self._named = reading.shared(types, self._values, self._named)
         self._domains: set[str] = set()
         self._type_names = {label: _fresh(lower_name(label), self._domains) for label in types}
         self._predicates = {target[1]} if target else set()
@@ -178,7 +187,7 @@ class _Conversion:
                 self._add_property(subject, name, column, self._own(name, type_name))
         for extra, places in nodes.extra_labels.items():
             origin = {"kind": "label", "label": label, "extra": extra}
-            name = self._own(lower_name(extra), type_name)
+            name = self._reading.name((label, ":", extra), self._own(lower_name(extra), type_name))
             self._add(
                 name,
                 subject.types,
@@ -191,6 +200,7 @@ class _Conversion:
         types = self._type_names[link.start], self._type_names[link.end]
         origin = {"type": link.type, "start": link.start, "end": link.end}
         wanted = "_".join([lower_name(link.type), *(types if qualified else ())])
+        wanted = self._reading.name(origin.values(), wanted)
         ids = [link.start_ids, link.end_ids]
         name = self._add(
             wanted,
@@ -211,6 +221,8 @@ class _Conversion:
         where, role = f"{subject.owner}.{name}", self._roles.get((subject.owner, name))
         if role == "ignore":
             return
+        wanted = self._reading.name((*subject.origin.values(), name), wanted)
+        column, role = self._reading.prepared(where, column, stated := role)
         try:
             if (
                 role is None
@@ -222,6 +234,7 @@ class _Conversion:
         except Unusable as reason:
             self._warnings.append(f"{where} is ignored: {reason}.")
             return
+        self._reading.note_form(where, values.form, stated)
         value_types = []
         for kind in ARGUMENT_KINDS[values.form]:
             is_position = values.form in ("positions", "vector") and kind == "category"
@@ -240,11 +253,14 @@ class _Conversion:
         if values.form == "flag":
             source = _with_false(source, subject, column)
         predicate = self._add(wanted, types, [*ids, *values.columns], origin, source)
+        self.meanings[Predicate(predicate, types).key] = Meaning(where).to_json()
         self._inferred.append(f"{where}: {_FORMS[values.form]}, as {predicate}")
 
     def _add_target(self, subject: _Subject, name: str, column: Column) -> None:
         where, role = f"{subject.owner}.{name}", self._roles.get((subject.owner, name))
+        column, role = self._reading.prepared(where, column, stated := role)
         kind, owners, labels = read_labels(column.values, role, where)
+        self._reading.note_form(where, kind, stated)
         ids = _chosen(subject.ids, [column.places[owner] for owner in owners])
         self._builder.add_labels(Predicate(name, subject.types), kind, ids, labels)
         meaning = {"binary": "true or false", "number": "a number"}.get(kind)

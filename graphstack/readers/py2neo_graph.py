@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Earlier
 from graphstack.readers.property_graph import Edge, Node, to_dataset
 
 
@@ -20,6 +21,7 @@ def from_py2neo(
     key: Iterable[str] | str | None = (),
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    earlier: Earlier | None = None,
 ) -> Dataset:
     """A node with no key property is known by its identity, or is numbered if it has none."""
     ordered = sorted(
@@ -42,5 +44,6 @@ def from_py2neo(
         key=key,
         columns=columns,
         as_of=as_of,
+        earlier=earlier,
         guess_keys=True,
     )

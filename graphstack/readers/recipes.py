@@ -60,7 +60,9 @@ def cook(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":
 
         replace(overrides, columns=None).refuse_for("a graph", recipe)
         path = _only(folder, recipe.graph.file)
-        data = read_graph_file(path, recipe, recipe.graph, overrides.columns)
+        data = read_graph_file(
+            path, recipe, recipe.graph, overrides.columns, overrides.recall(str(recipe.name))
+        )
     else:
         data = _cook_tables(recipe, folder, overrides)
     notes = recipe.model_dump(include={"description", "credit"}, exclude_none=True)
@@ -70,11 +72,19 @@ def cook(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":
 
 def _cook_tables(recipe: "Recipe", folder: Path, overrides: "Overrides") -> "Dataset":
     from graphstack.readers.tables.files import read_sheet
+    from graphstack.readers.tables.following import applicable, earlier_specs
     from graphstack.readers.tables.reader import check_table_count, read_sheets
 
     check_table_count(len(recipe.tables))
+    earlier = applicable(overrides.recall(str(recipe.name)), recipe)
+    before = earlier_specs(earlier.reading) if earlier else {}
     sheets = {
-        name: read_sheet(name, [_only(folder, each) for each in spec.file], spec, recipe.encoding)
+        name: read_sheet(
+            name,
+            [_only(folder, each) for each in spec.file],
+            before.get(name, spec),
+            recipe.encoding,
+        )
         for name, spec in recipe.tables.items()
         if not spec.optional or all(_matching(folder, each) for each in spec.file)
     }

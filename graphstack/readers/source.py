@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.reading import Earlier, Reading
 from graphstack.data.screen import screened
 from graphstack.errors import GraphstackError, InputError, listing
 from graphstack.readers.facts import is_fact_source, read_facts
@@ -60,15 +62,59 @@ def read(
     decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
         For fact files, `columns` makes a type an "entity", a "category" or a "number".
     """
-    options: dict[str, Any] = {
-        "as_of": as_of,
-        "encoding": encoding,
-        "decimal": decimal,
-        "day_first": day_first,
-    }
-    options["keep"] = keep or None
-    overrides = Overrides(columns, keys, write_recipe, force)
-    given = amended(Recipe(), target=target, name=name, **options)
+    how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
+    return read_as_before(
+        source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
+        columns=columns, keys=keys, write_recipe=write_recipe, force=force, **how,
+    )  # fmt: skip
+
+
+def read_as_before(
+    source: Any,
+    recall: Callable[[str], Earlier | None],
+    *,
+    folder: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    keys: Mapping[str, str | Sequence[str]] | None = None,
+    write_recipe: str | Path | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Dataset:
+    """As `read`. `recall` gives the earlier reading of a dataset of some name, if there is one."""
+    overrides = Overrides(columns, keys, write_recipe, force, recall)
+    options["keep"] = options.get("keep") or None
+    if isinstance(source, Dataset) and folder is None:
+        given = amended(Recipe(), **options)
+        overrides.refuse_for("a Dataset", given)
+        data = as_stated(source._sharing_facts(name=given.name) if given.name else source, given)
+        if given.target:
+            return data.with_target(given.target, keep=given.keep)
+        return screened(data, given.keep)
+    data, recipe = _read(source, folder, overrides, options)
+    return screened_as_before(data, recipe.keep, recall(data.name))
+
+
+def screened_as_before(data: Dataset, keep: Any, earlier: Earlier | None) -> Dataset:
+    """What was kept then is kept again, unless `keep` says what to keep now."""
+    if earlier and earlier.fixed:
+        return data  # nothing is learned from it, and the model says what it tests
+    return screened(data, keep or (earlier and [k for k in earlier.kept if k in data.tables]))
+
+
+def read_for_model(source: Any, reading: Reading, **how: Any) -> Dataset:
+    """New data, read as a model's training data was."""
+    how = {name: value for name, value in how.items() if value is not None}
+    if not isinstance(source, Dataset):
+        return read_as_before(source, lambda name: Earlier(reading, fixed=True), **how)
+    if how:
+        raise InputError(f"{listing(how)} is for files and tables, and {source.name} is a Dataset.")
+    return source
+
+
+def _read(
+    source: Any, folder: str | Path | None, overrides: Overrides, options: Mapping[str, Any]
+) -> tuple[Dataset, Recipe]:
+    given = amended(Recipe(), **options)
     if isinstance(source, str) and source in recipe_names():
         source = recipe_path(source)
     if isinstance(source, str | os.PathLike):
@@ -76,21 +122,17 @@ def read(
         if (path / RECIPE_FILE).is_file():
             path /= RECIPE_FILE
         if path.suffix.lower() == ".toml" and path.is_file():
-            recipe = amended(load_recipe(path), target=target, name=name, **options)
-            return screened(read_recipe(recipe, path, folder, overrides), recipe.keep)
+            recipe = amended(load_recipe(path), **options)
+            return read_recipe(recipe, path, folder, overrides), recipe
         source = path
     if folder is not None:
         raise InputError("--from (folder=) is for recipes. Give the path itself as the source.")
-    if isinstance(source, Path):
-        try:
-            return screened(_read_path(source, given, overrides), given.keep)
-        except PermissionError as error:
-            raise GraphstackError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    if isinstance(source, Dataset):
-        overrides.refuse_for("a Dataset", given)
-        data = as_stated(source._sharing_facts(name=given.name) if given.name else source, given)
-        return data.with_target(target, keep=given.keep) if target else screened(data, given.keep)
-    return screened(_read_object(source, given, overrides), given.keep)
+    if not isinstance(source, Path):
+        return _read_object(source, given, overrides), given
+    try:
+        return _read_path(source, given, overrides), given
+    except PermissionError as error:
+        raise GraphstackError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
@@ -111,9 +153,11 @@ def _read_path(path: Path, given: Recipe, overrides: Overrides) -> Dataset:
     if is_fact_source(path) and not (aims_at_table and "." in str(given.target)):
         replace(overrides, columns=None).refuse_for("fact files", given)
         encoding, kinds = given.encoding or "utf-8", cast(Any, overrides.columns)
-        data = read_facts(
-            path, target=given.target, name=given.name, encoding=encoding, kinds=kinds
-        )
+        reader = partial(read_facts, path, name=given.name, encoding=encoding, kinds=kinds)
+        earlier = overrides.recall(given.name or "")
+        data = reader(target=given.target, earlier=earlier)
+        if earlier is None and (earlier := overrides.recall(data.name)):  # the files named it
+            data = reader(target=given.target, earlier=earlier)
         is_export = (path / NOTES_FILE).is_file()  # it says what dates its source held
         return as_stated(data if is_export else with_fact_dates(data), given)
     graphs = [file.name for file in files if file.name.lower().endswith(_GRAPH_SUFFIXES)]
@@ -165,7 +209,7 @@ def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:
         return read_frames(source, given, overrides)
     replace(overrides, columns=None).refuse_for("a graph", given)
     options: dict[str, Any] = {"target": given.target, "columns": overrides.columns}
-    options["as_of"] = given.as_of
+    options |= {"as_of": given.as_of, "earlier": overrides.recall(given.name or "graph")}
     if is_subgraph(source):
         return from_py2neo(source, name=given.name or "graph", **options)
     if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):

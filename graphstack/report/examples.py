@@ -1,6 +1,6 @@
 """Finding the examples that a user names, in the model's dataset or in another."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,21 @@ from graphstack.data.rows import find_rows
 from graphstack.data.targets import retarget
 from graphstack.data.text import as_text
 from graphstack.errors import InputError, listing
+from graphstack.readers.source import read_for_model
 from graphstack.report.names import shown
 from graphstack.report.subject import Subject
 from graphstack.stack.chain import matched_levels
+
+
+def new_data(subject: Subject, source: Any, **how: Any) -> Dataset | None:
+    """A path, tables or a graph, read as the model's data was."""
+    if source is not None:
+        return read_for_model(source, subject.ensemble.reading, **how)
+    if given := [name for name, value in how.items() if value is not None]:
+        raise InputError(
+            f"{listing(given)} is for reading new data. Name that with --dataset (data=)."
+        )
+    return None
 
 
 def fitting(subject: Subject, data: Dataset | None) -> Dataset:

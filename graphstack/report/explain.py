@@ -43,12 +43,13 @@ def explain(
     model: Any,
     example: Any,
     *,
-    data: Dataset | None = None,
+    data: Any = None,
     world: str | None = None,
     outcome: Any = None,
     level: int | None = None,
     among: Any = None,
     top: int = 5,
+    **how: Any,
 ) -> Explanation:
     """Explain the prediction of a fitted model or a run for one example.
 
@@ -60,6 +61,7 @@ def explain(
     `among`; by default, a run's examples of the same role, or else all examples.
     """
     subject = Subject.of(model)
+    data = new_data(subject, data, **how)
     if subject.is_network:
         options = {"world": world, "outcome": outcome, "level": level, "top": top}
         found = subject.model.explain(example, data=data, **options)
@@ -82,7 +84,9 @@ def explain(
             _at_stage(subject, stage, rows[0], chosen), below=explanation, _top=top
         )
     assert explanation is not None
-    explanation = replace(explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data))
+    explanation = replace(
+        explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data)
+    )
     return with_link(explanation, subject, data)
 
 

@@ -15,7 +15,10 @@ from graphstack.stack.model_file import from_document
 
 
 def open_model(
-    path: str | PathLike[str], dataset: Any, find: Callable[[Any, Reading], Dataset], graph: Any = None
+    path: str | PathLike[str],
+    dataset: Any,
+    find: Callable[[Any, Reading], Dataset],
+    graph: Any = None,
 ) -> Subject:
     """`find` makes a Dataset of `dataset` and the model's reading. A stack's file has a default."""
     document = {} if is_jar_model(path) else read_document(path)

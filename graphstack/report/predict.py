@@ -25,18 +25,20 @@ def predict(
     model: Any,
     ids: Any = None,
     *,
-    data: Dataset | None = None,
+    data: Any = None,
     world: str | None = None,
     all_examples: bool = False,
     level: int | None = None,
     out: str | Path | None = None,
     force: bool = False,
+    **how: Any,
 ) -> pd.DataFrame:
     """Score the examples that have no label, those with the given `ids`, or `all_examples`.
 
-    `data` is another dataset with the model's predicates; if all its examples have labels, all
-    are scored. `out` names a .csv or .parquet file to write as well. It replaces earlier
-    predictions, and any other file only with `force`.
+    `data` is another Dataset with the model's predicates; if all its examples have labels, all
+    are scored. A path, tables or a graph are read as the training data was, with any of `read`'s
+    `as_of`, `encoding`, `decimal`, `day_first` and `columns`. `out` names a .csv or .parquet file
+    to write as well. It replaces earlier predictions, and any other file only with `force`.
 
     There is a row for each example: its ids, the predicted `value`, its `probability` (of two
     classes, the positive one's), the probability of each named class, and the `level` used.
@@ -50,7 +52,7 @@ def predict(
     id_columns = subject.ensemble.target.columns
     if out is not None:
         check_predictions(out, id_columns, force=force)
-    data = fitting(subject, data)
+    data = fitting(subject, new_data(subject, data, **how))
     other = subject.is_from_file or data._cache is not subject.data._cache
     rows = _wanted(data, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))

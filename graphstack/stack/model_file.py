@@ -17,6 +17,7 @@ from graphstack.learn import model_file as plain
 from graphstack.learn.estimator import checked_dataset
 from graphstack.learn.jars import is_jar_model, load_jar_model
 from graphstack.learn.named import refuse_named_examples
+from graphstack.readers.source import read_for_model
 from graphstack.stack.classifier import StackedClassifier
 from graphstack.stack.levels import Groups, Level, Stacked, with_predicates
 from graphstack.stack.origin import Origin
@@ -69,19 +70,22 @@ class _Document(_Part):
 
 
 def load_model(
-    path: str | PathLike[str], data: Dataset, *, graph: Any = None, kind: str | None = None
+    path: str | PathLike[str], data: Any, *, graph: Any = None, kind: str | None = None, **how: Any
 ) -> Any:
     """Read a model that `save` wrote, or one of BoostSRL's. It predicts from the facts in `data`.
 
-    `data` needs the predicates that the model tests. A model with a `.cypher` template of your
-    own also needs a `graph` that holds `data`. `kind` is for BoostSRL's models: "rdn",
-    "regression", "mln" or "mln_clauses".
+    `data` is a Dataset with the predicates that the model tests, or a path, tables or a graph to
+    read as the training data was, with `as_of` and such options of `read`. A model with a
+    `.cypher` template of your own also needs a `graph` that holds `data`. `kind` is for
+    BoostSRL's models: "rdn", "regression", "mln" or "mln_clauses".
     """
     if is_jar_model(path):
-        return load_jar_model(path, data, kind=kind)
+        return load_jar_model(path, read_for_model(data, {}, **how), kind=kind)
     if kind is not None:
         raise InputError(f"kind= is for BoostSRL's models, and {path} is not one. Leave it out.")
-    return from_document(plain.read_document(path), data, graph=graph)
+    document = plain.read_document(path)
+    data = read_for_model(data, plain.reading_in(document), **how)
+    return from_document(document, data, graph=graph)
 
 
 def save_model(model: Stacker, path: str | PathLike[str], *, with_ids: bool, force: bool) -> None:

@@ -12,7 +12,15 @@ from hypothesis import strategies as st
 
 import graphstack as gs
 
-FLAGS = [("yes", "no"), ("true", "false"), ("1", "0"), ("Y", "N"), ("T", "F"), (True, False), (1, 0)]
+FLAGS = [
+    ("yes", "no"),
+    ("true", "false"),
+    ("1", "0"),
+    ("Y", "N"),
+    ("T", "F"),
+    (True, False),
+    (1, 0),
+]
 
 
 def fitted(data, **options):

@@ -68,6 +68,8 @@ def _read(
 
             data = read_export(Source.read(path / NOTES_FILE), texts, target=target, kinds=kinds)
         else:
-            data = read_task(layout.name, texts, target=target, kinds=kinds, encoding=encoding, earlier=earlier)
+            data = read_task(
+                layout.name, texts, target=target, kinds=kinds, encoding=encoding, earlier=earlier
+            )
             data = replace(data, warnings=(*layout.warnings, *data.warnings))
     return data

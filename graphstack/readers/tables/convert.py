@@ -10,6 +10,7 @@ import numpy as np
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.dates import with_dates
 from graphstack.data.origins import Origin
+from graphstack.data.reading import Meaning
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.errors import InputError
 from graphstack.readers.recipe_format import Recipe
@@ -43,9 +44,10 @@ class Conversion:
             for name, plan in plans.items()
             if plan.rows == "entities"
         }
-        self._names = _predicate_names(plans, self.timeline.has_cutoff)
+        self.names = _predicate_names(plans, self.timeline.has_cutoff)
         self._types = {*plans, *(link.table for p in plans.values() for link in p.links.values())}
         self._kinds: dict[str, Kind] = {}
+        self.meanings: dict[str, Meaning] = {}
         self._modes: list[Mode] = []
         self._builder = DatasetBuilder(recipe.name or "tables")
 
@@ -67,7 +69,7 @@ class Conversion:
             if plan.label is not None:
                 self._add_labels(plan, plan.label, subject)
         data = self._builder.build(modes=self._modes)
-        return with_dates(data, self.timeline.columns(self._names), self._recipe.as_of)
+        return with_dates(data, self.timeline.columns(self.names), self._recipe.as_of)
 
     def _linked(self, plan: Plan, name: str) -> Argument:
         link = plan.links[name]
@@ -89,7 +91,7 @@ class Conversion:
         return [(plan.name, ids)]
 
     def _add_attribute(self, plan: Plan, name: str, role: str, subject: list[Argument]) -> None:
-        predicate = self._names[plan.name, name]
+        predicate = self.names[plan.name, name]
         if role in ("list", "words"):
             rows, cells = values.spread_items(plan.sheet.columns[name], role)
             subject = [(type_name, ids[rows]) for type_name, ids in subject]
@@ -100,7 +102,7 @@ class Conversion:
     def _add_weights(self, plan: Plan, subject: list[Argument]) -> None:
         by_role = {role: name for name, role in plan.attributes().items()}
         weighted = [
-            (self._value_type(self._names[plan.name, name], role), self._cells(plan, name))
+            (self._value_type(self.names[plan.name, name], role), self._cells(plan, name))
             for role in ("category", "number")
             for name in [by_role[role]]
         ]
@@ -137,20 +139,43 @@ class Conversion:
         self, plan: Plan, column: str | None, arguments: list[Argument], *, one_way: bool = False
     ) -> None:
         """The facts of a column or, with none, of the table's rows."""
-        name, types = self._names[plan.name, column], tuple(each for each, _ in arguments)
+        name, types = self.names[plan.name, column], tuple(each for each, _ in arguments)
         self._builder.declare_origin(Predicate(name, types).key, self._origin(plan, column))
         complete = _complete(arguments)
         columns = [cells[complete].tolist() for _, cells in arguments]
         self._builder.add_facts(Predicate(name, types), columns)
-        if plan.spec.symmetric and not one_way and types[1:2] == types[:1]:
+        symmetric = plan.spec.symmetric and not one_way and types[1:2] == types[:1]
+        self.meanings[Predicate(name, types).key] = self._meaning(plan, column, symmetric)
+        if symmetric:
             self._builder.add_facts(Predicate(name, types), [*columns[1::-1], *columns[2:]])
         self._modes += self._modes_of(name, types)
+
+    def _meaning(self, plan: Plan, column: str | None, symmetric: bool = False) -> Meaning:
+        role = plan.roles.get(column or "", "")
+        if column is None and plan.rows == "tuples":
+            ids = [each for each in plan.sheet.columns if each in plan.links]
+        elif column is None:
+            ids = _joined_by(plan, self._plans) or outer_links(plan, self._plans)
+        elif plan.rows == "entities":
+            ids = list(plan.key) if column == plan.label and len(plan.key) == 1 else []
+        else:
+            ids = outer_links(plan, self._plans)
+        return Meaning(
+            place=f"{plan.name}.{column}" if column else plan.name,
+            role="age" if role == "date" and self.timeline.has_cutoff else role,
+            ids=ids if len(ids) > 1 or (column and column == plan.label) else (),
+            symmetric=symmetric,
+            written=values.written_flags(plan.sheet.columns[column or ""])
+            if role == "flag"
+            else {},
+            missing=plan.spec.missing,
+        )
 
     def _origin(self, plan: Plan, column: str | None) -> Origin:
         if column is None:
             return Origin("stated" if plan.rows == "tuples" else "table", plan.name)
         pair = _joined_by(plan, self._plans)
-        needs = [f"{self._names[plan.name, None]}/{len(pair)}"] if pair else ()
+        needs = [f"{self.names[plan.name, None]}/{len(pair)}"] if pair else ()
         return Origin("link" if column in plan.links else "column", plan.name, column, needs)
 
     def _modes_of(self, name: str, types: Sequence[str]) -> Iterator[Mode]:
@@ -188,8 +213,9 @@ class Conversion:
                 f"{plan.name}.{name} cannot be the target: that must hold yes or no, numbers, or "
                 f"up to {MAX_CLASSES:,} classes. Choose another column."
             )
-        target = Predicate(self._names[plan.name, name], tuple(each for each, _ in subject))
+        target = Predicate(self.names[plan.name, name], tuple(each for each, _ in subject))
         self._builder.declare_origin(target.key, self._origin(plan, name))
+        self.meanings[target.key] = self._meaning(plan, name)
         for split, rows in _splits(plan, labelled).items():
             ids = [i[rows].tolist() for _, i in subject]
             own = list(compress(given, rows[labelled].tolist()))
@@ -247,8 +273,17 @@ def _predicate_names(plans: Plans, as_ages: bool) -> dict[tuple[str, str | None]
     uses = Counter(name.casefold() for name in wanted.values())
     taken = {name for name in wanted.values() if uses[name.casefold()] == 1}
     taken |= {name for (_, column), name in wanted.items() if column is None}
+    kept = {
+        (table, column): plans[table].predicates[column]
+        for table, column in wanted
+        if column in plans[table].predicates
+    }
+    reserved = set(kept.values())
+    taken |= reserved
     for (table, column), name in wanted.items():
-        if column is not None and uses[name.casefold()] > 1:
+        if (table, column) in kept:
+            wanted[table, column] = kept[table, column]
+        elif column is not None and (uses[name.casefold()] > 1 or name in reserved):
             name = f"{table}_{name}"
             while name in taken:
                 name += "_"

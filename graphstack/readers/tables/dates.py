@@ -17,6 +17,7 @@ from graphstack.readers.tables.sheet import Column, Mask, Sheet
 
 SECONDS_A_DAY = 86_400
 NEARLY_ALL = 0.9  # of the rows: a date that fewer have cannot say when each came to be
+ORDERS: dict[bool | None, str] = {True: "day first", False: "month first"}
 Seconds = NDArray[np.float64]  # since 1970; NaN where there is no date
 
 _MONTH_NAMES = (
@@ -63,6 +64,7 @@ _WITH_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d?\W\w{1,9}\W\d\d(?![\d:])")
 _PERIOD = re.compile(r"(?i)(?:19|20)\d\d\W?[qwh]\d\d?|[qwh]\d\d?\W(?:19|20)\d\d")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?")
 _MONTH_NUMBER = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
+_TWO_NUMBERS = re.compile(r"\D*\d\d?[-/]\d\d?[-/]")
 _SAMPLE = 100
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAY = re.compile(r"[1-6]\d{4}(?:\.\d+)?")
@@ -179,24 +181,46 @@ def _orders(day_first: bool | None) -> tuple[bool, ...]:
     return (True, False) if day_first is None else (day_first,)
 
 
+def order_shown(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes first, if these are dates and one of them shows it."""
+    for text in texts:
+        parts = _parts(text)
+        if parts is None and not is_blank(text):
+            break
+        if parts and "first" in parts and max(int(parts["first"]), int(parts["second"])) > 12:
+            return int(parts["first"]) > 12
+    return None
+
+
+def order_in(sheet: Sheet, column: Column) -> bool | None:
+    """As this column shows, else as it was read before, else as the table's others show."""
+    if not any(map(_TWO_NUMBERS.match, column.texts)):
+        return None
+    shown = order_shown(filter(looks_like_date, column.texts))
+    if shown is None and sheet.habits.get(column.name) in ORDERS.values():
+        return sheet.habits[column.name] == ORDERS[True]
+    if shown is not None or _doubtful(column) is None:
+        return shown
+    others = (order_shown(each.texts) for each in sheet.columns.values())
+    return next((each for each in others if each is not None), None)
+
+
+def _doubtful(column: Column) -> int | None:
+    """The code of the first date that has two readings."""
+    for code, text in enumerate(column.texts):
+        parts = _parts(text)
+        if parts and "first" in parts and int(parts["first"]) != int(parts["second"]):
+            return code
+    return None
+
+
 def _order(sheet: Sheet, column: Column) -> bool:
-    """Whether the day comes first: as this column shows, else as the table's others do."""
-    doubtful = None
-    for other in [column, *sheet.columns.values()]:
-        for code, text in enumerate(other.texts):
-            parts = _parts(text)
-            if parts is None and other is not column and not is_blank(text):
-                break
-            if parts and "first" in parts:
-                first, second = int(parts["first"]), int(parts["second"])
-                if max(first, second) > 12:
-                    return first > 12
-                if doubtful is None and first != second:
-                    doubtful = code
-        if doubtful is None:
-            return True
+    if (order := order_in(sheet, column)) is not None:
+        return order
+    if (doubtful := _doubtful(column)) is None:
+        return True
     question = (
-        f"{sheet.cite(column, doubtful or 0)}, and no date shows whether the day or the month "
+        f"{sheet.cite(column, doubtful)}, and no date shows whether the day or the month "
         "comes first. Say --day-first or --month-first (day_first= in Python)."
     )
     raise Questions([question], meanwhile={"day_first": True})

@@ -224,7 +224,9 @@ def _table_names(
 
 def _resemble(first: str, second: str) -> bool:
     """As `orders` and `orders_july` do, or `orders_2023` and `orders_2024`."""
-    words = [{each for each in names.tokens(name) if not each.isdigit()} for name in (first, second)]
+    words = [
+        {each for each in names.tokens(name) if not each.isdigit()} for name in (first, second)
+    ]
     return bool(words[0] & words[1]) or words[0] == words[1]
 
 
@@ -328,7 +330,9 @@ def _habits(plan: Plan, recipe: Recipe) -> dict[str, str]:
             habit = recipe.decimal or numbers.mark_in(plan.sheet, column)
         elif role == "date":
             stated = recipe.day_first
-            habit = dates.ORDERS.get(dates.order_in(plan.sheet, column) if stated is None else stated)
+            habit = dates.ORDERS.get(
+                dates.order_in(plan.sheet, column) if stated is None else stated
+            )
         if habit := habit or plan.sheet.habits.get(name):
             habits[name] = habit
     return habits

@@ -78,21 +78,34 @@ def read_numbers(sheet: Sheet, column: Column, decimal: str | None) -> Column:
     return column.with_texts(text or "" for text in texts)
 
 
-def _decimal_mark(sheet: Sheet, column: Column) -> str:
-    """Settled by the column, else by the table's other numbers, else by its separator."""
-    if shown := _mark_shown(column.texts):
+def mark_in(sheet: Sheet, column: Column) -> str | None:
+    """As the column shows, else as it was read before, else as the table's other numbers show."""
+    if column.hint == "number":
+        return None
+    if shown := mark_shown(column.texts):
         return shown
-    doubtful = [i for i, text in enumerate(column.texts) if _has_mark(text) and not is_blank(text)]
-    if not doubtful:
-        return "."
+    if sheet.habits.get(column.name) in _PATTERNS:
+        return sheet.habits[column.name]
+    if not _doubtful(column):
+        return None
     elsewhere = {
         mark
         for other in islice(sheet.columns.values(), _SAMPLE)
         if all(map(could_be_number, other.texts[:_SAMPLE]))
-        and (mark := _mark_shown(other.texts[:_SAMPLE]))
+        and (mark := mark_shown(other.texts[:_SAMPLE]))
     }
-    if len(elsewhere) == 1:
-        return elsewhere.pop()
+    return elsewhere.pop() if len(elsewhere) == 1 else None
+
+
+def _doubtful(column: Column) -> list[int]:
+    return [i for i, text in enumerate(column.texts) if _has_mark(text) and not is_blank(text)]
+
+
+def _decimal_mark(sheet: Sheet, column: Column) -> str:
+    if mark := mark_in(sheet, column):
+        return mark
+    if not (doubtful := _doubtful(column)):
+        return "."
     if sheet.separator != ";" and not any("," in text for text in column.texts):
         return "."
     question = (
@@ -102,7 +115,7 @@ def _decimal_mark(sheet: Sheet, column: Column) -> str:
     raise Questions([question], meanwhile={"decimal": ","})
 
 
-def _mark_shown(texts: Iterable[str]) -> str | None:
+def mark_shown(texts: Iterable[str]) -> str | None:
     """The decimal mark of the first text that can be read with only one of them."""
     for text in filter(_has_mark, texts):
         fitting = [mark for mark in _PATTERNS if read_number(text, mark)]

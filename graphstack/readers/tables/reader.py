@@ -1,18 +1,19 @@
 """Sheets and a recipe, however incomplete, become a Dataset."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from graphstack.data import Dataset
 from graphstack.data.dates import NOW, all_came_first, is_cutoff
 from graphstack.data.hindsight import hindsight_questions
+from graphstack.data.reading import Earlier
 from graphstack.data.targets import retarget
 from graphstack.errors import InputError, Questions
 from graphstack.files import check_file
 from graphstack.readers.recipe_format import ARROW, RECIPE, Recipe, amended, save_recipe
-from graphstack.readers.tables import summary
+from graphstack.readers.tables import following, summary
 from graphstack.readers.tables.convert import Conversion
 from graphstack.readers.tables.keys import find_keys_and_links
 from graphstack.readers.tables.parts import join_test_rows
@@ -31,6 +32,7 @@ class Overrides:
     keys: Mapping[str, str | Sequence[str]] | None = None
     write_recipe: str | Path | None = None
     force: bool = False
+    recall: Callable[[str], Earlier | None] = lambda name: None  # how such data was read before
 
     def __post_init__(self) -> None:
         examples = {"columns": '{"people.zip": "category"}', "keys": '{"people": "id"}'}
@@ -61,22 +63,34 @@ class Overrides:
 
 def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Overrides) -> Dataset:
     """All that the user must settle is asked at once, before any recipe is written."""
+    recalled = overrides.recall(recipe.name or "tables")
+    earlier, stated = following.applicable(recalled, recipe), following.statement(recipe)
+    if earlier:
+        sheets, recipe, columns = following.followed(
+            sheets, recipe, overrides.columns or {}, earlier
+        )
+        overrides, stated = replace(overrides, columns=columns), earlier.reading["stated"]
+    sheets = following.with_label_column(sheets, recipe)
     recipe, questions = _overridden(recipe, sheets, overrides), []
     while True:
         try:
-            data, plans, open_questions = _converted(sheets, recipe)
+            data, plans, open_questions = _converted(sheets, recipe, earlier, stated)
             break
         except Questions as asked:
             questions += asked.questions
             recipe = amended(recipe, **asked.meanwhile)
-    if questions := [*questions, *(open_questions or hindsight_questions(data))]:
+    if not open_questions and not (recalled and recalled.fixed):
+        open_questions = hindsight_questions(data)
+    if questions := [*questions, *open_questions]:
         raise Questions(questions)
     if overrides.write_recipe is not None:
         save_recipe(summary.as_recipe(plans, recipe), overrides.write_recipe, force=overrides.force)
     return data
 
 
-def _converted(sheets: Mapping[str, Sheet], recipe: Recipe) -> tuple[Dataset, Plans, list[str]]:
+def _converted(
+    sheets: Mapping[str, Sheet], recipe: Recipe, earlier: Earlier | None, stated: str
+) -> tuple[Dataset, Plans, list[str]]:
     plans = stated_plans(join_test_rows(sheets, recipe), recipe.tables)
     chosen_class = _mark_target(plans, recipe.target)
     find_keys_and_links(plans)
@@ -84,6 +98,8 @@ def _converted(sheets: Mapping[str, Sheet], recipe: Recipe) -> tuple[Dataset, Pl
         find_roles(plan, plans)
     for plan in plans.values():
         find_shape(plan, plans)
+    if earlier:
+        following.name_as_before(plans, earlier, as_ages=is_cutoff(recipe.as_of))
     conversion = Conversion(plans, recipe)
     data = conversion.facts_and_labels()
     if chosen_class is not None:
@@ -93,6 +109,10 @@ def _converted(sheets: Mapping[str, Sheet], recipe: Recipe) -> tuple[Dataset, Pl
     about = {
         **data.about,
         "inferred": list(summary.describe(plans, conversion.hidden, recipe.as_of)),
+        "reading": {
+            **following.settled(plans, recipe, conversion.names, conversion.meanings),
+            "stated": stated,
+        },
     }
     warnings = (*data.warnings, *summary.warnings(plans, data))
     data = replace(data, about=about, warnings=warnings)

@@ -1,6 +1,7 @@
 """A whole model as a query or, if it is stacked, as a short script."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from graphstack.errors import InputError
@@ -54,7 +55,9 @@ def to_cypher(
     translator = Translator(subject.ensemble, places)
     kept = list(dict.fromkeys([*translator.head, translator.home]))
     source = places.examples(target, translator.head)
-    scores = scoring(subject.ensemble, translator, source, kept, subject.output_names)
+    scores = scoring(
+        top.estimator, partial(Translator, places=places), source, kept, subject.output_names
+    )
     clauses = [
         title,
         *places.guard(),

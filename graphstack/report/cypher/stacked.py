@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from graphstack.data import Predicate
 from graphstack.errors import InputError
 from graphstack.graph.cypher import literal, quote
+from graphstack.learn.rules import Ensemble
 from graphstack.report.cypher import labels
 from graphstack.report.cypher.goals import Translator, head_variables
 from graphstack.report.cypher.places import Facts, Places, argument_nodes, collected, demand
@@ -108,26 +109,26 @@ class Stack:
         ]
 
     def _score(self, level: Level) -> str:
-        ensemble, stacked = (
-            level.estimator.ensemble_,
-            {each.name: each for each in level.predicates},
-        )
+        stacked = {each.name: each for each in level.predicates}
 
-        def facts(
-            predicate: Predicate, place: int | None, node: str, given: Sequence[str | None]
-        ) -> Facts | None:
-            if (each := stacked.get(predicate.name)) is None:
-                return None
-            return self._stacked_facts(level, each, place, node, given, translator)
+        def translate(ensemble: Ensemble) -> Translator:
+            def facts(
+                predicate: Predicate, place: int | None, node: str, given: Sequence[str | None]
+            ) -> Facts | None:
+                if (each := stacked.get(predicate.name)) is None:
+                    return None
+                return self._stacked_facts(level, each, place, node, given, translator)
 
-        translator = Translator(ensemble, self._places, facts)
+            translator = Translator(ensemble, self._places, facts)
+            return translator
+
         source = "\n".join(
             f"MATCH {each}" for each in [f"(example:{self._scratch})", *self._arrows()]
         )
         kept = ["example", *self._head]
         return "\n".join([
             comment(f"{level_title(level)}."),
-            scoring(ensemble, translator, source, kept, self._subject.output_names),
+            scoring(level.estimator, translate, source, kept, self._subject.output_names),
             f"SET example.level{level.index} = outputs",
         ])  # fmt: skip
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from graphstack.data import Dataset, Domain, Predicate, Rows, Table
-from graphstack.learn.predict import check_schema
+from graphstack.learn.matching import matched
 from graphstack.stack.joint.dependencies import Dependency
 from graphstack.stack.levels import Groups, Outputs, free_name, rounded
 from graphstack.stack.origin import Origin
@@ -60,10 +60,7 @@ class Conditional:
     def adopt(self, data: Dataset) -> Dataset:
         """`data` with this target, if it has the facts that the trees test."""
         data, ensemble = self.origin.adopt(data, votes=True), self.estimator.ensemble_
-        shares = {each.name for each in self.shares}
-        facts = tuple(each for each in ensemble.predicates if each.name not in shares)
-        check_schema(replace(ensemble, predicates=facts), data)
-        return data
+        return matched(ensemble, data, {each.name for each in self.shares})
 
 
 def name_shares(
