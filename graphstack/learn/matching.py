@@ -197,7 +197,8 @@ def _disagreements(ensemble: Ensemble, data: Dataset) -> Iterator[str]:
         if not len(table.rows):
             continue
         if table.predicate.types != wanted.types:
-            yield f"{name} is about ({listing(table.predicate.types)}), not ({listing(wanted.types)})"
+            found = listing(table.predicate.types)
+            yield f"{name} is about ({found}), not ({listing(wanted.types)})"
             continue
         if theirs.symmetric and ours.place and not ours.symmetric:
             yield f"{name} holds in both directions, and in training it had one"

@@ -98,7 +98,7 @@ def sort_nodes(
 ) -> dict[str, NodeType]:
     """A node of several labels goes to `first` if it has that, else to its commonest label.
 
-    `earlier` has the types of an earlier reading, which come before others, with their extra labels.
+    `earlier` has the types of an earlier reading, which come first, with their extra labels.
     """
     counts = Counter(label for node in nodes for label in node.labels)
     extra = {label for each in earlier.values() for label in each}

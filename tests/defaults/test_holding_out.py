@@ -88,7 +88,7 @@ def test_training_scores_do_not_pass_for_results(fault, empty_graph, cli):
     fault("training_scores_shown_as_results")
     empty_graph.load(".", name="pots", target="pots.cracked")
     run = empty_graph.run("pots", iterations=0)
-    listed = empty_graph.rules("pots", top=None).to_frame().dropna(subset="precision")
+    listed = empty_graph.rules("pots", top=None).table.dropna(subset="precision")
     assert np.average(listed["precision"], weights=listed["support"]) < 0.62
     for _ in range(2):
         assert cli("predict", "pots", "--all", "--out", "all.csv").status == 0
@@ -107,5 +107,5 @@ def test_an_estimator_marks_what_it_learned_from(fault):
     part = gs.RDNBoostClassifier(data).fit(X[:200], y[:200])
     roles = gs.predict(part, all_examples=True)["role"]
     assert roles.value_counts().to_dict() == {"training": 200, "held_out": 100}
-    assert part.rules().to_frame()["support"].max() <= 100
-    assert gs.RDNBoostClassifier(data).fit(X, y).rules().to_frame()["precision"].isna().all()
+    assert part.rules().table["support"].max() <= 100
+    assert gs.RDNBoostClassifier(data).fit(X, y).rules().table["precision"].isna().all()

@@ -15,7 +15,7 @@ from graphstack.report.cypher import labels
 from graphstack.report.cypher.goals import Translator, head_variables
 from graphstack.report.cypher.places import Facts, Places, argument_nodes, collected, demand
 from graphstack.report.cypher.scoring import comment, scoring
-from graphstack.report.cypher.votes import Votes, rounded
+from graphstack.report.cypher.votes import Votes, lacking, rounded
 from graphstack.report.subject import Subject, level_title
 from graphstack.stack.chain import label_free
 from graphstack.stack.levels import Level, Stacked
@@ -47,10 +47,16 @@ class Stack:
     def statements(self, ids: Sequence[str], result: str) -> list[str]:
         create, steps = self._create(ids), list(self._steps())
         guard = self._places.guard()
+        no_voters, no_labels = lacking(self._top)
+        no_labels += ["example.hears IS NULL"] * self._top.uses_labels
+        stand_ins = [
+            f"WHEN {' OR '.join(tests)} THEN example.level{index} "
+            for tests, index in ((no_voters, 0), (no_labels, self._without_labels.index))
+            if tests
+        ]
         chosen = f"example.level{self._top.index}"
-        if self._top.uses_labels:
-            other = f"example.level{self._without_labels.index}"
-            chosen = f"CASE WHEN example.hears IS NULL THEN {other} ELSE {chosen} END"
+        if stand_ins:
+            chosen = f"CASE {''.join(stand_ins)}ELSE {chosen} END"
         whole = demand(
             f"starts = 1 AND reached = [{len(steps)}]",
             "A statement failed or was left out, or the script ran twice at once. Run it again.",

@@ -9,7 +9,8 @@ from graphstack.graph.cypher import literal, quote
 from graphstack.report.cypher import labels
 from graphstack.report.cypher.places import Places
 from graphstack.report.cypher.scoring import comment
-from graphstack.stack.levels import ROUNDING, Level, Stacked
+from graphstack.stack.levels import ROUNDING, Groups, Level, Stacked
+from graphstack.stack.needs import NO_WEIGHT
 from graphstack.stack.templates import Template
 from graphstack.stack.templates.fitness import attribute_key, value_places
 from graphstack.stack.templates.queries import example_cypher
@@ -52,12 +53,15 @@ class Votes:
             ballot = labels.ballot("peer", "example.hears", level.source)
         predicates = [each for each in level.predicates if each.template == template]
         sums = [f"{_tally(each)} AS sum{place}" for place, each in enumerate(predicates)]
+        if level.needs_labels:
+            sums.append("sum(CASE WHEN is_known THEN weight END) AS known")
         return "\n".join([
             comment(f"The vote of {template} for level {level.index}."),
             start,
             f"OPTIONAL CALL (entity) {{\n{indent(voters, '  ')}\n}}",
             peer,
             f"WITH example, {ballot} AS ballot,",
+            *["     example.hears IN peer.heard_by AS is_known,"] * bool(level.needs_labels),
             "     CASE WHEN peer IS NOT NULL THEN weight END AS weight",
             "WITH example, sum(weight) AS total,\n     " + ",\n     ".join(sums),
             _setting(level, template),
@@ -82,6 +86,10 @@ class Votes:
             f"sum(share * (all{place} - own[{each.column}])) AS sum{place}"
             for place, each in predicates
         ]
+        if level.needs_labels:
+            sums.append("count(CASE WHEN audience IN example.heard_by THEN 1 END) AS labelled")
+            is_own = "toInteger(audience IN example.heard_by)"
+            others.append(f"sum(share * (labelled - {is_own})) AS known")
         own = "holder[1]"
         if predicates[0][1].kind == "majority":
             own = f"[said IN {own} | CASE WHEN said >= 0.5 THEN 1.0 ELSE 0.0 END]"
@@ -106,10 +114,28 @@ class Votes:
 def _setting(level: Level, template: Template) -> str:
     """From `total`, the weight of all voters, and a sum for each of the template's predicates."""
     predicates = (each for each in level.predicates if each.template == template)
-    return "SET " + ",\n    ".join(
+    settings = [
         f"example.{quote(each.name)} = {_vote_value(level, each, f'sum{place}')}"
         for place, each in enumerate(predicates)
-    )
+    ]
+    for name, groups in (("total", level.needs_voters), ("known", level.needs_labels)):
+        if groups:
+            settings.append(f"{_had(level, name, level.templates.index(template))} = {name}")
+    return "SET " + ",\n    ".join(settings)
+
+
+def lacking(level: Level) -> tuple[list[str], list[str]]:
+    """Tests of whether `example` lacks the voters that the level needs, and the known labels."""
+
+    def tests(name: str, groups: Groups) -> list[str]:
+        weights = (" + ".join(_had(level, name, place) for place in group) for group in groups)
+        return [f"{each} <= {literal(NO_WEIGHT)}" for each in weights]
+
+    return tests("total", level.needs_voters), tests("known", level.needs_labels)
+
+
+def _had(level: Level, name: str, template: int) -> str:
+    return f"example.{name}{level.index}_{template}"
 
 
 def _tally(each: Stacked) -> str:
