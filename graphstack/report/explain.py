@@ -15,7 +15,7 @@ from graphstack.learn.prover import count_solutions
 from graphstack.learn.rules import Literal, paths
 from graphstack.report.conditions import Conditions, conditions_of, essential
 from graphstack.report.evidence import Witness
-from graphstack.report.examples import example_name, fitting, locate
+from graphstack.report.examples import example_name, fitting, locate, new_data
 from graphstack.report.explanation import (
     FACTS_SHOWN,
     Contribution,

@@ -12,7 +12,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import InputError
 from graphstack.exporters.predictions import check_predictions, save_predictions
-from graphstack.report.examples import fitting, locate
+from graphstack.report.examples import fitting, locate, new_data
 from graphstack.report.held_out import were_taught
 from graphstack.report.names import counted
 from graphstack.report.subject import Subject
