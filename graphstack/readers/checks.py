@@ -195,7 +195,7 @@ def _overlaps(data: Dataset) -> Iterator[str]:
         if chosen.any():
             yield (
                 f"{chosen.sum():,} of the {len(test):,} test examples {verb} a training example, "
-                f"so test scores may be too high: {_named(data, test[chosen])}."
+                f"so a run does not train on those: {_named(data, test[chosen])}."
             )
 
 
