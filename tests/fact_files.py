@@ -64,7 +64,10 @@ def jar_results(path):
 
 
 def infer(jar, folder, model, target, trees, *flags):
-    """Run a jar on the test examples of an exported folder."""
-    where = ["-test", "test", "-model", str(model), "-aucJarPath", str(jar_path(jar).parent)]
-    run_jar(jar, ["-i", *flags, *where, "-target", target, "-trees", str(trees)], folder)
-    return jar_results(folder / "test" / f"results_{target}.db")
+    """Run a jar on all the examples of an exported folder."""
+    results = {}
+    for part in ("train", "test"):
+        where = ["-test", part, "-model", str(model), "-aucJarPath", str(jar_path(jar).parent)]
+        run_jar(jar, ["-i", *flags, *where, "-target", target, "-trees", str(trees)], folder)
+        results |= jar_results(folder / part / f"results_{target}.db")
+    return results

@@ -40,7 +40,7 @@ _BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", 
 _NOES = _BLANKS | {"no", "n", "false", "f", "0"}
 # Their authors chose these predicates for what they say of the label: only professors have a
 # position, and that is no slip.
-_HAND_WRITTEN = ("stated", "rule", "unknown")
+HAND_WRITTEN = ("stated", "rule", "unknown")
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
@@ -142,7 +142,7 @@ class _Judge:
             rows = data.entities[labels.target.types[0]]
             rows = self._described(rows[find_rows(rows, labels.rows) < 0], training)
         # Fact files list their examples: an entity that is none is not there to be predicted.
-        if len(test) and all(each.kind in _HAND_WRITTEN for each in self._origins.values()):
+        if len(test) and all(each.kind in HAND_WRITTEN for each in self._origins.values()):
             rows = rows[:0]
         others = rows if len(rows) else test[find_rows(test, training) < 0]
         return np.concatenate([training, others]), bool(len(rows))
@@ -242,7 +242,7 @@ class _Judge:
             origin.kind == "unknown" and self._was_fact
         ):  # a rule may have derived it from the target
             return len(view.places) == len(view.table.predicate.types)
-        return origin.kind not in _HAND_WRITTEN
+        return origin.kind not in HAND_WRITTEN
 
     def _is_copy(self, view: _View, filled: Mask, origin: Origin) -> bool:
         """Whether its pairs are the true examples of a link, and hardly any others."""
@@ -257,7 +257,7 @@ class _Judge:
         unseen = np.concatenate([unseen, labels.rows[labels.splits == SPLITS.index("test")]])
         positives = self._rows[: self._size][true]
         pairs = pairs[np.isin(pairs[:, 0], positives[:, 0]) & (find_rows(pairs, unseen) < 0)]
-        if labels.target.types[1:] == labels.target.types[:1] and origin.kind not in _HAND_WRITTEN:
+        if labels.target.types[1:] == labels.target.types[:1] and origin.kind not in HAND_WRITTEN:
             positives = np.concatenate([positives, positives[:, [0, 2, 1]]])
         return bool(len(pairs)) and (find_rows(pairs, positives) >= 0).mean() >= 0.98
 

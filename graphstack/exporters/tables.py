@@ -10,7 +10,10 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Table
+from graphstack.data.leaks import HAND_WRITTEN
+from graphstack.data.origins import origins_of
 from graphstack.data.schema import SPLITS
+from graphstack.data.screen import kept_keys
 from graphstack.data.text import as_text
 from graphstack.errors import InputError
 from graphstack.exporters.spreadsheet import csv_text
@@ -84,7 +87,12 @@ class _Tables:
             spec.file, spec.verbatim = [f"{_file_name(name, taken)}.csv"], True
             files[spec.file[0]] = csv_text(self._frames[name])
         credit = data.about.get("credit")
-        recipe = Recipe(name=data.name, credit=credit, target=target, tables=self._specs)
+        # As columns, hand-written predicates would be judged afresh, and might be left out.
+        stated = {key for key, each in origins_of(data).items() if each.kind in HAND_WRITTEN}
+        chosen = (stated | kept_keys(data)) & data.tables.keys() if target else set()
+        columns = {name for spec in self._specs.values() for name in spec.columns}
+        keep = sorted({data.tables[key].predicate.name for key in chosen} & columns)
+        recipe = Recipe(name=data.name, credit=credit, target=target, keep=keep, tables=self._specs)
         return {**files, RECIPE_FILE: recipe_text(recipe)}
 
     def _add_facts(self, table: Table) -> None:

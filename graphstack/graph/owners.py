@@ -27,8 +27,8 @@ def is_abandoned(claim: Mapping[str, Any]) -> bool:
     if claim["ended"]:
         return True
     here = this_process()
-    if claim["host"] != here["host"]:
-        return bool(claim["silent_seconds"] > SILENCE_SECONDS)
+    if claim["host"] != here["host"]:  # one that is deleted as it is read has no properties
+        return bool((claim["silent_seconds"] or 0) > SILENCE_SECONDS)
     if claim["pid"] == here["pid"]:
         return claim["id"] not in held_here
     try:

@@ -28,7 +28,9 @@ def read_recipe(
     recipe: "Recipe", path: Path, folder: str | Path | None, overrides: "Overrides"
 ) -> "Dataset":
     """Follow the recipe at `path`, with the first folder that has its files."""
-    recipe = recipe.model_copy(update={"name": recipe.name or path.stem})
+    from graphstack.readers.tables.following import with_optional_labels
+
+    recipe = with_optional_labels(recipe.model_copy(update={"name": recipe.name or path.stem}))
     patterns = list(_required_files(recipe, path))
     folders = [Path(folder).expanduser()] if folder is not None else list(_folders(recipe, path))
     lacking = {each: [p for p in patterns if not _matching(each, p)] for each in folders}

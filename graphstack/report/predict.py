@@ -42,7 +42,7 @@ def predict(
 
     There is a row for each example: its ids, the predicted `value`, its `probability` (of two
     classes, the positive one's), the probability of each named class, and the `level` used.
-    If the model learned from any of them, `role` says which, and a run gives those their
+    If a run learned from any of them, `role` says which, and those get their
     out-of-fold scores.
     `attrs["levels"]` has each level used, with how many labels it learned from and how many voted.
     `attrs["lacking"]` counts the examples that a simpler model scored, by what they lack: links,
@@ -63,9 +63,14 @@ def predict(
         outputs[trace.places], levels[trace.places] = trace.outputs, trace.stages[-1].level.index
         uses.append(_use(subject, trace.stages[-1], len(trace.places)))
         lacking.update(filter(None, trace.lacks))
-    roles = _mark_taught(subject, data, rows, outputs, levels)
+    taught, roles = were_taught(subject, data, rows), None
+    if taught.any() and subject.run is not None:
+        roles = _mark_taught(subject, data, rows, taught, outputs, levels)
+    elif taught.any():
+        _log.info("The model learned from %s of these, so their scores flatter it.", taught.sum())
     table = _table(subject, data._frame(rows), outputs, levels, roles)
     table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
+    table.attrs["learned_from"] = int(taught.sum())
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
         _log.info(note)
     for words, count in lacking.most_common():
@@ -92,15 +97,18 @@ def _wanted(data: Dataset, ids: Any, world: str | None, *, every: bool, other: b
 
 
 def _mark_taught(
-    subject: Subject, data: Dataset, rows: Rows, outputs: np.ndarray, levels: np.ndarray
-) -> np.ndarray | None:
-    """Each row's role, if any was learned from. Puts a run's held-out scores in their place."""
-    taught, run = were_taught(subject, data, rows), subject.run
-    if not taught.any():
-        return None
+    subject: Subject,
+    data: Dataset,
+    rows: Rows,
+    taught: np.ndarray,
+    outputs: np.ndarray,
+    levels: np.ndarray,
+) -> np.ndarray:
+    """Each row's role. Puts the run's held-out scores in the place of those that were `taught`."""
+    run: Any = subject.run
     roles = np.where(find_rows(rows, data.labels.rows) < 0, "unlabelled", "held_out").astype(object)
     roles[taught] = "training"
-    if run is not None and data._cache is subject.data._cache:
+    if data._cache is subject.data._cache:
         places = find_rows(rows, run._rows)
         for level in np.unique(levels[taught]):
             here = taught & (levels == level)

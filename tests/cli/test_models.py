@@ -38,13 +38,15 @@ def test_predict_says_which_level_and_agrees_with_the_run(cli, run):
     assert f"{MARKUP}4" in cli("predict", run.id, f"{MARKUP}4").stdout
 
 
-def test_predict_into_the_graph_replaces_its_earlier_scores(cli, graph, run):
+def test_predict_into_the_graph_renews_only_what_it_scored(cli, graph, run):
     query = "MATCH (p:GsPrediction {run: $run})-[:HAS_ARGUMENT]->(e) RETURN e.id, p.value"
     assert cli("predict", run.id, "--all", "--write").status == 0
     assert len(graph.query(query, run=run.id)) == 60
     assert cli("predict", run.id, "--write").status == 0
     stored = graph.query(query, run=run.id).to_numpy().tolist()
-    assert sorted(stored) == sorted(graph.predict(run).iloc[:, :2].to_numpy().tolist())
+    assert sorted(stored) == sorted(
+        graph.predict(run, all_examples=True).iloc[:, :2].to_numpy().tolist()
+    )
 
 
 def test_cypher_and_report_write_files(cli, run, tmp_path, monkeypatch):

@@ -43,7 +43,7 @@ def entity_target(random):
 
 
 def link_target(random):
-    """Purchases, with any of: repeated rows, a column of their own, rows that hang on them."""
+    """Purchases, with any of: repeated rows, a price, a note."""
     repeats, priced, children = random.random(3) < 0.5
     pairs = np.unique(random.integers(22, size=(170, 2)), axis=0)
     pairs = np.concatenate([pairs, pairs[: 20 * repeats]])
@@ -56,8 +56,7 @@ def link_target(random):
     if priced:
         buys["price"] = random.random(len(buys)).round(2)
     if children:
-        buys.insert(0, "id", [f"b{n}" for n in range(len(buys))])
-        tables["refunds"] = pd.DataFrame({"buy_id": buys["id"][::2], "amount": 1.5})
+        buys["note"] = random.choice(["gift", "own"], len(buys))
     knows = random.choice(tables["shoppers"]["id"], (40, 2))
     tables["knows"] = pd.DataFrame(knows, columns=["shopper_id", "other_id"])
     return tables | {"buys": buys}, "buys"

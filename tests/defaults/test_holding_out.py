@@ -105,7 +105,6 @@ def test_an_estimator_marks_what_it_learned_from(fault):
     data = gs.read(".", target="pots.cracked")
     X, y = data.examples()
     part = gs.RDNBoostClassifier(data).fit(X[:200], y[:200])
-    roles = gs.predict(part, all_examples=True)["role"]
-    assert roles.value_counts().to_dict() == {"training": 200, "held_out": 100}
+    assert gs.predict(part, all_examples=True).attrs["learned_from"] == 200
     assert part.rules().table["support"].max() <= 100
     assert gs.RDNBoostClassifier(data).fit(X, y).rules().table["precision"].isna().all()

@@ -41,7 +41,7 @@ def source(fault, graph):
 def test_no_command_replaces_the_source_unless_forced(cli, source, command):
     before = source.read_bytes()
     refused = cli(*COMMANDS[command], source)
-    assert refused.status == 1
+    assert refused.status == 2
     assert "customers.csv exists" in refused.stderr
     assert "--force" in refused.stderr
     assert source.read_bytes() == before
@@ -94,7 +94,7 @@ def test_the_export_command_spares_a_file_that_it_did_not_write(cli, fault, grap
     Path("out/orders.csv").write_text("mine\n")
     before = {file: file.read_bytes() for file in Path("out").iterdir()}
     refused = cli("export", "july", "out", "--format", "csv")
-    assert refused.status == 1
+    assert refused.status == 2
     assert "orders.csv" in refused.stderr
     assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
     assert cli("export", "july", "out", "--format", "csv", "--force").status == 0

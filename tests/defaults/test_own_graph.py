@@ -98,7 +98,7 @@ def test_a_copy_adds_nothing_to_its_owners_queries(empty_graph, cli):
     graph.load(from_graph=True, name="crm", target="Customer.churned", replace=True)
     assert [graph.query(each)["n"][0] for each in queries] == [60, 60, 60]
     assert graph.dataset("crm") == run.data
-    assert graph.get_run("crm").predictions.equals(run.predictions)
+    pd.testing.assert_frame_equal(graph.get_run("crm").predictions, run.predictions)
     for own_graph in (False, True):
         scores = graph.query(graph.cypher(run, own_graph=own_graph))
         expected = run.model.predict_proba(scores.iloc[:, :1])[:, 1]

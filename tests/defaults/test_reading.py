@@ -145,7 +145,7 @@ def test_categories_are_matched_or_refused(fault, cli, graph):
     assert gs.predict(model, data="new/")["value"].tolist()[:2] == [True, False]
     codes = {"boats": pd.DataFrame({"id": ["n1", "n2"], "hull": ["W", "S"]})}
     refused = cli("predict", "hulls", "--dataset", write("codes", codes))
-    assert refused.status == 1
+    assert refused.status == 2
     assert all(each in refused.stderr for each in ("boats.hull", "'W'"))
     with pytest.raises(gs.GraphstackError, match=r"boats\.hull.*'S', 'W'.*'(wood|steel)'"):
         gs.predict(model, data=codes)
@@ -193,7 +193,7 @@ def test_a_recipe_reads_files_with_no_label_column(fault, cli):
 def test_a_test_of_an_unlisted_predicate_is_damage(fault, cli):
     fault("model_file_test_of_unknown_predicate")
     refused = cli("predict", "model.json", "b0", "b1", "--dataset", "old/")
-    assert (refused.status, "The saved model is damaged" in refused.stderr) == (1, True)
+    assert (refused.status, "The saved model is damaged" in refused.stderr) == (2, True)
     with pytest.raises(gs.GraphstackError, match=r"damaged.*leeks"):
         gs.load_model("model.json", gs.read("old"))
 
@@ -264,6 +264,7 @@ def test_a_stack_scores_new_tables_as_it_does_its_own(tmp_path):
 
 def test_a_model_file_names_no_example(tmp_path):
     tables = shop(5)
+    del tables["refers"]
     chosen = tables["customers"].id[:70].tolist()
     recipe = {"tables": {"customers": {"keep": {"id": chosen}}}}
     recipe["tables"]["orders"] = {"keep": {"customer_id": chosen}}

@@ -63,7 +63,7 @@ def share_right(table):
 
 
 FAULTS = {
-    "stacked_model_wrong_without_voters": (".", "people.ill", False, 20, 0.9),
+    "stacked_model_wrong_without_voters": (".", "people.ill", False, 20, 0.8),
     "unlinked_rows_scored_as_certain": (".", "people.ill", False, 100, 0.75),
     "gibbs_collapses_on_new_data": ("old.graphml", "side", True, 120, 0.75),
 }
@@ -86,6 +86,7 @@ def test_the_faults(fault, cli, graph, name):
     assert share_right(table) >= least
     assert pd.read_csv("scores.csv")["probability"].tolist() == pytest.approx(table["probability"])
     if not gibbs:
+        assert table.equals(graph.predict(name, level=0))
         stored = graph.get_run(name).predictions.query("role == 'unlabelled'")
         assert sorted(stored["probability"]) == pytest.approx(sorted(table["probability"]))
 

@@ -102,7 +102,7 @@ def test_each_kind_of_target_is_in_the_jars_form(tmp_path, target, example, coun
         [word for file in tmp_path.glob(f"*/*_{role}.txt") for word in file.read_text().split()]
         for role in ("pos", "neg")
     )
-    assert pos[0].startswith(example)
+    assert any(each.startswith(example) for each in pos)
     assert (len(pos), len(neg)) == counts
 
 

@@ -56,7 +56,7 @@ def test_the_graph_has_the_documented_shape(empty_graph):
         "RETURN r.position, e.id ORDER BY r.position"
     ) == [[0, "ann"], [1, "bob"], [2, "ann"]]
     assert census(empty_graph)["MET"] == 3
-    assert found("MATCH (d:GsDataset) RETURN d.name, d.format_version") == [["forms", 1]]
+    assert found("MATCH (d:GsDataset) RETURN d.name, d.format_version") == [["forms", 2]]
 
 
 def test_odd_text_survives_as_ids_values_and_classes(graph):

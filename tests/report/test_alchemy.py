@@ -52,7 +52,8 @@ def check(model):
         for place, ids in enumerate(X.itertuples(index=False)):
             bound = dict(zip(head, map(json.dumps, ids), strict=True))
             odds[place] += float(weight) * groundings(body, bound, evidence)
-    assert odds == pytest.approx(model.decision_function(X), abs=1e-9)
+    usual = model.fallbacks_.lacks(model.data, model.data._encode(X)) == ""
+    assert odds[usual] == pytest.approx(model.decision_function(X)[usual], abs=1e-9)
 
 
 @pytest.mark.parametrize("kind", ["mln trees", "mln clauses"])

@@ -49,10 +49,10 @@ def assert_agrees(table, model, **options):
     assert np.ptp(expected[:, -1]) > 0
 
 
-def check(graph, model, **options):
+def check(graph, model, with_ids=False, **options):
     data = model.data
     stored(graph, data)
-    table = scored(graph, model.to_cypher(graph=graph, **options))
+    table = scored(graph, model.to_cypher(graph=graph, with_ids=with_ids, **options))
     assert len(table) == len(data.examples()[0].drop_duplicates()) + len(data.unlabelled())
     assert_agrees(table, model, **options)
     return table
@@ -62,7 +62,7 @@ def check(graph, model, **options):
 def test_random_models(graph, form, seed):
     arity = 1 + seed % 2
     data = random_data(arity, arity)._sharing_facts(name=f"random_{arity}")
-    check(graph, random_model(data, seed, counted=seed % 3 == 2))
+    check(graph, random_model(data, seed, counted=seed % 3 == 2), with_ids=True)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -124,19 +124,17 @@ def test_a_predicate_that_becomes_a_target_is_no_longer_a_fact():
 def test_training_labels_do_not_count_for_strangers_with_the_same_ids(fitted):
     other = town(200, seed=1)
     X = other.examples()[0]
-    with pytest.warns(gs.GraphstackWarning, match="No training label is known"):
-        few, whole = (fitted.predict_proba(each, data=other) for each in (X[:3], X))
+    few, whole = (fitted.predict_proba(each, data=other) for each in (X[:3], X))
     assert np.array_equal(few, whole[:3])
     with pytest.raises(gs.GraphstackError, match="lacks knows/2"):
         fitted.predict(X, data=other.without("knows"))
 
 
-def test_a_test_world_is_inferred_with_no_label_and_a_warning():
+def test_a_test_world_is_inferred_with_no_label():
     data = town(200, worlds=2, agreement=0.3)
     model = network(data).fit(*data.examples("train"))
     X, y = data.examples("test")
-    with pytest.warns(gs.GraphstackWarning, match="No training label is known"):
-        assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.7
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.7
     assert model.explain("p1", world="test").world == "test"
 
 

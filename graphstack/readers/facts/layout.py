@@ -73,7 +73,11 @@ def files_ending(folder: Path, suffix: str) -> list[Path]:
     return [file for file in _files(folder) if file.suffix.lower() == suffix]
 
 
-def find_layout(path: Path) -> Layout:
+def find_layout(path: Path, *, needs_examples: bool = True) -> Layout:
+    if path.is_dir() and not needs_examples and len(tasks := _tasks(path)) == 1:
+        [files] = tasks.values()
+        if "facts" in files and "pos" not in files:
+            return Layout(_name(path), {None: files})
     if path.is_file():
         if not (role := _role(path)):
             return Layout(path.stem, {None: {"bk": [path]}})

@@ -58,7 +58,7 @@ def _read(
     if is_alchemy(path):
         data = read_alchemy(path, target=target, kinds=kinds, encoding=encoding)
     else:
-        layout = find_layout(path)
+        layout = find_layout(path, needs_examples=not (earlier and earlier.fixed))
         texts = {
             split: {role: [Source.read(f, encoding) for f in files[role]] for role in files}
             for split, files in layout.parts.items()

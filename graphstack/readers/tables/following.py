@@ -166,6 +166,15 @@ def with_label_column(sheets: Sheets, recipe: Recipe, *, stated_only: bool = Tru
     return {**sheets, present: replace(sheet, columns=columns)}
 
 
+def with_optional_labels(recipe: Recipe) -> Recipe:
+    """Next month's folder need have no table that would hold nothing but labels."""
+    place = label_place(recipe)
+    if place is None or not holds_only_labels(recipe.tables[place[0]], place[1]):
+        return recipe
+    spec = recipe.tables[place[0]].model_copy(update={"optional": True})
+    return recipe.model_copy(update={"tables": {**recipe.tables, place[0]: spec}})
+
+
 def label_place(recipe: Recipe, *, stated_only: bool = True) -> tuple[str, str] | None:
     """The table and column of a recipe's target; with `stated_only`, if it has a role there."""
     for wanted in (recipe.target or "", (recipe.target or "").partition("=")[0].strip()):
