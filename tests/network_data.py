@@ -1,5 +1,7 @@
 """Small generated datasets for dependency networks."""
 
+from dataclasses import replace
+
 import numpy as np
 from stack_data import CAMPS
 
@@ -23,6 +25,7 @@ def households(size=4, camps=2, *, count=50, seed=0):
     camp = noisy(np.repeat(random.integers(camps, size=count), size), 0.25)
     ill = noisy(camp, 0.3) == 0
     links = [(ids[place - 1], ids[place]) for place in range(len(ids)) if place % size]
+    links.append((ids[-size - 1], ids[-size]))  # without it, the last household is not sampled
     builder.add_facts(Predicate("knows", ("person", "person")), list(zip(*links, strict=True)))
     builder.add_facts(
         Predicate("clue", ("person", "hint")), [ids, CAMPS[noisy(camp, 0.7)].tolist()]
@@ -42,3 +45,9 @@ def labels_of(data, *targets):
 def network(data, **options):
     base = gs.RDNBoostClassifier(data, n_estimators=6, max_depth=3, node_size=1, learning_rate=0.4)
     return gs.RelationalDependencyNetwork(base, **{"burn_in": 20, "n_sweeps": 200, **options})
+
+
+def sampling_all(model):
+    """The network, sampling even those who have no labelled neighbour."""
+    model._conditionals = [replace(each, needs_labels=()) for each in model._conditionals]
+    return model

@@ -75,6 +75,6 @@ def test_a_damaged_or_newer_file_is_refused(old, new, message, tmp_path):
 
 def test_a_failed_save_says_why_and_leaves_nothing(tmp_path):
     (tmp_path / "taken").mkdir()
-    with pytest.raises(gs.GraphstackError, match="Cannot write .* it is a folder"):
+    with pytest.raises(gs.GraphstackError, match=r"Cannot write .* it is a folder"):
         fitted("binary").save(tmp_path / "taken")
     assert [each.name for each in tmp_path.iterdir()] == ["taken"]

@@ -14,6 +14,7 @@ from learn_cases import NaiveProver, people, random_data
 from report_cases import KINDS, MARKUP, SCRIPT, awkward, fitted, model_of, random_model
 
 import graphstack as gs
+from graphstack.data.rows import find_rows
 from graphstack.learn.advice import count_advice
 from graphstack.learn.model_file import from_ensemble
 from graphstack.learn.rules import Aggregate, Comparison, Leaf, Literal, Split
@@ -107,10 +108,12 @@ def test_listed_rules_are_accepted_as_advice(kind):
     }
     data = others[kind]() if kind in others else model_of(kind).data
     model = fitted(gs.RDNBoostClassifier(data, n_estimators=3, max_depth=2))
-    found = model.rules()
+    found, unseen = model.rules(), find_rows(data.labels.rows, model._taught) < 0
     for rule in found:
         sign = 1 if rule.outcome == model.classes_[1] else -1
-        assert covered(rule.prolog, model).sum() == sign * rule.support != 0
+        signs = covered(rule.prolog, model)
+        assert signs.any()
+        assert signs[unseen].sum() == sign * rule.support
     advised = gs.RDNBoostClassifier(data, n_estimators=1, advice=model.rules(format="prolog"))
     assert fitted(advised).n_estimators_ == 1
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from network_data import households, labels_of, network
+from network_data import households, labels_of, network, sampling_all
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
@@ -150,10 +150,10 @@ def test_without_links_it_warns_and_is_the_plain_model():
 def test_chains_that_have_not_mixed_warn():
     data = households(count=100)
     X, y = data.examples()
-    model = network(data, burn_in=0, n_sweeps=2).fit(X[:200], y[:200])
+    model = sampling_all(network(data, burn_in=0, n_sweeps=2).fit(X, y))
     with pytest.warns(gs.GraphstackWarning, match="raise n_sweeps"):
-        assert model.convergence(X[200:])["r_hat"].max() > 1.1
-    assert model.set_params(n_sweeps=1000).convergence(X[200:])["r_hat"].max() < 1.1
+        assert model.convergence(data.unlabelled())["r_hat"].max() > 1.1
+    assert model.set_params(n_sweeps=1000).convergence(data.unlabelled())["r_hat"].max() < 1.1
 
 
 def test_it_is_a_scikit_learn_estimator(fitted):

@@ -5,7 +5,7 @@ from itertools import product
 import networkx as nx
 import numpy as np
 import pytest
-from network_data import households, labels_of, network
+from network_data import households, labels_of, network, sampling_all
 
 from graphstack.stack.joint.conditionals import with_shares
 from graphstack.stack.joint.gibbs import combine
@@ -66,7 +66,7 @@ def exact_marginals(model, data, X, y):
 def test_marginals_are_those_of_the_stationary_distribution(size, camps, targets):
     data = households(size, camps)
     X, y = labels_of(data, *targets)
-    model = network(data, n_sweeps=5000).fit(X, y)
+    model = sampling_all(network(data, n_sweeps=5000).fit(X, y))
     exact, sway = exact_marginals(model, data, X, y)
     asked = data.unlabelled()
     sampled = np.vstack([model.predict_proba(asked, target=name) for name in targets])
