@@ -4,8 +4,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import check_cv
 
 from graphstack.data import Rows, Target
 from graphstack.data.rows import row_keys
@@ -55,7 +56,7 @@ def make_folds(
 ) -> Indexes:
     """The fold of each example, from a number of folds or a scikit-learn splitter.
 
-    A number gives even folds at random, with each class spread evenly or each group kept whole.
+    A number gives even folds at random, with each class spread evenly and each group kept whole.
     Twins always share a fold.
     """
     first, sets = twins(rows, target)
@@ -65,12 +66,37 @@ def make_folds(
             stratum = strata(y, sets, by_class)
             order = np.lexsort([np.random.default_rng(seed).random(len(first)), stratum])
             return (np.argsort(order) % int(folds))[sets]
-        folds = GroupKFold(int(folds))
-    given = _from_splitter(folds, y, groups)
+        given = _dealt(int(folds), np.asarray(groups), y if by_class else np.zeros(len(y)), seed)
+    else:
+        given = _from_splitter(folds, y, groups)
     numbers, fold = np.unique(given[first][sets], return_inverse=True)
     if len(numbers) < 2:
         raise InputError("folds= puts all examples in one fold. Give two or more folds.")
     return fold
+
+
+def _dealt(count: int, groups: NDArray[Any], y: NDArray[Any], seed: Any) -> Indexes:
+    """Whole groups, each to the fold with the fewest examples of the group's commonest class.
+
+    Folds with unequal classes would have unequal base rates, which bias pooled scores downwards.
+    """
+    if groups.shape != y.shape:
+        raise InputError(f"groups= needs one entry for each of the {len(y):,} examples.")
+    group, label = (pd.factorize(each, use_na_sentinel=False)[0] for each in (groups, y))
+    if group.max() < count - 1:
+        raise InputError(f"{group.max() + 1} groups cannot fill {count} folds. Lower -J (folds=).")
+    members = sparse.csr_array((np.ones(len(y)), (group, label)))
+    sizes, commonest = np.bincount(group), np.asarray(members.argmax(axis=1)).ravel()
+    order = np.lexsort([np.random.default_rng(seed).random(len(sizes)), -sizes])
+    of_class, of_all = [[0] * count for _ in range(members.shape[1])], [0] * count
+    fold = np.empty(len(sizes), np.intp)
+    for turn, each in enumerate(order.tolist()):
+        own = of_class[commonest[each]]
+        chosen = turn if turn < count else min(zip(own, of_all, range(count), strict=True))[2]
+        fold[each] = chosen
+        own[chosen] += sizes[each]
+        of_all[chosen] += sizes[each]
+    return fold[group]
 
 
 def default_folds(
