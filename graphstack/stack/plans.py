@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,8 +61,13 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
     views = Views(training, training.folds(plan.folds, plan.seed), plan.graph)
     examples, folds = f"{len(training.rows):,}", len(views.numbers)
     log.info("Level 0: learning from %s examples, and from %d folds of them", examples, folds)
-    said = [views.first_outputs(plan.base)]
-    first = Level(0, training.fit(plan.base, training.data))
+    # Side by side, since five folds alone leave a core idle at the end.
+    jobs = [
+        partial(views.first_outputs, plan.base),
+        partial(training.fit, plan.base, training.data),
+    ]
+    of_folds, of_all = training.each(lambda job: jobs[job](), [0, 1])
+    said, first = [of_folds], Level(0, of_all)
     learned = [Said.unstacked(first, len(training.rows), views.own(said[0]))]
     templates = _templates(plan, views, said[0])
     if plan.templates is None:
