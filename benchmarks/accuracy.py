@@ -15,9 +15,9 @@ from joblib import Parallel, delayed
 
 import graphstack as gs
 from graphstack.data.splits import TEST_SIZE, make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.significance import corrected_t_test
+from graphstack.experiments.significance import corrected_t_test
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 DATASETS = ("cora", "citeseer", "pubmed", "webkb", "carcinogenesis")
 SPLITS = 5

@@ -11,7 +11,7 @@ import numpy as np
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.settings import Settings
+from graphstack.runs.settings import Settings
 
 MODELS = {
     "Unstacked": lambda settings, data: settings.base(data),

@@ -11,8 +11,8 @@ import pandas as pd
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 
 def scores(data: gs.Dataset, trees: int | None, repeats: int) -> pd.DataFrame:

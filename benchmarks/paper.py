@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 import graphstack as gs
-from graphstack.evaluate.grid import PAPER_TEMPLATES
-from graphstack.stack.templates import Template, Voters
+from graphstack.experiments.grid import PAPER_TEMPLATES
+from graphstack.templates import Template, Voters
 
 TOPIC = "topic=Neural_Networks"
 

@@ -124,7 +124,7 @@ def measure(step: str, name: str, facts: int) -> tuple[float, float, int]:
     """Seconds, the process's peak megabytes, and the number of facts stored."""
     data = {"hubs": hubs, "pubmed": pubmed}[name](facts) if step in ("unwind", "load") else None
     if step == "run":
-        import graphstack.evaluate.run  # noqa: F401
+        import graphstack.runs.run  # noqa: F401
     with gs.connect() as graph, tempfile.TemporaryDirectory() as folder:
         act = {
             "unwind": lambda: bare_unwind(graph, data),

@@ -15,7 +15,7 @@ import networkx as nx
 import numpy as np
 
 import graphstack as gs
-from graphstack.stack.templates import Template, Voters
+from graphstack.templates import Template, Voters
 
 TEMPLATES = ["adjacent", "depth:2", "depth:3", "diffusion:3", "hlfl", "hlfl:2:3"]
 POLLS = 6

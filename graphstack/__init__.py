@@ -9,26 +9,25 @@ from graphstack.errors import GraphstackError, GraphstackWarning
 if TYPE_CHECKING:
     from graphstack.api.graph import Graph, connect
     from graphstack.data import Dataset
-    from graphstack.evaluate.diagnose import diagnose
-    from graphstack.evaluate.experiment import experiment
-    from graphstack.evaluate.run import Run
-    from graphstack.exporters.export import export
-    from graphstack.exporters.networkx_graph import to_networkx
-    from graphstack.exporters.srlearn_objects import to_srlearn
-    from graphstack.learn.classifier import RDNBoostClassifier
-    from graphstack.learn.mln import MLNBoostClassifier
-    from graphstack.learn.regressor import RDNBoostRegressor
-    from graphstack.readers.checks import check
-    from graphstack.readers.source import read
-    from graphstack.readers.srlearn_objects import from_srlearn
-    from graphstack.readers.tables import from_tables
-    from graphstack.report.explain import explain
-    from graphstack.report.predict import predict
-    from graphstack.report.rules import rules
-    from graphstack.stack.classifier import StackedClassifier
-    from graphstack.stack.model_file import load_model
-    from graphstack.stack.network import RelationalDependencyNetwork
-    from graphstack.stack.regressor import StackedRegressor
+    from graphstack.experiments.diagnose import diagnose
+    from graphstack.experiments.experiment import experiment
+    from graphstack.explain.explain import explain
+    from graphstack.explain.predict import predict
+    from graphstack.explain.rules import rules
+    from graphstack.formats.checks import check
+    from graphstack.formats.export import export
+    from graphstack.formats.facts.srlearn_objects import from_srlearn, to_srlearn
+    from graphstack.formats.graphs.networkx_graph import to_networkx
+    from graphstack.formats.source import read
+    from graphstack.formats.tables import from_tables
+    from graphstack.models.boosting.classifier import RDNBoostClassifier
+    from graphstack.models.boosting.mln import MLNBoostClassifier
+    from graphstack.models.boosting.regressor import RDNBoostRegressor
+    from graphstack.models.networks.network import RelationalDependencyNetwork
+    from graphstack.models.stacking.classifier import StackedClassifier
+    from graphstack.models.stacking.model_file import load_model
+    from graphstack.models.stacking.regressor import StackedRegressor
+    from graphstack.runs.run import Run
 
 # An install puts cypher/ and loaders/ inside the package. In a checkout, which Python prefers to
 # the install when it is started there, they lie beside it.
@@ -39,27 +38,27 @@ if not Path(__file__).with_name("cypher").is_dir():
 _HOMES = {
     "Dataset": "data",
     "Graph": "api.graph",
-    "MLNBoostClassifier": "learn.mln",
-    "RDNBoostClassifier": "learn.classifier",
-    "RDNBoostRegressor": "learn.regressor",
-    "RelationalDependencyNetwork": "stack.network",
-    "Run": "evaluate.run",
-    "StackedClassifier": "stack.classifier",
-    "StackedRegressor": "stack.regressor",
-    "check": "readers.checks",
+    "MLNBoostClassifier": "models.boosting.mln",
+    "RDNBoostClassifier": "models.boosting.classifier",
+    "RDNBoostRegressor": "models.boosting.regressor",
+    "RelationalDependencyNetwork": "models.networks.network",
+    "Run": "runs.run",
+    "StackedClassifier": "models.stacking.classifier",
+    "StackedRegressor": "models.stacking.regressor",
+    "check": "formats.checks",
     "connect": "api.graph",
-    "diagnose": "evaluate.diagnose",
-    "experiment": "evaluate.experiment",
-    "explain": "report.explain",
-    "export": "exporters.export",
-    "from_srlearn": "readers.srlearn_objects",
-    "from_tables": "readers.tables",
-    "load_model": "stack.model_file",
-    "predict": "report.predict",
-    "read": "readers.source",
-    "rules": "report.rules",
-    "to_networkx": "exporters.networkx_graph",
-    "to_srlearn": "exporters.srlearn_objects",
+    "diagnose": "experiments.diagnose",
+    "experiment": "experiments.experiment",
+    "explain": "explain.explain",
+    "export": "formats.export",
+    "from_srlearn": "formats.facts.srlearn_objects",
+    "from_tables": "formats.tables",
+    "load_model": "models.stacking.model_file",
+    "predict": "explain.predict",
+    "read": "formats.source",
+    "rules": "explain.rules",
+    "to_networkx": "formats.graphs.networkx_graph",
+    "to_srlearn": "formats.facts.srlearn_objects",
 }
 
 __all__ = [

@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import graphstack as gs
-from graphstack.report.drawing import draw
-from graphstack.report.markup import render
+from graphstack.explain.drawing import draw
+from graphstack.explain.markup import render
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "explanation.svg"
 TOPIC = "Theory"

@@ -6,7 +6,7 @@ import numpy as np
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.learn.jars.process import jar_path, run_jar
+from graphstack.models.boosting.jars.process import jar_path, run_jar
 
 ODD_NAMES = [
     "New York", "o'neil", 'say "hi"', "`tick`", "back\\slash", "two\nlines", "tab\tbed", "\r",

@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.learn.rules import Aggregate, Comparison, Leaf, Literal
+from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal
 
 CONSTANTS = {
     "person": [f"p{i}" for i in range(7)],

@@ -8,8 +8,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.stack.templates import Template, Voters
-from graphstack.stack.templates.voters import everyone
+from graphstack.templates import Template, Voters
+from graphstack.templates.voters import everyone
 
 RELATIONS = {
     "cites": ("paper", "paper"),

@@ -12,7 +12,7 @@ from graphstack.api.sources import read_source
 from graphstack.data import Dataset
 from graphstack.data.screen import screened
 from graphstack.errors import InputError
-from graphstack.exporters.export import export
+from graphstack.formats.export import export
 from graphstack.graph.catalog import current_layout, list_datasets
 from graphstack.graph.connection import Connection
 from graphstack.graph.dropping import carry_out, plan_drop

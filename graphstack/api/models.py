@@ -18,11 +18,11 @@ from graphstack.graph.connection import Connection
 from graphstack.graph.runs import list_runs
 
 if TYPE_CHECKING:
-    from graphstack.evaluate.run import Run
-    from graphstack.report.cypher import Script
-    from graphstack.report.explanation import Explanation
+    from graphstack.explain.explanation import Explanation
     from graphstack.report.page import Report
-    from graphstack.report.subject import Subject
+    from graphstack.runs.run import Run
+    from graphstack.translate.cypher import Script
+    from graphstack.translate.subject import Subject
 
 READING_OPTIONS = ("as_of", "encoding", "decimal", "day_first", "columns")
 
@@ -44,7 +44,7 @@ class ModelCalls:
 
     def rules(self, model: Any = None, *, dataset: Any = None, **options: Any) -> Any:
         """The strongest rules, or the full trees. The options are those of `graphstack.rules`."""
-        from graphstack.report.rules import rules
+        from graphstack.explain.rules import rules
 
         subject, other = self._subject(model, dataset)
         _refuse_other(other, "lists a run's rules on its own dataset")
@@ -54,7 +54,7 @@ class ModelCalls:
         self, model: Any, example: Any, *, dataset: Any = None, **options: Any
     ) -> "Explanation":
         """Explain one prediction, with a link to Browser. See `graphstack.explain`."""
-        from graphstack.report.explain import explain
+        from graphstack.explain.explain import explain
 
         subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         return explain(subject, example, data=other, **options)
@@ -74,8 +74,8 @@ class ModelCalls:
         score is also stored as a GsPrediction node that points at its entities, in place of the
         same model's earlier score for that example.
         """
-        from graphstack.report.examples import fitting, with_target
-        from graphstack.report.predict import predict
+        from graphstack.explain.examples import fitting, with_target
+        from graphstack.explain.predict import predict
 
         subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         data = fitting(subject, other)
@@ -104,7 +104,7 @@ class ModelCalls:
 
         `out` names a file to write as well. Only `force` replaces one that is no earlier script.
         """
-        from graphstack.report.cypher import to_cypher
+        from graphstack.translate.cypher import to_cypher
 
         kind = FileKind("a Cypher script", _is_script)
         if out is not None:
@@ -148,9 +148,9 @@ class ModelCalls:
 
         With `current`, a run's default is the dataset as it is now, not as the run learned it.
         """
-        from graphstack.report.examples import new_data
-        from graphstack.report.model_files import open_model
-        from graphstack.report.subject import Subject
+        from graphstack.explain.examples import new_data
+        from graphstack.models.files import open_model
+        from graphstack.translate.subject import Subject
 
         if is_model_file(model):
             return open_model(model, dataset, partial(self._dataset, **how), self), None
@@ -173,8 +173,8 @@ class ModelCalls:
         return loads[run.id] != catalog.current_layout(self._connection, run.dataset).load
 
     def _dataset(self, source: Any, reading: Reading, **how: Any) -> Dataset:
-        from graphstack.readers.recipes import recipe_names
-        from graphstack.readers.source import read_for_model
+        from graphstack.formats.recipes import recipe_names
+        from graphstack.formats.source import read_for_model
 
         if isinstance(source, str) and "/" not in source:
             if catalog.has_dataset(self._connection, source):

@@ -20,7 +20,7 @@ from graphstack.graph.run_writing import start_run
 from graphstack.graph.runs import find_run, list_runs
 
 if TYPE_CHECKING:
-    from graphstack.evaluate.run import Run
+    from graphstack.runs.run import Run
 
 _RUN_COLUMNS = ["run", "dataset", "target", "levels", "measure", "score", "seconds", "created"]
 
@@ -92,11 +92,11 @@ class RunCalls:
         n_jobs : folds learned at once; by default one on each core, or one at a time by a jar.
         """
         from graphstack.data.splits import Split, make_splits
-        from graphstack.evaluate.evaluation import check, evaluate
-        from graphstack.evaluate.settings import Settings
-        from graphstack.evaluate.stored_run import store_run
-        from graphstack.stack.stacker import parsed_templates
-        from graphstack.stack.templates.from_neo4j import check_unstored
+        from graphstack.runs.evaluation import check, evaluate
+        from graphstack.runs.settings import Settings
+        from graphstack.runs.stored_run import store_run
+        from graphstack.templates.from_neo4j import check_unstored
+        from graphstack.templates.template import parsed_templates
 
         parsed, more_targets = parsed_templates(templates), _names(jointly)
         settings = Settings(
@@ -149,7 +149,7 @@ class RunCalls:
 
     def get_run(self, run: str | None = None) -> "Run":
         """A stored run: by its id, the latest of a dataset by that name, or the latest of all."""
-        from graphstack.evaluate.stored_run import fetch_run
+        from graphstack.runs.stored_run import fetch_run
 
         if run is not None and not isinstance(run, str):
             raise InputError(f"Give the run's id as text, not a {type(run).__name__}.")
@@ -175,8 +175,8 @@ class RunCalls:
         name = str(dataset)
         if catalog.has_dataset(self._connection, name):
             return None
-        from graphstack.readers.recipes import recipe_names
-        from graphstack.readers.source import read
+        from graphstack.formats.recipes import recipe_names
+        from graphstack.formats.source import read
 
         if name in recipe_names():
             return read(name)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
 from graphstack.errors import InputError
+from graphstack.formats.recipe_format import as_of_text
+from graphstack.formats.source import read_as_before, screened_as_before
 from graphstack.graph.names import check_name
-from graphstack.readers.recipe_format import as_of_text
-from graphstack.readers.source import read_as_before, screened_as_before
 
 if TYPE_CHECKING:
     from graphstack.graph.connection import Connection

@@ -14,7 +14,7 @@ from graphstack.graph.relationship_types import with_own_types
 from graphstack.graph.run_records import StoredRun
 
 if TYPE_CHECKING:
-    from graphstack.stack.templates import Template
+    from graphstack.templates import Template
 
 _log = logging.getLogger("graphstack")
 
@@ -25,7 +25,7 @@ class TemplateCalls:
     @staticmethod
     def templates() -> pd.DataFrame:
         """Each way to spell a template, with who votes and with what weight."""
-        from graphstack.stack.templates.template import FORMS
+        from graphstack.templates.template import FORMS
 
         return pd.DataFrame(FORMS, columns=["template", "voters", "weight"])
 
@@ -48,8 +48,8 @@ class TemplateCalls:
 
         >>> graph.query(graph.template("depth:2", run=run))
         """
-        from graphstack.stack.templates import Template
-        from graphstack.stack.templates.queries import source_text
+        from graphstack.templates import Template
+        from graphstack.templates.queries import source_text
 
         template = Template.parse(name)
         text = source_text(template)
@@ -101,7 +101,7 @@ class TemplateCalls:
 
     def _ballots_query(self, run: StoredRun, entity: str) -> str:
         """One example's voters, under each template of the last level."""
-        from graphstack.stack.templates import Template
+        from graphstack.templates import Template
 
         templates = [Template.from_json(each) for each in run.details["templates"]]
         if not templates:
@@ -113,7 +113,7 @@ class TemplateCalls:
         return "\nUNION ALL\n".join(queries)
 
     def _voting_run(self, template: "Template", run: Any, level: int | None) -> StoredRun | None:
-        from graphstack.stack.templates.printed import uses
+        from graphstack.templates.printed import uses
 
         if run is not None or level is not None:
             return runs.find_run(self._connection, getattr(run, "id", run))
@@ -127,9 +127,9 @@ class TemplateCalls:
     def _votes_query(
         self, template: "Template", run: StoredRun, index: int | None, entity: str | None
     ) -> str:
-        from graphstack.stack.templates import printed
-        from graphstack.stack.templates.from_neo4j import checked_query
-        from graphstack.stack.templates.queries import Schema
+        from graphstack.templates import printed
+        from graphstack.templates.from_neo4j import checked_query
+        from graphstack.templates.queries import Schema
 
         schema = Schema(catalog.layout_of_load(self._connection, run.load), run.facts)
         level = printed.voting_level(run, template) if index is None else None
@@ -144,9 +144,9 @@ class TemplateCalls:
         return text.rstrip()
 
     def _voters_query(self, template: "Template", dataset: str, entity: str | None) -> str:
-        from graphstack.stack.templates import printed
-        from graphstack.stack.templates.from_neo4j import checked_query
-        from graphstack.stack.templates.queries import Schema
+        from graphstack.templates import printed
+        from graphstack.templates.from_neo4j import checked_query
+        from graphstack.templates.queries import Schema
 
         layout = catalog.current_layout(self._connection, dataset)
         target = catalog.load_properties(self._connection, layout.load).get("target") or ""

@@ -150,7 +150,7 @@ def _source(name: str, templates: Sequence[str] | None) -> Iterator[tuple[Any, A
 
     No server is started for a path, nor where there has never been one to store anything.
     """
-    from graphstack.readers.recipes import recipe_names
+    from graphstack.formats.recipes import recipe_names
 
     in_cypher = any(".cypher" in each.lower() for each in templates or ())
     has_store = os.environ.get("NEO4J_URI") or any(home_folder().glob("*/data"))

@@ -82,7 +82,7 @@ def load(
     """
     from graphstack.api.sources import read_source
     from graphstack.data.screen import left_out_notes
-    from graphstack.readers.checks import check
+    from graphstack.formats.checks import check
 
     with ExitStack() as stack:
         # Reading comes first, so that a mistake in the files does not wait for a server to start.

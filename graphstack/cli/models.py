@@ -280,8 +280,8 @@ def _how_to_read(
 @contextmanager
 def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
     from graphstack.api.models import is_model_file
-    from graphstack.readers.source import read_for_model
-    from graphstack.report.model_files import open_model
+    from graphstack.formats.source import read_for_model
+    from graphstack.models.files import open_model
 
     if model is not None and is_model_file(model):
         if not Path(model).exists():

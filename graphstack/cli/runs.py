@@ -11,7 +11,7 @@ from graphstack.cli.output import JsonFlag, print_json, print_note, print_table,
 from graphstack.errors import InputError
 
 if TYPE_CHECKING:
-    from graphstack.evaluate.run import Run
+    from graphstack.runs.run import Run
 
 _HEADINGS = {
     "f1": "F1",

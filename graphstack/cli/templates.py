@@ -54,8 +54,8 @@ def templates(
             print_table(list(forms.columns), forms.to_numpy().tolist())
             print_note("Add @cites,writes to a template to limit it to those relations.")
         return
-    from graphstack.stack.templates import Template
-    from graphstack.stack.templates.queries import source_text
+    from graphstack.templates import Template
+    from graphstack.templates.queries import source_text
 
     template = Template.parse(name)  # a mistake here should not wait for a server
     text = source_text(template)

@@ -9,10 +9,10 @@ from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
 from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError, unknown
+from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.names import OWN_LABELS
-from graphstack.readers.property_graph import Edge, Node, to_dataset
 
 MAX_NODES_AND_RELATIONSHIPS = 10_000_000
 

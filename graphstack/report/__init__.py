@@ -1,1 +1,1 @@
-"""Rules, explanations and reports for people to read."""
+"""HTML pages about runs and experiments."""

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from graphstack.explain.tables import level_name
 from graphstack.report.plots import Plot, class_plots, number_plots
-from graphstack.report.subject import Subject
-from graphstack.report.tables import level_name
+from graphstack.translate.subject import Subject
 
 if TYPE_CHECKING:
-    from graphstack.evaluate.run import Run
+    from graphstack.runs.run import Run
 
 MAX_CLASSES = 20
 

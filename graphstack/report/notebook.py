@@ -5,12 +5,12 @@ from typing import Any
 import pandas as pd
 
 from graphstack.data import Dataset
-from graphstack.report.explanation import Explanation
-from graphstack.report.markup import fragment
-from graphstack.report.names import counted, shown
-from graphstack.report.phrases import functional
-from graphstack.report.rule_list import Rules
-from graphstack.report.tables import Table, figure, table_of
+from graphstack.explain.explanation import Explanation
+from graphstack.explain.markup import fragment
+from graphstack.explain.rule_list import Rules
+from graphstack.explain.tables import Table, figure, table_of
+from graphstack.translate.names import counted, shown
+from graphstack.translate.phrases import functional
 
 _PREDICATES_SHOWN = 30
 _CLASSES_SHOWN = 12

@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from graphstack.errors import InputError
-from graphstack.evaluate.diagnose import diagnose
-from graphstack.evaluate.run import TRAINING, Run
+from graphstack.experiments.diagnose import diagnose
+from graphstack.explain.anonymous import Numbering
+from graphstack.explain.explain import explain, subgraph_of
+from graphstack.explain.markup import render
+from graphstack.explain.rules import rules
+from graphstack.explain.tables import MEASURES, figure, table_of
 from graphstack.files import FileKind, beginning, check_file, write_file
-from graphstack.learn.named import refuse_named_examples
-from graphstack.report.anonymous import Numbering
-from graphstack.report.explain import explain, subgraph_of
 from graphstack.report.findings import Findings
-from graphstack.report.markup import render
-from graphstack.report.meanings import voting_noun
-from graphstack.report.names import counted, shown
 from graphstack.report.notebook import experiment_table
 from graphstack.report.plots import image_of
-from graphstack.report.rules import rules
-from graphstack.report.subject import Subject
-from graphstack.report.tables import MEASURES, figure, table_of
-from graphstack.stack.templates.fitness import can_vote
+from graphstack.runs.run import TRAINING, Run
+from graphstack.templates.fitness import can_vote
+from graphstack.translate.meanings import voting_noun
+from graphstack.translate.named import refuse_named_examples
+from graphstack.translate.names import counted, shown
+from graphstack.translate.subject import Subject
 
 _log = logging.getLogger("graphstack")
 

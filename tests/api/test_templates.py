@@ -6,7 +6,7 @@ from stack_data import town
 from template_cases import BUILT_IN, expected, names_of, random_dataset
 
 import graphstack as gs
-from graphstack.stack.templates.voters import everyone
+from graphstack.templates.voters import everyone
 
 SMALL = {"trees": 2, "iterations": 1, "folds": 2, "max_depth": 2}
 ONE_OF_EACH = [

@@ -3,7 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from stack_data import town
 
-from graphstack.stack.templates import Template
+from graphstack.templates import Template
 
 SMALL = {"trees": 2, "folds": 2}
 

@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 SEEDS = range(40)
 

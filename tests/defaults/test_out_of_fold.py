@@ -9,11 +9,11 @@ from sklearn.model_selection import PredefinedSplit
 from stack_data import friendships, stack, town, with_flipped
 
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
-from graphstack.stack.choice import improves
-from graphstack.stack.folds import make_folds
-from graphstack.stack.training import Training
+from graphstack.models.folds import make_folds
+from graphstack.models.stacking.choice import improves
+from graphstack.models.training import Training
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 CASES = {
     "one level": (town, 3, {}),

@@ -11,7 +11,7 @@ import pytest
 
 import graphstack as gs
 from graphstack.errors import GraphstackError, InputError
-from graphstack.report.cypher import goals
+from graphstack.translate.cypher import goals
 
 OLD, NEW = 160, 40
 NEWCOMERS = [f"p{i}" for i in range(OLD, OLD + NEW)]

@@ -9,10 +9,10 @@ from stack_data import friendships, town, with_flipped
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.grid import make_grid
-from graphstack.evaluate.settings import Settings
-from graphstack.evaluate.trials import Bench
+from graphstack.experiments.grid import make_grid
+from graphstack.experiments.trials import Bench
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 LEARNER = {"max_depth": 2, "node_size": 1}
 SMALL = {"templates": "adjacent", "trees": 3, "iterations": 1, "folds": 2, "repeats": 2, **LEARNER}

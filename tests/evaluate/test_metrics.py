@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from graphstack.evaluate.metrics import interpolated_auc_pr, score
+from graphstack.runs.metrics import interpolated_auc_pr, score
 
 
 @pytest.mark.parametrize(("classes", "positive"), [("ab", "a"), ("ab", "b"), ("abcd", None)])

@@ -8,8 +8,8 @@ from stack_data import town
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 
 def named(rare_first):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from graphstack.evaluate.significance import corrected_t_test, holm
+from graphstack.experiments.significance import corrected_t_test, holm
 
 DIFFERENCES = [0.02, 0.05, -0.01, 0.03, 0.04]
 

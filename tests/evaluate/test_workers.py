@@ -12,8 +12,8 @@ from joblib.externals.loky import get_reusable_executor
 from stack_data import town
 
 import graphstack as gs
-from graphstack.evaluate import cluster
-from graphstack.evaluate.workers import as_finished
+from graphstack.experiments import cluster
+from graphstack.experiments.workers import as_finished
 
 GRID = {"templates": "adjacent", "trees": [2, 3], "iterations": 1, "folds": 2, "repeats": 5}
 GRID |= {"max_depth": 2, "node_size": 1}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Domain, Predicate, Table
-from graphstack.readers.facts import escapes
+from graphstack.formats.facts import escapes
 
 BENCHMARKS = """carcinogenesis citeseer_author_field cora_samevenue cora_topic drug_interactions
 financial_nlp icml_coauthor nell_sports roofworld uwcse_advisedby webkb_faculty"""

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphstack.exporters.spreadsheet import csv_text, guarded, unguarded
+from graphstack.formats.tables.spreadsheet import csv_text, guarded, unguarded
 
 TEXTS = st.text("=+-@'\" \t\r\n;,a1", max_size=8)
 

@@ -27,7 +27,7 @@ def processes():
     if "forkserver" not in multiprocessing.get_all_start_methods():
         pytest.skip("needs POSIX signals")
     context = multiprocessing.get_context("forkserver")
-    preloaded = ["graphstack.api.graph", "graphstack.evaluate.stored_run", "pytest"]
+    preloaded = ["graphstack.api.graph", "graphstack.runs.stored_run", "pytest"]
     context.set_forkserver_preload(preloaded)  # saves seconds a child
     return context
 

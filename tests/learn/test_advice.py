@@ -4,11 +4,11 @@ from learn_cases import World, halves, noisy_illness, people
 from sklearn.metrics import roc_auc_score
 
 import graphstack as gs
-from graphstack.learn.advice import count_advice
-from graphstack.learn.predict import leaf_numbers
-from graphstack.learn.rules import paths
-from graphstack.report.conditions import conditions_of
-from graphstack.report.prolog import clause
+from graphstack.engine.scores import leaf_numbers
+from graphstack.logic.conditions import conditions_of
+from graphstack.logic.rules import paths
+from graphstack.models.boosting.advice import count_advice
+from graphstack.translate.prolog import clause
 
 DATA, WORLD = people(200, noisy_illness), World(np.random.default_rng(0), 200)
 OWNERS, FRIENDS = WORLD.friends.T

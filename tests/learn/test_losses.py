@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphstack.learn.losses import Advised, Examples, Huber, Logistic, Softmax, Squared
+from graphstack.models.boosting.losses import Advised, Examples, Huber, Logistic, Softmax, Squared
 
 costs = st.floats(-3, 3)
 logistic = st.builds(Logistic, costs, costs)

@@ -4,7 +4,7 @@ from learn_cases import halves, noisy_illness, people
 from sklearn.metrics import roc_auc_score
 
 import graphstack as gs
-from graphstack.learn.rules import Leaf, Literal
+from graphstack.logic.rules import Leaf, Literal
 
 
 def test_a_clauses_weight_is_the_log_odds_of_one_grounding():

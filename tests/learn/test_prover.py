@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from learn_cases import NaiveProver, random_data, random_goals
 
+from graphstack.engine import plans, prover
 from graphstack.errors import InputError
-from graphstack.learn import prover
-from graphstack.learn.native import plans
-from graphstack.learn.rules import Comparison, Literal
+from graphstack.logic.rules import Comparison, Literal
 
 
 @pytest.mark.parametrize("arity", [1, 2])

@@ -7,7 +7,7 @@ import pytest
 
 from graphstack import GraphstackError
 from graphstack.data import Mode
-from graphstack.readers.property_graph import Edge, Node, to_dataset
+from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
 
 
 def library():

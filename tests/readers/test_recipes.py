@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import graphstack as gs
-from graphstack.readers.recipe_format import load_recipe
-from graphstack.readers.recipes import recipe_names, recipe_path
+from graphstack.formats.recipe_format import load_recipe
+from graphstack.formats.recipes import recipe_names, recipe_path
 
 
 def test_cora_comes_with_graphstack(monkeypatch):

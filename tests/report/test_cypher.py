@@ -10,7 +10,7 @@ from stack_data import stack, town
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.report.cypher import goals
+from graphstack.translate.cypher import goals
 
 CUSTOMERS = """
 UNWIND range(0, 59) AS n

@@ -11,9 +11,9 @@ from stack_data import town
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder
-from graphstack.learn.prover import holds
-from graphstack.learn.rules import Leaf, Split
-from graphstack.report.explanation import leading
+from graphstack.engine.prover import holds
+from graphstack.explain.explanation import leading
+from graphstack.logic.rules import Leaf, Split
 
 
 def assert_adds_up(found):

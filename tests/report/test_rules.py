@@ -15,10 +15,10 @@ from report_cases import KINDS, MARKUP, SCRIPT, awkward, fitted, model_of, rando
 
 import graphstack as gs
 from graphstack.data.rows import find_rows
-from graphstack.learn.advice import count_advice
-from graphstack.learn.model_file import from_ensemble
-from graphstack.learn.rules import Aggregate, Comparison, Leaf, Literal, Split
-from graphstack.report.intervals import Interval, short_number
+from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Split
+from graphstack.models.boosting.advice import count_advice
+from graphstack.models.boosting.model_file import from_ensemble
+from graphstack.translate.intervals import Interval, short_number
 
 SMOKES, FRIEND = Literal("smokes", (0,)), Literal("friend", (0, 1))
 

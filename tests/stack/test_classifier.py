@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit, cross_val_score
 from stack_data import friendships, halves, stack, town
 
 import graphstack as gs
-from graphstack.stack.chain import said_by_levels
+from graphstack.models.stacking.chain import said_by_levels
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from sklearn.model_selection import KFold
 from stack_data import friendships
 
 from graphstack.data import Target
-from graphstack.stack.folds import default_folds, make_folds
+from graphstack.models.folds import default_folds, make_folds
 
 TARGET = Target("ill", ("person",), "binary")
 

@@ -7,10 +7,10 @@ from sklearn.model_selection import PredefinedSplit
 from stack_data import cliques, friendships, halves, stack, town, with_flipped
 
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
-from graphstack.learn.rules import literals, splits
-from graphstack.stack.folds import make_folds
+from graphstack.logic.rules import literals, splits
+from graphstack.models.folds import make_folds
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 CASES = {
     "entities": (town, ["adjacent", "depth:2", "diffusion:3", "hlfl"]),

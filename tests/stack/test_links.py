@@ -7,10 +7,10 @@ from stack_data import friendships, stack, with_flipped
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
-from graphstack.evaluate.evaluation import evaluate
-from graphstack.evaluate.settings import Settings
-from graphstack.stack.chain import said_by_levels
-from graphstack.stack.folds import make_folds
+from graphstack.models.folds import make_folds
+from graphstack.models.stacking.chain import said_by_levels
+from graphstack.runs.evaluation import evaluate
+from graphstack.runs.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:The split that came with")
 TEMPLATES = ["shared", "depth:2"]

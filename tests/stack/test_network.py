@@ -13,8 +13,8 @@ from stack_data import friendships, halves, town, with_flipped
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate, Table
-from graphstack.stack.levels import Known
-from graphstack.stack.origin import Origin
+from graphstack.model import Known
+from graphstack.models.origin import Origin
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from fact_files import ODD_NAMES, infer, people, write
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.learn.jars.process import JARS, jar_path, run_jar
-from graphstack.learn.rules import Literal, literals, splits
-from graphstack.readers.facts.escapes import unescape
+from graphstack.formats.facts.escapes import unescape
+from graphstack.logic.rules import Literal, literals, splits
+from graphstack.models.boosting.jars.process import JARS, jar_path, run_jar
 
 ENGINES = ["srlearn", "srlboost"]
 RESERVED = """length first sort is all weight v or not if then true halt member diff equal sameAs

@@ -8,8 +8,8 @@ from fact_files import infer, jar_results, people, write
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Domain, Predicate, Table
-from graphstack.learn.rules import Aggregate, Comparison, Leaf, Literal, Split
-from graphstack.readers.facts.escapes import unescape
+from graphstack.formats.facts.escapes import unescape
+from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Split
 
 
 def outputs(model, X):

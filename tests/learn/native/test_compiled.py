@@ -21,7 +21,7 @@ def test_kernels_compile_with_a_notice_where_no_cache_can_be_written(tmp_path):
     blocked.touch()
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     script = (
-        "import numpy as np; from graphstack.learn.native import split_kernels as k; "
+        "import numpy as np; from graphstack.models.boosting.search import split_kernels as k; "
         "print(k.__file__, k.totals(np.ones((3, 4)), np.arange(3))[0])"
     )
     done = subprocess.run(

@@ -7,8 +7,8 @@ from learn_cases import NaiveProver, halves, noisy_illness, people, random_data
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Mode, Predicate
-from graphstack.learn.native.workspace import Workspace
-from graphstack.learn.rules import Aggregate, Comparison, Literal, literals, paths, splits
+from graphstack.logic.rules import Aggregate, Comparison, Literal, literals, paths, splits
+from graphstack.models.boosting.search.workspace import Workspace
 
 
 def first_test(data, **settings):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from learn_cases import NaiveProver, random_data
 
-from graphstack.learn.native import expansion_kernels as layout
-from graphstack.learn.native.language import languages_of
-from graphstack.learn.native.workspace import Workspace
+from graphstack.models.boosting.search import expansion_kernels as layout
+from graphstack.models.boosting.search.language import languages_of
+from graphstack.models.boosting.search.workspace import Workspace
 
 
 def blocks_of(data):

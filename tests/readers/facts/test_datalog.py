@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphstack as gs
-from graphstack.readers.facts import datalog
+from graphstack.logic import datalog
 
 FACTS = "e(a,b). e(b,c). e(c,c). n(a,1). n(b,2.5). n(c,10)."
 

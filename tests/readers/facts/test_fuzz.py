@@ -13,9 +13,10 @@ import pytest
 from fact_files import people, write
 
 import graphstack as gs
-from graphstack.readers.facts.bulk import FactCollector, rows_of
-from graphstack.readers.facts.program import Program
-from graphstack.readers.facts.source import Source
+from graphstack.formats.facts.bulk import FactCollector
+from graphstack.formats.facts.program import Program
+from graphstack.logic.facts import rows_of
+from graphstack.logic.source import Source
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "25"))
 CASES = Path(__file__).parents[2] / "cases"

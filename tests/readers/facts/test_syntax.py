@@ -3,8 +3,8 @@ from fact_files import labels, read_task, write
 
 import graphstack as gs
 from graphstack.data import Mode
-from graphstack.readers.facts.parser import MAX_NESTING
-from graphstack.readers.facts.program import MAX_ARITY, MAX_IMPORT_DEPTH
+from graphstack.formats.facts.program import MAX_ARITY, MAX_IMPORT_DEPTH
+from graphstack.logic.parser import MAX_NESTING
 
 CLEAN = "p(a,b).\np(b,c).\nq(a).\n"
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import graphstack as gs
-from graphstack.readers.tables import files
+from graphstack.formats.tables import files
 
 HEADER = ["id", "city", "zip", "income", "joined", "referred_by", "ill"]
 ROWS = [

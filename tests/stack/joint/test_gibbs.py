@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from network_data import households, labels_of, network, sampling_all
 
-from graphstack.stack.joint.conditionals import with_shares
-from graphstack.stack.joint.gibbs import combine
+from graphstack.models.networks.conditionals import with_shares
+from graphstack.models.networks.gibbs import combine
 
 
 def chances(model, data, labels, people):

@@ -9,8 +9,8 @@ from template_cases import BUILT_IN, computed, datasets, expected, random_datase
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.stack.templates import Template, Voters, disjoint_paths, distances, suggest, weights
-from graphstack.stack.templates.voters import everyone, weights_of
+from graphstack.templates import Template, Voters, disjoint_paths, distances, suggest, weights
+from graphstack.templates.voters import everyone, weights_of
 
 PAIRS = ["shared", "shared:1", "shared:2", "adjacent", "hlfl", "out:cites", "diffusion:3"]
 

@@ -8,7 +8,7 @@ from template_cases import BUILT_IN, computed, expected, random_dataset
 import graphstack as gs
 from graphstack.graph import votes
 from graphstack.graph.loading import store_dataset
-from graphstack.stack.templates import from_neo4j
+from graphstack.templates import from_neo4j
 
 ENDING = " RETURN voter, 1.0 AS weight"
 NEIGHBOURS = "MATCH (entity)-[:CITES]-(voter)"
@@ -38,7 +38,7 @@ def test_cypher_memory_and_networkx_agree(spec, data, graph, monkeypatch):
     wanted = expected(spec, data)
     assert wanted.any()
     assert_allclose(computed(spec, data), wanted, atol=1e-12)
-    monkeypatch.setattr("graphstack.stack.templates.memory.compute_weights", None)
+    monkeypatch.setattr("graphstack.templates.memory.compute_weights", None)
     assert_allclose(computed(spec, data, graph), wanted, atol=1e-12)
 
 

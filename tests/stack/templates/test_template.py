@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from template_cases import BUILT_IN
 
 import graphstack as gs
-from graphstack.stack.templates import Template
+from graphstack.templates import Template
 
 names = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from(",@:-% "), min_size=1)
 

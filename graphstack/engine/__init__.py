@@ -1,0 +1,1 @@
+"""The fact store, and exact proofs and scores over it, in numba."""

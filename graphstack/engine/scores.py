@@ -1,0 +1,58 @@
+"""Exact scores of a model on any dataset that has its predicates."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphstack.data import Dataset, Rows
+from graphstack.engine.proof_kernels import Floats, Longs
+from graphstack.engine.prover import Head, count_solutions, own, passing
+from graphstack.logic.rules import Conjunction, Ensemble, Leaf, Tree, parts
+
+
+def scores(ensemble: Ensemble, data: Dataset, rows: Rows) -> Floats:
+    """The base plus every tree's value, before the link: one column for each output."""
+    rows, head = own(rows), ensemble.target.types
+    totals = np.tile(np.array(ensemble.base, np.float64), (len(rows), 1))
+    for output, trees in enumerate(ensemble.trees):
+        for tree in trees:
+            totals[:, output] += tree_values(tree, data, rows, head, counted=ensemble.counted)
+    return totals
+
+
+def tree_values(tree: Tree, data: Dataset, rows: Rows, head: Head, *, counted: bool) -> Floats:
+    values = np.empty(len(rows))
+    for leaf, passed, members in _route(tree, data, rows, head):
+        values[members] = leaf.value
+        if counted and leaf.value:
+            values[members] *= count_solutions(data, passed, rows[members], head)
+    return values
+
+
+def leaf_numbers(
+    tree: Tree, data: Dataset, rows: Rows, head: Head | None = None
+) -> NDArray[np.intp]:
+    """For each example, the position of its leaf in `paths(tree)`."""
+    numbers = np.empty(len(rows), np.intp)
+    for number, (*_, members) in enumerate(
+        _route(tree, data, own(rows), head or data.target.types)
+    ):
+        numbers[members] = number
+    return numbers
+
+
+def _route(
+    tree: Tree, data: Dataset, rows: Rows, head: Head
+) -> Iterator[tuple[Leaf, Conjunction, Longs]]:
+    pending: list[tuple[Tree, Conjunction, Longs]] = [(tree, (), np.arange(len(rows)))]
+    while pending:
+        node, passed, members = pending.pop()
+        if isinstance(node, Leaf):
+            yield node, passed, members
+            continue
+        goals = passed + node.test
+        # Parts that the test does not touch are known to hold.
+        touched = parts(goals, len(head), len(passed)) if len(members) else []
+        yes = passing(data, head, touched, rows, members)
+        pending += [(node.no, passed, members[~yes]), (node.yes, goals, members[yes])]

@@ -1,0 +1,132 @@
+"""An experiment's summary as text, Markdown and LaTeX. Users' names stay text in each."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from graphstack.experiments.grid import AUTO
+
+_MEASURES = {
+    "f1": "F1",
+    "auc_roc": "AUC-ROC",
+    "auc_pr": "AUC-PR",
+    "auc_pr_interpolated": "AUC-PR interpolated",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R2",
+}
+_LEFT_ALIGNED = ("model", "templates")
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans({
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+})  # fmt: skip
+
+
+def measure_name(measure: str) -> str:
+    return _MEASURES.get(measure, measure)
+
+
+def describe(row: Any) -> str:
+    """One setting in a few words."""
+    words = [
+        _model(row),
+        "" if row["templates"] == AUTO else row["templates"],
+        f"{row['trees']} trees",
+    ]
+    if row["method"] == "stacked":
+        counts = (("K", row["iterations"]), ("J", row["folds"]))
+        words += [f"{name} = {count}" for name, count in counts if pd.notna(count)]
+    return ", ".join(filter(None, words))
+
+
+def text_table(summary: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
+    rows = []
+    for row in summary.to_dict("records"):
+        cells = {"model": _model(row), "trees": str(row["trees"]), "templates": row["templates"]}
+        for heading, name in (("K", "iterations"), ("J", "folds")):
+            count = AUTO if pd.isna(row[name]) else str(row[name])
+            cells[heading] = count if row["method"] == "stacked" else ""
+        for name in measures:
+            cells[measure_name(name)] = _with_spread(row[name], row[f"{name}_std"])
+        rows.append(cells | _comparison(row))
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "").any()]
+
+
+def markdown(table: pd.DataFrame, caption: str, conclusion: str) -> str:
+    cells = [[_in_markdown(cell) for cell in row] for row in (table.columns, *table.to_numpy())]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    left = [name in _LEFT_ALIGNED for name in table.columns]
+    cells.insert(
+        1, ["-" * (w - 1) + ("-" if flush else ":") for w, flush in zip(widths, left, strict=True)]
+    )
+    lines = [
+        " | ".join(
+            cell.ljust(width) if flush else cell.rjust(width)
+            for cell, width, flush in zip(row, widths, left, strict=True)
+        )
+        for row in cells
+    ]
+    body = "\n".join(f"| {line} |" for line in lines)
+    return f"{_in_markdown(caption)}\n\n{body}\n\n{_in_markdown(conclusion)}\n"
+
+
+def latex(table: pd.DataFrame, caption: str) -> str:
+    alignment = "".join("l" if name in _LEFT_ALIGNED else "r" for name in table.columns)
+    head, *body = (
+        " & ".join(map(_in_latex, row)) + r" \\" for row in (table.columns, *table.to_numpy())
+    )
+    lines = [
+        r"% Needs \usepackage{booktabs, graphicx}",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_in_latex(caption)}}}",
+        r"\resizebox{\linewidth}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _model(row: Any) -> str:
+    if row["method"] == "gibbs":
+        return "Gibbs sampling"
+    return "stacked with labels" if row["uses_labels"] else row["method"]
+
+
+def _with_spread(mean: float, deviation: float) -> str:
+    if pd.isna(mean):
+        return ""
+    return f"{mean:z.3f}" if pd.isna(deviation) else f"{mean:z.3f} ± {deviation:.3f}"
+
+
+def _comparison(row: Any) -> dict[str, str]:
+    gain, low, high, p = (row[name] for name in ("gain", "gain_low", "gain_high", "p_adjusted"))
+    return {
+        "gain": "" if pd.isna(gain) else f"{gain:+z.3f}",
+        "95% interval": "" if pd.isna(low) else f"{low:+z.3f} to {high:+z.3f}",
+        "p": "" if pd.isna(p) else f"{p:.3f}" if p >= 0.001 else f"{p:.0e}",
+    }
+
+
+def _in_markdown(text: str) -> str:
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _in_latex(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)

@@ -1,0 +1,1 @@
+"""Rule lists, explanations and predictions, of anything that has the model interface."""

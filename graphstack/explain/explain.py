@@ -1,0 +1,265 @@
+"""Why a model gives one example its score."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from graphstack.data import Dataset, Rows
+from graphstack.data.rows import find_rows
+from graphstack.engine.prover import count_solutions
+from graphstack.engine.scores import leaf_numbers, scores
+from graphstack.errors import InputError, unknown
+from graphstack.explain.evidence import Witness
+from graphstack.explain.examples import example_name, fitting, locate, new_data
+from graphstack.explain.explanation import (
+    FACTS_SHOWN,
+    Contribution,
+    Explanation,
+    Fact,
+    chance,
+    leading,
+    leading_votes,
+    steps,
+)
+from graphstack.explain.links import with_link
+from graphstack.explain.rule_list import signed
+from graphstack.explain.subgraph import Subgraph
+from graphstack.logic.conditions import Conditions, conditions_of, essential
+from graphstack.logic.rules import Literal, paths
+from graphstack.model import Stage
+from graphstack.templates.voters import everyone
+from graphstack.translate.intervals import percent, short_number
+from graphstack.translate.names import shown
+from graphstack.translate.prolog import clause
+from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
+from graphstack.translate.trees import class_argument
+from graphstack.translate.wording import lines_of, sentence_of
+
+
+def explain(
+    model: Any,
+    example: Any,
+    *,
+    data: Any = None,
+    world: str | None = None,
+    outcome: Any = None,
+    level: int | None = None,
+    among: Any = None,
+    top: int = 5,
+    **how: Any,
+) -> Explanation:
+    """Explain the prediction of a fitted model or a run for one example.
+
+    `example` is an id, a tuple of ids, or one row of an X; it is in the model's dataset unless
+    `data` gives another. `outcome` is the class whose score to explain, by default the predicted
+    one. `top` is how many rules and voters are displayed: the result holds them all.
+
+    In the paper's variant only the examples that are predicted together vote. They are the X
+    `among`; by default, a run's examples of the same role, or else all examples.
+    """
+    subject = Subject.of(model)
+    data = new_data(subject, data, **how)
+    if subject.is_network:
+        options = {"world": world, "outcome": outcome, "level": level, "top": top}
+        found = subject.model.explain(example, data=data, **options)
+        return with_link(
+            replace(found, uses_labels=not found.lacks), subject, fitting(subject, data)
+        )
+    if top < 1:
+        raise InputError(f"top must be 1 or more, not {top}.")
+    data = fitting(subject, data)
+    if isinstance(example, pd.Series):
+        example = example.to_frame().T
+    rows = locate(data, example if isinstance(example, pd.DataFrame) else [example], world)
+    if len(rows) != 1:
+        raise InputError(f"explain takes one example, not {len(rows):,}. Call it for each.")
+    (trace,) = subject.trace(_with_voters(subject, data, rows, among), data, level)
+    chosen = _outcome(subject, trace.outputs[0], outcome)
+    explanation = None
+    for stage in trace.stages:
+        explanation = replace(
+            _at_stage(subject, stage, rows[0], chosen), below=explanation, _top=top
+        )
+    assert explanation is not None
+    explanation = replace(
+        explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data)
+    )
+    return with_link(explanation, subject, data)
+
+
+def _with_voters(subject: Subject, data: Dataset, rows: Rows, among: Any) -> Rows:
+    if getattr(subject.model, "variant", None) != "paper" or len(subject.levels) == 1:
+        return rows
+    voters, run = everyone(data), subject.run
+    if among is not None:
+        voters = locate(data, among)
+    elif run is not None and data is subject.data and (place := find_rows(rows, run._rows)[0]) >= 0:
+        voters = run._rows[run._roles == run._roles[place]]
+    return np.concatenate([rows, voters])
+
+
+def _outcome(subject: Subject, outputs: np.ndarray, wanted: Any) -> Outcome:
+    outcomes = subject.outcomes
+    if wanted is None:
+        return outcomes[int(outputs.argmax()) if len(outcomes) > 1 else 0]
+    named = {str(each.label): each for each in outcomes if each.label is not None}
+    if not named:
+        raise InputError(f"{outcomes[0].name} is a number, with no classes. Leave out the outcome.")
+    if str(wanted) not in named:
+        raise unknown("outcome", str(wanted), named)
+    return named[str(wanted)]
+
+
+def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Explanation:
+    scorer = stage.level.estimator._scorer_of(stage.data, row)
+    stage, ensemble = stage._replace(level=replace(stage.level, estimator=scorer)), scorer.ensemble_
+    witness = Witness(subject, stage, wording_of(stage.level, stage.data), row)
+    contributions, tested = _contributions(witness, outcome)
+    totals = scores(ensemble, stage.data, row[None])[0]
+    outputs = stage.outputs[find_rows(row[None], stage.rows)[0]]
+    base, classes = outcome.sign * ensemble.base[outcome.output], subject.classes
+    base_rate = {
+        "identity": base,
+        "logistic": float(expit(base)),
+        "softmax": float(softmax(ensemble.base)[outcome.output]),
+    }[ensemble.link]
+    explanation = Explanation(
+        ids=witness.ids,
+        world=stage.data.worlds[row[0]] if len(stage.data.worlds) > 1 else None,
+        headline="",
+        prediction=classes[outputs.argmax()] if classes else float(outputs[0]),
+        label=_label(stage.data, row),
+        outcome=outcome.label,
+        probability=float(outputs[classes.index(outcome.label)]) if classes else None,
+        level=stage.level.index,
+        uses_labels=stage.level.uses_labels,
+        base=base,
+        base_rate=base_rate,
+        score=outcome.sign * float(totals[outcome.output]),
+        scores={
+            str(each.name if each.label is None else each.label): each.sign
+            * totals[each.output].item()
+            for each in subject.outcomes
+        },
+        contributions=contributions,
+        votes=tuple(filter(None, (witness.vote(name, tuple(ids)) for name, *ids in tested))),
+        _title=level_title(stage.level) * (len(subject.levels) > 1),
+    )
+    return replace(
+        explanation,
+        headline=_headline(explanation, subject, outcome),
+        _totals=_totals(explanation, stage.level.estimator, outcome),
+    )
+
+
+def _contributions(
+    witness: Witness, outcome: Outcome
+) -> tuple[tuple[Contribution, ...], list[Fact]]:
+    """The rules that the example meets, largest first, and the stacked predicates they test."""
+    ensemble, found, tested = witness.wording.ensemble, [], []
+    for conditions, values in sorted(_reached(witness, outcome), key=lambda x: -abs(sum(x[1]))):
+        statements = witness.wording.statements(conditions)
+        facts, votes = witness.evidence(statements)
+        tested += votes
+        contribution = Contribution(
+            value=sum(values),
+            trees=len(values),
+            conditions=tuple(lines_of(statements)),
+            text=sentence_of(statements),
+            prolog=clause(conditions, ensemble, class_argument(outcome)),
+            facts=tuple(facts),
+            votes=tuple(dict.fromkeys(vote[0] for vote in votes)),
+        )
+        found.append(contribution)
+    return tuple(found), list(dict.fromkeys(tested))
+
+
+def _reached(witness: Witness, outcome: Outcome) -> list[tuple[Conditions, list[float]]]:
+    """Each tree's leaf. Rules of one sign that differ only in thresholds on votes become one."""
+    ensemble, data, rows = witness.wording.ensemble, witness.stage.data, witness.row[None]
+    head, meanings = ensemble.target.types, witness.wording.meanings
+    groups: dict[object, tuple[Conditions, list[float]]] = {}
+    for tree in ensemble.trees[outcome.output]:
+        path = list(paths(tree))[leaf_numbers(tree, data, rows, head)[0]]
+        value = outcome.sign * path.leaf.value
+        if not value:
+            continue
+        if ensemble.counted:
+            value *= float(count_solutions(data, path.passed, rows, head)[0])
+        conditions = conditions_of(path, len(head), counted=ensemble.counted)
+        topics = [
+            each.goals[0] if _limits_a_vote(each.goals, meanings) else each for each in conditions
+        ]
+        key = tuple(sorted(set(topics) if not ensemble.counted else topics, key=repr)), value > 0
+        earlier, values = groups.get(key, ((), []))
+        joined = conditions if ensemble.counted else essential(earlier + conditions, len(head))
+        groups[key] = joined, [*values, value]
+    return list(groups.values())
+
+
+def _limits_a_vote(goals: tuple[Any, ...], meanings: dict[str, Any]) -> bool:
+    named = [goal.name for goal in goals if isinstance(goal, Literal)]
+    return len(named) == 1 < len(goals) and named[0] in meanings and named[0] == goals[0][0]
+
+
+def _label(data: Dataset, row: Rows) -> Any:
+    labels = data.labels
+    place = find_rows(row[None], labels.rows)[0]
+    if place < 0:
+        return None
+    number = float(labels.values[place])
+    if labels.target.kind == "classes":
+        return labels.target.classes[int(number)]
+    return bool(number) if labels.target.kind == "binary" else number
+
+
+def _headline(explanation: Explanation, subject: Subject, outcome: Outcome) -> str:
+    target = subject.ensemble.target
+    who = example_name(target, explanation.ids)
+    who += f" (in the world {shown(explanation.world)})" if explanation.world else ""
+    label = explanation.label
+    if explanation.probability is None:
+        said = f"{who}: {outcome.name} is predicted to be {short_number(explanation.prediction)}."
+        return said if label is None else f"{said} Its label is {short_number(label)}."
+    if subject.is_yes_or_no:
+        what = f"the probability of {outcome.name}" if len(target.types) == 1 else "the probability"
+        said = f"{who}: {what} is {chance(explanation.probability)}."
+    else:
+        said = f"{who}: {shown(target.name)} is predicted to be {shown(explanation.prediction)}"
+        other = f"; {outcome.name} has" if outcome.label != explanation.prediction else ", with"
+        said += f"{other} probability {chance(explanation.probability)}."
+    if label is None:
+        return said
+    return f"{said} Its label is {str(label).lower() if isinstance(label, bool) else shown(label)}."
+
+
+def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple[str, str]:
+    """The words beside the first and the last line of the sum."""
+    if explanation.probability is None:
+        return "to start with", f"predicted {outcome.name}"
+    moved = " as the costs move it" * bool(
+        estimator.cost_false_negative or estimator.cost_false_positive
+    ) or " as the class weights move it" * bool(estimator.class_weight)
+    rate = percent(explanation.base_rate)
+    start = f"to start with: the base rate of {outcome.name}{moved}, {rate}"
+    result = f"a probability of {chance(explanation.probability)}"
+    if estimator.ensemble_.link == "logistic":
+        return start, f"log-odds of {outcome.name}: {result}"
+    others = {name: s for name, s in explanation.scores.items() if name != str(outcome.label)}
+    rival = max(others, key=others.__getitem__)
+    return start, f"score, against {signed(others[rival])} for {shown(rival)}: {result}"
+
+
+def subgraph_of(explanation: Explanation, data: Dataset) -> Subgraph:
+    types = data.target.types
+    subgraph = Subgraph.around(list(zip(types, explanation.ids, strict=True)))
+    for step in steps(explanation):
+        for fact in (fact for each in leading(step)[0] for fact in each.facts[:FACTS_SHOWN]):
+            subgraph.add_fact(fact, data)
+    for vote in leading_votes(explanation):
+        for voter in vote.voters[: explanation._top]:
+            subgraph.add_voter(types, vote.ids, voter.ids, voter.weight, voter.text)
+    return subgraph

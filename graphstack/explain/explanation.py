@@ -1,0 +1,246 @@
+"""The result of `explain`, and how it is printed."""
+
+import textwrap
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from graphstack.explain.rule_list import WIDTH, condition_lines, hanging, signed
+from graphstack.explain.subgraph import Subgraph
+from graphstack.explain.tables import Table
+from graphstack.translate.intervals import percent, short_number
+from graphstack.translate.names import counted, shown
+from graphstack.translate.phrases import functional, value
+
+Fact = tuple[str, ...]
+
+FACTS_SHOWN = 6
+_VOTES_SHOWN = 2
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """What one rule, in `trees` trees, adds to the score.
+
+    `facts` are in the dataset and satisfy what the rule asks for, apart from the stacked
+    predicates named in `votes`.
+    """
+
+    value: float
+    trees: int
+    conditions: tuple[tuple[str, str], ...]
+    text: str
+    prolog: str
+    facts: tuple[Fact, ...]
+    votes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Voter:
+    """`ballot` is its probability of the class voted on, or its number; a label if `labelled`."""
+
+    ids: tuple[str, ...]
+    weight: float
+    ballot: float
+    labelled: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The value of a stacked predicate for `ids`, and who voted on `outcome`, heaviest first.
+
+    Except in the paper's variant, `value` is the weighted mean of the ballots and of `base_rate`,
+    which counts `base_weight`.
+    """
+
+    predicate: str
+    template: str
+    outcome: Any
+    ids: tuple[str, ...]
+    value: float | bool
+    text: str
+    voters: tuple[Voter, ...]
+    base_rate: float | None
+    base_weight: float
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why a model gives one example its score: `base` plus the contributions is `score`.
+
+    The score is that of `outcome`: log-odds for two classes, one of `scores` under a softmax for
+    more, or the predicted number. `below` explains the level whose prediction this one builds on.
+    `query` finds the entities involved in Neo4j, and `link` opens it in Browser. `lacks` says what
+    the example is without, unlike the training examples, if a simpler model scored it.
+    """
+
+    ids: tuple[str, ...]
+    world: str | None
+    headline: str
+    prediction: Any
+    label: Any
+    outcome: Any
+    probability: float | None
+    level: int
+    uses_labels: bool
+    base: float
+    base_rate: float
+    score: float
+    scores: dict[str, float]
+    contributions: tuple[Contribution, ...]
+    votes: tuple[Vote, ...]
+    below: "Explanation | None" = None
+    query: str | None = None
+    link: str | None = None
+    lacks: str = ""
+    _title: str = ""
+    _totals: tuple[str, str] = ("", "")
+    _top: int = 5
+    _subgraph: Subgraph = field(default_factory=Subgraph, compare=False)
+
+    @property
+    def _lead(self) -> str:
+        why = (
+            f" It has no {self.lacks}, unlike almost all training examples, so a model that needs "
+            "none scored it."
+        )
+        return self.headline + why * bool(self.lacks)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `graphstack explain --json` prints."""
+        fields = {name: each for name, each in vars(self).items() if not name.startswith("_")}
+        return fields | {
+            "contributions": [asdict(each) for each in self.contributions],
+            "votes": [vars(v) | {"voters": [*map(vars, v.voters)]} for v in self.votes],
+            "below": self.below and self.below.to_dict(),
+        }
+
+    def __repr__(self) -> str:
+        lines = textwrap.wrap(self._lead, WIDTH)
+        for step in steps(self):
+            lines += ["", *filter(None, [step._title]), *_sum_lines(step)]
+            for vote in leading_votes(step):
+                lines += ["", *hanging("  ", f"{vote.text}:"), *_voter_lines(vote, step._top)]
+        return "\n".join([*lines, "", f"Open in Browser: {self.link}"] if self.link else lines)
+
+    def _repr_html_(self) -> str:
+        from graphstack.report.notebook import explanation_html
+
+        return explanation_html(self)
+
+
+def steps(explanation: Explanation) -> list[Explanation]:
+    """The last level's explanation and, if it builds on others, level 0's."""
+    lowest = explanation
+    while lowest.below:
+        lowest = lowest.below
+    return [explanation] if lowest is explanation else [explanation, lowest]
+
+
+def leading(explanation: Explanation) -> tuple[tuple[Contribution, ...], str, float]:
+    """The contributions to show, and the words for the rest with their sum.
+
+    Boosting spreads one reason over many trees, so rules of one sign are shown together if they
+    differ only in exceptions, or test nothing but votes and have their weightiest one in common.
+    """
+    weights: dict[tuple[str, bool], float] = defaultdict(float)
+    for each in filter(_tests_only_votes, explanation.contributions):
+        for name in each.votes:
+            weights[name, each.value > 0] += abs(each.value)
+    groups: dict[tuple[object, bool], list[Contribution]] = defaultdict(list)
+    for each in explanation.contributions:
+        reason: object = _met(each) or each.conditions
+        up = each.value > 0
+        if _tests_only_votes(each):
+            # A vote that mostly pulls the other way is not this rule's reason.
+            pulling = [name for name in each.votes if weights[name, up] > weights[name, not up]]
+            reason = max([(weights[name, up], name) for name in pulling], default=(0, reason))[1]
+        groups[reason, up].append(each)
+    shown_as_one = [(_together(group, reason), group) for (reason, _), group in groups.items()]
+    shown_as_one.sort(key=lambda pair: -abs(pair[0].value))
+    first = tuple(each for each, _ in shown_as_one[: explanation._top])
+    rest = [each for _, group in shown_as_one[explanation._top :] for each in group]
+    words = f"{len(rest):,} smaller rule{'s' * (len(rest) > 1)}" if rest else ""
+    return first, words, sum(each.value for each in rest)
+
+
+def _met(rule: Contribution) -> tuple[tuple[str, str], ...]:
+    return tuple(line for line in rule.conditions if line[0] in ("if", "and"))
+
+
+def _tests_only_votes(rule: Contribution) -> bool:
+    """Then each condition is about the vote at the same place."""
+    return not rule.facts and len(rule.votes) == len(_met(rule)) == len(rule.conditions)
+
+
+def _together(group: list[Contribution], reason: object) -> Contribution:
+    largest, count = group[0], f"{len(group):,} rules"
+    if len(group) == 1:
+        return largest
+    largest = replace(largest, value=sum(each.value for each in group))
+    if not isinstance(reason, str):
+        note = "in", f"{count}, whose exceptions do not apply"
+        return replace(largest, conditions=(*_met(largest), note))
+    _, text = largest.conditions[largest.votes.index(reason)]
+    note = "in", f"{count}, whose thresholds and other conditions vary"
+    return replace(largest, conditions=(("if", text), note), votes=(reason,))
+
+
+def leading_votes(explanation: Explanation) -> list[Vote]:
+    """The votes to show: each set of voters once, if possible on the outcome that is explained."""
+    used = [name for each in leading(explanation)[0] for name in each.votes]
+    cited = [
+        vote for name in dict.fromkeys(used) for vote in explanation.votes if vote.predicate == name
+    ]
+    votes: dict[object, Vote] = {}
+    for vote in sorted(cited, key=lambda vote: vote.outcome != explanation.outcome):
+        votes.setdefault((vote.template, vote.ids), vote)
+    return [*votes.values()][: max(_VOTES_SHOWN, explanation._top // 2)]
+
+
+def facts_text(facts: tuple[Fact, ...]) -> str:
+    texts = [functional(name, [*map(value, args)]) for name, *args in facts[:FACTS_SHOWN]]
+    rest = f" and {len(facts) - len(texts):,} more" if len(facts) > len(texts) else ""
+    return ", ".join(texts) + rest
+
+
+def voter_name(voter: Voter) -> str:
+    return ", ".join(map(shown, voter.ids))
+
+
+def voters_table(vote: Vote, top: int) -> Table:
+    rows = [[voter_name(each), each.text, short_number(each.weight)] for each in vote.voters[:top]]
+    if rest := vote.voters[top:]:
+        weight = short_number(sum(each.weight for each in rest))
+        rows.append([f"and {counted(len(rest), 'other')}", "", weight])
+    if vote.base_rate is not None:
+        rate = short_number(vote.base_rate) if vote.outcome is None else percent(vote.base_rate)
+        rows.append(["base rate", rate, short_number(vote.base_weight)])
+    return Table(["Voter", "Ballot", "Weight"], rows, names=2)
+
+
+def chance(probability: float) -> str:
+    return f"{probability:.1%}" if 0.001 <= probability <= 0.999 else percent(probability)
+
+
+def _sum_lines(explanation: Explanation) -> list[str]:
+    first, rest, remainder = leading(explanation)
+    start, end = explanation._totals
+    lines = hanging(f"{signed(explanation.base):>8}  ", start)
+    for each in first:
+        lines += condition_lines(f"{signed(each.value):>8}  ", each.conditions)
+        if each.facts:
+            lines += hanging(f"{'':10}  facts: ", facts_text(each.facts))
+    lines += [f"{signed(remainder):>8}  {rest}"] if rest else []
+    return lines + hanging(f"{'= ' + signed(explanation.score):>8}  ", end)
+
+
+def _voter_lines(vote: Vote, top: int) -> list[str]:
+    rows = voters_table(vote, top).rows
+    names, weights = (max((len(row[place]) for row in rows), default=0) for place in (0, 2))
+    lines = [
+        f"    {name:<{names}}  weight {weight:<{weights}}  {ballot}".rstrip()
+        for name, ballot, weight in rows
+    ]
+    return lines if vote.voters else ["    nobody voted", *lines]

@@ -1,0 +1,41 @@
+"""A query for the subgraph of an explanation, and a link that opens it in Neo4j Browser."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from graphstack.data import Dataset
+from graphstack.errors import GraphstackError
+from graphstack.explain.explanation import Explanation
+from graphstack.graph.browser import browser_link
+from graphstack.graph.catalog import layout_for
+from graphstack.graph.cypher import literal, quote
+from graphstack.graph.layout import Layout
+from graphstack.translate.subject import Subject
+
+
+def with_link(explanation: Explanation, subject: Subject, data: Dataset) -> Explanation:
+    """The explanation as it is, unless a graph is at hand and holds the dataset."""
+    if subject.graph is None or not explanation._subgraph.notes:
+        return explanation
+    connection = subject.graph._connection
+    try:
+        layout = layout_for(connection, data)
+    except GraphstackError:
+        return explanation
+    query = subgraph_query(explanation, layout)
+    return replace(explanation, query=query, link=browser_link(connection, query))
+
+
+def subgraph_query(explanation: Explanation, layout: Layout) -> str:
+    ids = defaultdict(list)
+    for type_name, id_ in explanation._subgraph.notes:
+        ids[type_name].append(id_)
+    wanted = " OR ".join(
+        f"n:{quote(layout.labels[name])} AND n.id IN {literal(each)}" for name, each in ids.items()
+    )
+    world = f", world: {literal(explanation.world)}" if explanation.world else ""
+    return (
+        f"MATCH (n:GsEntity {{load: {literal(layout.load)}{world}}}) WHERE {wanted}\n"
+        "WITH collect(n) AS cited UNWIND cited AS n\n"
+        "OPTIONAL MATCH (n)-[link]->(m) WHERE m IN cited RETURN n, link, m"
+    )

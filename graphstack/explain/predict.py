@@ -1,0 +1,166 @@
+"""Scores for unlabelled or named examples, as a table that says how they were made."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphstack.data import Dataset, Rows
+from graphstack.data.rows import find_rows, unique_rows
+from graphstack.errors import InputError
+from graphstack.explain.examples import fitting, locate, new_data
+from graphstack.explain.held_out import were_taught
+from graphstack.formats.tables.predictions import check_predictions, save_predictions
+from graphstack.model import Stage
+from graphstack.translate.names import counted
+from graphstack.translate.subject import Subject
+
+_log = logging.getLogger("graphstack")
+
+
+def predict(
+    model: Any,
+    ids: Any = None,
+    *,
+    data: Any = None,
+    world: str | None = None,
+    all_examples: bool = False,
+    level: int | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    **how: Any,
+) -> pd.DataFrame:
+    """Score the examples that have no label, those with the given `ids`, or `all_examples`.
+
+    `data` is another Dataset with the model's predicates; if all its examples have labels, all
+    are scored. A path, tables or a graph are read as the training data was, with any of `read`'s
+    `as_of`, `encoding`, `decimal`, `day_first` and `columns`. `out` names a .csv or .parquet file
+    to write as well. It replaces earlier predictions, and any other file only with `force`.
+
+    There is a row for each example: its ids, the predicted `value`, its `probability` (of two
+    classes, the positive one's), the probability of each named class, and the `level` used.
+    If a run learned from any of them, `role` says which, and those get their
+    out-of-fold scores.
+    `attrs["levels"]` has each level used, with how many labels it learned from and how many voted.
+    `attrs["lacking"]` counts the examples that a simpler model scored, by what they lack: links,
+    voters or known labels that almost every training example had.
+    """
+    subject = Subject.of(model)
+    id_columns = subject.ensemble.target.columns
+    if out is not None:
+        check_predictions(out, id_columns, force=force)
+    data = fitting(subject, new_data(subject, data, **how))
+    other = subject.is_from_file or data._cache is not subject.data._cache
+    rows = _wanted(data, ids, world, every=all_examples, other=other)
+    outputs = np.empty((len(rows), max(1, len(subject.classes))))
+    levels, uses = np.empty(len(rows), np.int64), []
+    lacking: Counter[str] = Counter()
+    subject.chain(level)
+    for trace in subject.trace(rows, data, level) if len(rows) else []:
+        outputs[trace.places], levels[trace.places] = trace.outputs, trace.stages[-1].level.index
+        uses.append(_use(subject, trace.stages[-1], len(trace.places)))
+        lacking.update(filter(None, trace.lacks))
+    taught, roles = were_taught(subject, data, rows), None
+    if taught.any() and subject.run is not None:
+        roles = _mark_taught(subject, data, rows, taught, outputs, levels)
+    elif taught.any():
+        _log.info("The model learned from %s of these, so their scores flatter it.", taught.sum())
+    table = _table(subject, data._frame(rows), outputs, levels, roles)
+    table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
+    table.attrs["learned_from"] = int(taught.sum())
+    for note in map(_note, uses) if uses else [_nothing(data, ids)]:
+        _log.info(note)
+    for words, count in lacking.most_common():
+        _log.info(
+            "Unlike almost all training examples, %s had no %s, so a model that needs none "
+            "was used.",
+            *(counted(count, "example"), words),
+        )
+    if out is not None:
+        save_predictions(table, out, id_columns, force=force)
+        _log.info("Wrote %s.", out)
+    return table
+
+
+def _wanted(data: Dataset, ids: Any, world: str | None, *, every: bool, other: bool) -> Rows:
+    if ids is not None:
+        if every:
+            raise InputError("Either name the examples or ask for all of them, not both.")
+        return locate(data, ids, world)
+    rows = locate(data, data.unlabelled(), world)
+    if every or (not len(rows) and other):
+        rows = unique_rows(np.concatenate([data.labels.rows, rows]))
+    return rows if world is None else rows[rows[:, 0] == data.worlds.index(world)]
+
+
+def _mark_taught(
+    subject: Subject,
+    data: Dataset,
+    rows: Rows,
+    taught: np.ndarray,
+    outputs: np.ndarray,
+    levels: np.ndarray,
+) -> np.ndarray:
+    """Each row's role. Puts the run's held-out scores in the place of those that were `taught`."""
+    run: Any = subject.run
+    roles = np.where(find_rows(rows, data.labels.rows) < 0, "unlabelled", "held_out").astype(object)
+    roles[taught] = "training"
+    if data._cache is subject.data._cache:
+        places = find_rows(rows, run._rows)
+        for level in np.unique(levels[taught]):
+            here = taught & (levels == level)
+            outputs[here] = run._outputs[level][places[here]]
+        roles[taught] = np.where(run._roles[places[taught]] == "test", "held_out", "out_of_fold")
+    return roles
+
+
+def _table(
+    subject: Subject,
+    examples: pd.DataFrame,
+    outputs: np.ndarray,
+    levels: np.ndarray,
+    roles: np.ndarray | None,
+) -> pd.DataFrame:
+    classes = subject.classes
+    columns: dict[str, Any] = {"value": outputs[:, 0]}
+    if classes:
+        columns["value"] = np.asarray(subject.model.classes_)[outputs.argmax(axis=1)]
+        two = len(classes) == 2
+        columns["probability"] = outputs[:, subject.positive] if two else outputs.max(axis=1)
+    if classes and not subject.is_yes_or_no:
+        columns |= {f"probability_{label}": outputs[:, i] for i, label in enumerate(classes)}
+    columns["level"] = levels
+    if roles is not None:
+        columns["role"] = roles
+    renamed = examples.rename(columns={name: f"{name}_id" for name in columns})
+    return pd.concat([renamed, pd.DataFrame(columns)], axis=1)
+
+
+def _use(subject: Subject, stage: Stage, count: int) -> dict[str, Any]:
+    return {
+        "level": stage.level.index,
+        "uses_labels": stage.level.uses_labels,
+        "examples": count,
+        "learned_from": subject.label_count,
+        "voting_labels": int(stage.poll.labelled.sum()) if stage.poll else 0,
+    }
+
+
+def _note(use: dict[str, Any]) -> str:
+    learned = use["learned_from"]
+    labels = counted(learned, "label") if learned else "an unknown number of labels"
+    note = f"Scored {counted(use['examples'], 'example')} with level {use['level']}"
+    voting = f" {counted(use['voting_labels'], 'label')} voted." * use["uses_labels"]
+    return f"{note}, which was learned from {labels}.{voting}"
+
+
+def _nothing(data: Dataset, ids: Any) -> str:
+    if ids is not None:
+        return "Nothing to predict: no example was named."
+    return (
+        f"Nothing to predict: {data.name} has no example without a label. Name some, or ask for "
+        "all with --all (all_examples=True)."
+    )

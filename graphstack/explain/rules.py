@@ -1,0 +1,222 @@
+"""A model as a short list of rules, or as its full trees."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from graphstack.errors import InputError, unknown
+from graphstack.explain.held_out import unseen_labels
+from graphstack.explain.ranking import Merged, Sample, distinct, measured, merge, ranked
+from graphstack.explain.rule_list import Rule, Rules
+from graphstack.model import Level
+from graphstack.models.stacking.chain import level_data
+from graphstack.translate import trees
+from graphstack.translate.alchemy import alchemy_evidence, alchemy_network
+from graphstack.translate.intervals import percent, short_number
+from graphstack.translate.names import counted, plural, shown
+from graphstack.translate.prolog import clause
+from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
+from graphstack.translate.wording import Wording, lines_of, sentence_of
+
+ROUNDING = 1e-12  # a smaller weight is what floating point left of zero
+SHORT_LIST = 12  # about as many rules as fit on one screen
+_WRITERS = {
+    "text": trees.as_text,
+    "prolog": trees.as_prolog,
+    "dot": trees.as_dot,
+    "mln": alchemy_network,
+    "db": alchemy_evidence,
+}
+
+
+@overload
+def rules(
+    model: Any, *, top: int | None = ..., all_rules: bool = ..., level: int | None = ...
+) -> Rules: ...
+@overload
+def rules(
+    model: Any,
+    *,
+    format: Literal["text", "prolog", "dot", "mln", "db"],
+    top: int | None = ...,
+    level: int | None = ...,
+) -> str: ...
+@overload
+def rules(
+    model: Any,
+    *,
+    format: str,
+    top: int | None = ...,
+    all_rules: bool = ...,
+    level: int | None = ...,
+) -> Rules | str: ...
+def rules(
+    model: Any,
+    *,
+    format: str = "list",
+    top: int | None = None,
+    all_rules: bool = False,
+    level: int | None = None,
+) -> Rules | str:
+    """The rules of a fitted model or a run.
+
+    The `list` has the strongest rules, with equal ones merged across trees and near copies left
+    out: `top` under each heading (by default about a dozen in all), or `all_rules`. The other
+    formats are text that holds the full trees, or the first `top` of each class: `text`, `prolog`,
+    `dot` for Graphviz, and for Alchemy `mln` with its evidence `db`. `level` chooses one level of
+    a stacked model.
+    """
+    subject = Subject.of(model)
+    if subject.is_network:
+        return subject.model.rules(format=format, top=top, all_rules=all_rules, level=level)
+    if top is not None and (top < 1 or all_rules):
+        raise InputError("top must be 1 or more, and cannot be given together with all rules.")
+    chain = subject.chain(level)
+    levels = chain if level is None else chain[-1:]
+    if format in _WRITERS:
+        return _WRITERS[format](subject, levels, top)
+    if format != "list":
+        raise unknown("format", format, ["list", *_WRITERS])
+    if not all_rules:
+        levels = list(dict.fromkeys([levels[0], levels[-1]]))
+        headings = max(2, len(subject.outcomes))
+        top = top or max(1, round(SHORT_LIST / headings / len(levels)))
+    return _listing(subject, levels[::-1], top)
+
+
+def _listing(subject: Subject, levels: list[Level], top: int | None) -> Rules:
+    y = subject.data.examples()[1]
+    if subject.classes:
+        known = set(y.tolist()) <= set(subject.classes)
+    else:
+        known = subject.data.target.kind == "number"
+    unseen = unseen_labels(subject) & known
+    found: list[Rule] = []
+    total = 0
+    for level in levels:
+        for count, chosen in _rules_of(subject, level, y if known else None, unseen, top):
+            total += count
+            found += chosen
+    tree_count = sum(len(each) for level in levels for each in level.estimator.ensemble_.trees)
+    target = subject.ensemble.target
+    which = "all" if len(found) == total else f"the {len(found):,} strongest of"
+    noun = target.types[0] if len(target.types) == 1 else "example"
+    listed = f"{which} {counted(total, 'rule')} in {counted(tree_count, 'tree')}."
+    nothing = "none. No test told the examples apart, so all get the same prediction."
+    return Rules(
+        summary=f"Rules for {shown(target.name)}: {listed if total else nothing}",
+        levels={each.index: level_title(each) * (len(subject.levels) > 1) for each in levels},
+        rules=tuple(found),
+        importance=_importance(levels),
+        note=_note(subject, plural(noun), int(unseen.sum())) + _vote_note(levels),
+    )
+
+
+def _note(subject: Subject, nouns: str, unseen: int) -> str:
+    score = {"logistic": "the log-odds", "softmax": "its class's score"}.get(subject.ensemble.link)
+    times = ", once for each way to meet it" * subject.ensemble.counted
+    lead = (
+        f"A rule that is met adds its weight to {score or 'the prediction'}{times}. Support counts "
+        f"the {nouns} that meet it, among "
+    )
+    if not unseen:
+        return (
+            f"{lead}those with a label. The model may have learned from all of them, so no "
+            f"{'precision' if score else 'mean'} is given: a run holds some out for that."
+        )
+    quality = "precision is the share of them that it is right about"
+    return (
+        f"{lead}the {unseen:,} that the model did not learn from; "
+        f"{quality if score else 'the mean is theirs'}."
+    )
+
+
+def _vote_note(levels: list[Level]) -> str:
+    soft = any(each.kind == "vote" for level in levels for each in level.predicates)
+    return " A vote is the weighted mean of what the voters say, and of the base rate." * soft
+
+
+def _rules_of(
+    subject: Subject, level: Level, y: Any, unseen: np.ndarray, top: int | None
+) -> Iterator[tuple[int, list[Rule]]]:
+    """For each outcome and direction, how many rules there are and those to show.
+
+    They are chosen without the `unseen` examples, on which they are then measured.
+    """
+    ensemble = level.estimator.ensemble_
+    data = level_data(subject.model, level.index) if level.predicates else subject.data
+    wording = wording_of(level, data)
+    for outcome in subject.outcomes:
+        scored = subject.classes[1] if ensemble.link == "logistic" else outcome.label
+        truth = None if y is None else np.asarray(y if scored is None else y == scored, np.float64)
+        sample, test = (
+            Sample(data, subject.data.labels.rows[each], None if truth is None else truth[each])
+            for each in (~unseen if not unseen.all() else unseen, unseen)
+        )
+        merged = merge(ensemble, outcome.output, sample)
+        overall = _overall(merged, sample)
+        # Of two named classes, the rules against one are those for the other.
+        for direction in (1, -1) if len(subject.outcomes) != 2 or len(ensemble.trees) > 1 else (1,):
+            side = [rule for rule in merged if rule.weight * outcome.sign * direction > ROUNDING]
+            chosen = ranked(side, overall)
+            if top is not None:
+                implied = direction < 0 and ensemble.link == "softmax"
+                chosen = [] if implied else distinct(chosen, ensemble, sample, top)
+            if unseen.any():
+                chosen = [measured(each, ensemble, test) for each in chosen]
+            else:
+                chosen = [replace(each, mean=math.nan) for each in chosen]
+            heading = _heading(outcome, direction, _overall([], test) if unseen.any() else overall)
+            yield len(side), [_rule(each, outcome, heading, level, wording) for each in chosen]
+
+
+def _overall(merged: list[Merged], sample: Sample) -> float:
+    if sample.truth is not None:
+        return float(sample.truth.mean()) if len(sample.truth) else math.nan
+    first = [rule for rule in merged if rule.tree is merged[0].tree and rule.support]
+    return sum(r.mean * r.support for r in first) / (sum(r.support for r in first) or math.nan)
+
+
+def _heading(outcome: Outcome, direction: int, overall: float) -> str:
+    if outcome.label is None:
+        usual = "" if math.isnan(overall) else f" (mean of all: {short_number(overall)})"
+        return f"{'Raising' if direction > 0 else 'Lowering'} {outcome.name}{usual}"
+    share = overall if direction * outcome.sign > 0 else 1 - overall
+    verb = "are" if direction > 0 else "are not"
+    usual = "" if math.isnan(overall) else f" ({percent(share)} of all {verb})"
+    return f"{'For' if direction > 0 else 'Against'} {outcome.name}{usual}"
+
+
+def _rule(rule: Merged, outcome: Outcome, heading: str, level: Level, wording: Wording) -> Rule:
+    statements = wording.statements(rule.conditions)
+    mean = None if math.isnan(rule.mean) else rule.mean
+    numeric = outcome.label is None
+    return Rule(
+        level=level.index,
+        outcome=outcome.label,
+        heading=heading,
+        weight=rule.weight * outcome.sign,
+        support=rule.support,
+        precision=None if mean is None or numeric else (mean if rule.weight > 0 else 1 - mean),
+        mean=mean if numeric else None,
+        trees=rule.trees,
+        conditions=tuple(lines_of(statements)),
+        text=sentence_of(statements),
+        prolog=clause(rule.conditions, wording.ensemble, trees.class_argument(outcome)),
+    )
+
+
+def _importance(levels: list[Level]) -> pd.DataFrame:
+    rows = [
+        (level.index, name, share)
+        for level in levels
+        for name, share in level.estimator.feature_importances_.sort_values(
+            ascending=False, kind="stable"
+        ).items()
+        if share > 0
+    ]
+    return pd.DataFrame(rows, columns=["level", "predicate", "importance"])

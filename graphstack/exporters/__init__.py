@@ -1,1 +1,0 @@
-"""Datasets to fact files, tables and networkx."""

@@ -1,0 +1,1 @@
+"""Each format of data: its reader beside its writer."""

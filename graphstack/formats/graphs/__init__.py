@@ -1,0 +1,1 @@
+"""Property graphs: networkx, GML, GraphML and py2neo."""

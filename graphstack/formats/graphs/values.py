@@ -1,0 +1,185 @@
+"""Decides what the values of one property of a graph are, and spells them as constants."""
+
+import datetime
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphstack.data.schema import Kind, TargetKind
+from graphstack.data.text import as_text, is_number
+from graphstack.errors import InputError
+from graphstack.formats.tables.numbers import is_blank
+
+Form = Literal["flag", "number", "date", "text", "positions", "vector"]
+
+ARGUMENT_KINDS: dict[Form, tuple[Kind, ...]] = {
+    "flag": (),
+    "number": ("number",),
+    "date": ("number",),
+    "text": ("category",),
+    "positions": ("category",),
+    "vector": ("category", "number"),
+}
+MOST_NUMBERED_CLASSES = 10
+_YES_AND_NO = (("true", "false"), ("1", "0"), ("yes", "no"))
+_FEWEST_OF_FREE_TEXT = 20
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:.*)?")
+_EPOCH = datetime.date(1970, 1, 1)
+
+
+class Values(NamedTuple):
+    """Facts: each one's place among the values that were given, and its arguments by column."""
+
+    form: Form
+    is_list: bool
+    owners: list[int]
+    columns: list[list[str]]
+
+
+class Unusable(Exception):
+    """Says why a property gives no facts."""
+
+
+def spell(value: Any) -> str | None:
+    """A scalar as a constant, spelled as Cypher's toString would; None if it is missing."""
+    if type(value) is str:
+        return value or None
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):
+        return as_text(value) if math.isfinite(value) else None
+    if isinstance(value, Decimal):
+        return spell(float(value))
+    if isinstance(value, str | int | np.integer):
+        return as_text(value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if _is_date(value):
+        return value.isoformat()
+    raise Unusable(f"it holds a {type(value).__name__}")
+
+
+def read_values(given: Sequence[Any], role: str | None, where: str) -> Values:
+    """The facts in one property's values. `role` is the user's word on it, if any."""
+    is_list = any(map(_is_list, given))
+    lists = [list(each) if _is_list(each) else [each] for each in given]
+    if is_list and role is None and _is_vector(lists):
+        return _vector(lists)
+    spelled = ((owner, item, spell(item)) for owner, items in enumerate(lists) for item in items)
+    present = [each for each in spelled if each[2] is not None]
+    if not present:
+        raise Unusable("it has no value")
+    if role in (None, "number"):
+        stated = [each for each in present if not is_blank(str(each[2]))]
+        if stated and all(map(is_number, {str(each[2]) for each in stated})):
+            present = stated  # "n/a" among numbers
+    owners, items, texts = map(list, zip(*present, strict=True))
+    if role is None and not is_list and all(isinstance(each, bool | np.bool_) for each in items):
+        return Values("flag", False, [owner for owner, item, _ in present if item], [])
+    if role is None and (days := _written_dates(items)) and len(days) == sum(map(len, lists)):
+        items = days
+    if role is None and all(map(_is_date, items)):
+        return Values("date", is_list, owners, [[str(_days(each)) for each in items]])
+    distinct = set(texts)
+    if role == "number":
+        _demand_numbers(distinct, where)
+        return Values("number", is_list, owners, [texts])
+    if role is None and all(map(is_number, distinct)):
+        are_codes = is_list and _are_codes(lists, distinct)
+        return Values("text" if are_codes else "number", is_list, owners, [texts])
+    if role is None and len(texts) >= _FEWEST_OF_FREE_TEXT and len(distinct) > 0.9 * len(texts):
+        raise Unusable("nearly every value is different")
+    return Values("text", is_list, owners, [texts])
+
+
+def read_labels(
+    given: Sequence[Any], role: str | None, where: str
+) -> tuple[TargetKind, list[int], list[Any]]:
+    """A target's kind, the places that have a label, and those labels."""
+    try:
+        texts = [spell(each) for each in given]
+    except Unusable as reason:
+        raise InputError(
+            f"{where} cannot be the target: {reason}. Choose a property with one class, truth "
+            "value or number for each node."
+        ) from None
+    owners = [place for place, text in enumerate(texts) if text is not None]
+    labels = [text for text in texts if text is not None]
+    distinct = set(labels)
+    if not labels:
+        raise InputError(f"{where} cannot be the target: no node has a value. Choose another.")
+    spellings = {each.lower() for each in distinct}
+    for yes, no in _YES_AND_NO if role is None else ():
+        if spellings <= {yes, no}:
+            return "binary", owners, [each.lower() == yes for each in labels]
+    few = len(distinct) <= 2 or (len(distinct) <= MOST_NUMBERED_CLASSES and _whole(distinct))
+    if role == "number" or (role is None and not few and all(map(is_number, distinct))):
+        _demand_numbers(distinct, where)
+        return "number", owners, [float(each) for each in labels]
+    return "classes", owners, labels
+
+
+def _is_list(value: Any) -> bool:
+    return type(value) in (list, tuple, set, frozenset, np.ndarray)  # points subclass tuple
+
+
+def _is_date(value: Any) -> bool:
+    return all(hasattr(value, part) for part in ("year", "month", "day", "isoformat"))
+
+
+def _written_dates(items: list[Any]) -> list[Any]:
+    """Text such as 2024-12-31, which is how GraphML and LOAD CSV leave a date; else nothing."""
+    if not all(isinstance(each, str) and _ISO_DATE.fullmatch(each) for each in items):
+        return []
+    try:
+        return [datetime.date.fromisoformat(each[:10]) for each in items]
+    except ValueError:
+        return []
+
+
+def _days(value: Any) -> int:
+    return (datetime.date(value.year, value.month, value.day) - _EPOCH).days
+
+
+def _whole(texts: set[str]) -> bool:
+    return all(text.lstrip("-").isdigit() for text in texts)
+
+
+def _are_codes(lists: list[list[Any]], distinct: set[str]) -> bool:
+    """Whole numbers that never repeat within a list name things, as word numbers do."""
+    return _whole(distinct) and all(len(set(items)) == len(items) for items in lists)
+
+
+def _is_vector(lists: list[list[Any]]) -> bool:
+    if len({len(items) for items in lists}) > 1 or len(lists[0]) < 2:
+        return False
+    try:
+        distinct = {spell(each) or "0" for each in set().union(*lists)}
+    except TypeError:  # a list of lists
+        return False
+    return all(map(is_number, distinct)) and not _are_codes(lists, distinct)
+
+
+def _vector(lists: list[list[Any]]) -> Values:
+    """A fact for each place that is not zero; a vector of zeros and ones needs no number."""
+    matrix = np.array([[item or 0 for item in items] for items in lists], np.float64)
+    owners, places = np.nonzero(np.isfinite(matrix) & (matrix != 0))
+    amounts, positions = matrix[owners, places], [str(place) for place in places.tolist()]
+    if (amounts == 1).all():
+        return Values("positions", True, owners.tolist(), [positions])
+    return Values("vector", True, owners.tolist(), [positions, [*map(as_text, amounts.tolist())]])
+
+
+def _demand_numbers(texts: set[str], where: str) -> None:
+    for text in sorted(texts):
+        try:
+            finite = math.isfinite(float(text))
+        except ValueError:
+            finite = False
+        if not finite:
+            raise InputError(f"{where} holds {text!r}, which is not a number. Make it a category.")

@@ -1,0 +1,222 @@
+"""One door for every source of data."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from graphstack.data import Dataset
+from graphstack.data.reading import Earlier, Reading
+from graphstack.data.screen import screened
+from graphstack.errors import GraphstackError, InputError, listing
+from graphstack.formats.facts import is_fact_source, read_facts
+from graphstack.formats.facts.dates import with_fact_dates
+from graphstack.formats.facts.layout import NOTES_FILE, inner_tasks
+from graphstack.formats.graphs.py2neo_graph import from_py2neo, is_subgraph
+from graphstack.formats.recipe_format import RECIPE_FILE, Recipe, TableRecipe, amended, load_recipe
+from graphstack.formats.recipes import cook, read_recipe, recipe_names, recipe_path
+from graphstack.formats.tables.files import table_name
+from graphstack.formats.tables.frames import read_frames
+from graphstack.formats.tables.reader import Overrides, as_stated
+from graphstack.formats.tables.sheet import find_name
+
+_GRAPH_SUFFIXES = (".gml", ".graphml", ".gml.gz", ".graphml.gz")
+_OTHER_TABLES = (".xlsx", ".xls", ".ods", ".jsonl", ".feather", ".zip", ".bz2", ".xz")
+
+
+def read(
+    source: Any,
+    *,
+    target: str | None = None,
+    keep: Iterable[str] | str | None = None,
+    name: str | None = None,
+    folder: str | Path | None = None,
+    as_of: str | date | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    columns: Mapping[str, str] | None = None,
+    keys: Mapping[str, str | Sequence[str]] | None = None,
+    write_recipe: str | Path | None = None,
+    force: bool = False,
+) -> Dataset:
+    """Read a Dataset.
+
+    Parameters
+    ----------
+    source : a recipe's name, such as "cora"; the path of a recipe, of tables, of fact files, or of
+        a GML or GraphML file; a networkx graph; a py2neo subgraph; DataFrames by name; a Dataset.
+        A name with a slash, or that no recipe has, is a path.
+    target : a predicate, "table.column", or "topic=Theory" for one class against the rest.
+    keep : predicates to keep although they came from the target or give it away.
+    folder : where a recipe's files are.
+    encoding : of text files, if not UTF-8.
+    as_of : when the labels were decided. Rows, nodes and relationships from then on are hidden.
+        "now" says that all of them came first.
+    decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
+        For fact files, `columns` makes a type an "entity", a "category" or a "number".
+    """
+    how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
+    return read_as_before(
+        source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
+        columns=columns, keys=keys, write_recipe=write_recipe, force=force, **how,
+    )  # fmt: skip
+
+
+def read_as_before(
+    source: Any,
+    recall: Callable[[str], Earlier | None],
+    *,
+    folder: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    keys: Mapping[str, str | Sequence[str]] | None = None,
+    write_recipe: str | Path | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Dataset:
+    """As `read`. `recall` gives the earlier reading of a dataset of some name, if there is one."""
+    overrides = Overrides(columns, keys, write_recipe, force, recall)
+    options["keep"] = options.get("keep") or None
+    if isinstance(source, Dataset) and folder is None:
+        given = amended(Recipe(), **options)
+        overrides.refuse_for("a Dataset", given)
+        data = as_stated(source._sharing_facts(name=given.name) if given.name else source, given)
+        if given.target:
+            return data.with_target(given.target, keep=given.keep)
+        return screened(data, given.keep)
+    data, recipe = _read(source, folder, overrides, options)
+    return screened_as_before(data, recipe.keep, recall(data.name))
+
+
+def screened_as_before(data: Dataset, keep: Any, earlier: Earlier | None) -> Dataset:
+    """What was kept then is kept again, unless `keep` says what to keep now."""
+    if earlier and earlier.fixed:
+        return data  # nothing is learned from it, and the model says what it tests
+    return screened(data, keep or (earlier and [k for k in earlier.kept if k in data.tables]))
+
+
+def read_for_model(source: Any, reading: Reading, **how: Any) -> Dataset:
+    """New data, read as a model's training data was."""
+    how = {name: value for name, value in how.items() if value is not None}
+    if not isinstance(source, Dataset):
+        return read_as_before(source, lambda name: Earlier(reading, fixed=True), **how)
+    if how:
+        raise InputError(f"{listing(how)} is for files and tables, and {source.name} is a Dataset.")
+    return source
+
+
+def _read(
+    source: Any, folder: str | Path | None, overrides: Overrides, options: Mapping[str, Any]
+) -> tuple[Dataset, Recipe]:
+    given = amended(Recipe(), **options)
+    if isinstance(source, str) and source in recipe_names():
+        source = recipe_path(source)
+    if isinstance(source, str | os.PathLike):
+        path = _existing(source)
+        if (path / RECIPE_FILE).is_file():
+            path /= RECIPE_FILE
+        if path.suffix.lower() == ".toml" and path.is_file():
+            recipe = amended(load_recipe(path), **options)
+            return read_recipe(recipe, path, folder, overrides), recipe
+        source = path
+    if folder is not None:
+        raise InputError("--from (folder=) is for recipes. Give the path itself as the source.")
+    if not isinstance(source, Path):
+        return _read_object(source, given, overrides), given
+    try:
+        return _read_path(source, given, overrides), given
+    except PermissionError as error:
+        raise GraphstackError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _existing(source: str | os.PathLike[str]) -> Path:
+    text = os.path.expanduser(source)  # noqa: PTH111 - Path's raises on an unknown user
+    if not os.path.exists(text):  # noqa: PTH110 - Path's raises on a name that is too long
+        raise GraphstackError(
+            f"Unknown dataset {text!r}: there is no such path and no such recipe. Give a path, "
+            f"or one of: {listing(recipe_names())}."
+        )
+    return Path(text)
+
+
+def _read_path(path: Path, given: Recipe, overrides: Overrides) -> Dataset:
+    folder, files = (path, sorted(path.iterdir())) if path.is_dir() else (path.parent, [path])
+    files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
+    tables = {table_name(file) or "" for file in files} - {""}
+    aims_at_table = find_name((given.target or "").partition(".")[0], tables) and path.is_dir()
+    if is_fact_source(path) and not (aims_at_table and "." in str(given.target)):
+        replace(overrides, columns=None).refuse_for("fact files", given)
+        encoding, kinds = given.encoding or "utf-8", cast(Any, overrides.columns)
+        reader = partial(read_facts, path, name=given.name, encoding=encoding, kinds=kinds)
+        earlier = overrides.recall(given.name or "")
+        data = reader(target=given.target, earlier=earlier)
+        if earlier is None and (earlier := overrides.recall(data.name)):  # the files named it
+            data = reader(target=given.target, earlier=earlier)
+        is_export = (path / NOTES_FILE).is_file()  # it says what dates its source held
+        return as_stated(data if is_export else with_fact_dates(data), given)
+    graphs = [file.name for file in files if file.name.lower().endswith(_GRAPH_SUFFIXES)]
+    own_name = path.resolve().name if path.is_dir() else table_name(path) or path.name.split(".")[0]
+    given = amended(given, name=given.name or own_name)
+    if path.is_file() and path.suffix.lower() == ".txt":
+        return cook(amended(given, tables={own_name: {"file": path.name}}), folder, overrides)
+    unread = [file.name for file in files if file.suffix.lower() in _OTHER_TABLES]
+    advice = f"Save or unpack {listing(unread)} as CSV." if unread else ""
+    if tables:
+        data = cook(amended(given, tables=_tables(files)), folder, overrides)
+        notes = [f"Only CSV, TSV and Parquet files were read. {advice}"] if unread else []
+        return data._sharing_facts(warnings=(*data.warnings, *notes))
+    if len(graphs) == 1:
+        return cook(amended(given, graph={"file": graphs[0]}), folder, overrides)
+    if graphs:
+        raise GraphstackError(f"{path} has several graphs. Give one of them: {listing(graphs)}.")
+    if own_name in recipe_names():
+        advice = f"For the recipe, load {own_name} --from {path}."
+    elif single := [file for file in files if file.suffix.lower() in (".pl", ".txt")]:
+        advice = advice or f"If {single[0].name} holds facts or a table, give its own path."
+    if path.is_dir():
+        advice = advice or inner_tasks(path).strip()
+    raise GraphstackError(
+        f"{path} holds nothing that graphstack reads. Give CSV, TSV or Parquet tables, BoostSRL, "
+        f"Aleph or Alchemy files, a GML or GraphML file, or a TOML recipe. {advice}".strip()
+    )
+
+
+def _tables(files: Sequence[Path]) -> dict[str, TableRecipe]:
+    tables: dict[str, TableRecipe] = {}
+    for file in files:
+        name = table_name(file)
+        if name in tables:
+            raise GraphstackError(
+                f"{tables[name].file[0]} and {file.name} in {file.parent} would both be the table "
+                f"{name}. Move or rename one."
+            )
+        if name:
+            tables[name] = TableRecipe(file=[file.name])
+    return tables
+
+
+def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:
+    if isinstance(source, pd.DataFrame):
+        table, dot, _ = (given.target or "").partition(".")
+        source = {table if dot and given.target not in source else "table": source}
+    if isinstance(source, Mapping):
+        return read_frames(source, given, overrides)
+    replace(overrides, columns=None).refuse_for("a graph", given)
+    options: dict[str, Any] = {"target": given.target, "columns": overrides.columns}
+    options |= {"as_of": given.as_of, "earlier": overrides.recall(given.name or "graph")}
+    if is_subgraph(source):
+        return from_py2neo(source, name=given.name or "graph", **options)
+    if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
+        from graphstack.formats.graphs.networkx_graph import from_networkx
+
+        return from_networkx(source, name=given.name or "graph", **options)
+    raise InputError(
+        f"Cannot read a {type(source).__name__}. Give a recipe's name, a path, DataFrames by "
+        "name, a networkx graph or a py2neo subgraph; for srlearn's objects, call from_srlearn."
+    )

@@ -1,0 +1,285 @@
+"""When each row came to be, and the tables as they stood at one moment."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphstack.data.dates import DateColumn, Role, is_cutoff
+from graphstack.errors import InputError, listing
+from graphstack.formats.recipe_format import Recipe
+from graphstack.formats.tables import dates, names
+from graphstack.formats.tables.dates import NEARLY_ALL, SECONDS_A_DAY, Seconds
+from graphstack.formats.tables.plan import Plan, Plans, linked_tables, outer_links
+from graphstack.formats.tables.sheet import Codes, Mask
+
+Place = tuple[str, str]  # a table and one of its columns
+
+
+class Timeline:
+    """Reads the dates, sets each plan's `dated_by`, and finds the rows that `as_of` hides."""
+
+    def __init__(self, plans: Plans, recipe: Recipe, parents: Mapping[Place, Codes]) -> None:
+        self._plans, self._recipe = plans, recipe
+        self.has_cutoff = is_cutoff(recipe.as_of)
+        self._now = dates.read_moment(recipe.as_of, recipe.day_first) if self.has_cutoff else np.inf
+        self._dates = {
+            (plan.name, name): dates.read_dates(plan.sheet, column, recipe.day_first)
+            for plan in plans.values()
+            for name, column in plan.sheet.columns.items()
+            if plan.roles.get(name) == "date"
+        }
+        self._later = {
+            (table, name): ~np.isnan(seconds)
+            & ~dates.are_past(plans[table].sheet.columns[name], seconds, self._now)
+            for (table, name), seconds in self._dates.items()
+        }
+        for plan in plans.values():
+            plan.dated_by = _find_dated_by(plan, plans, self._dates)
+            self._ignore_overwritten(plan)
+        self.hidden = {name: self._hidden_by_date(plan) for name, plan in plans.items()}
+        _hide_what_hangs(self.hidden, plans, parents)
+
+    def numbers(self, plan: Plan, name: str) -> NDArray[np.float64]:
+        """A column of dates as rules see it: as ages at the cutoff, or else as years."""
+        seconds = self._dates[plan.name, name]
+        if not self.has_cutoff:
+            return dates.years(seconds)
+        return np.where(self._later[plan.name, name], np.nan, dates.ages(seconds, self._now))
+
+    def columns(self, predicates: Mapping[tuple[str, str | None], str]) -> Iterator[DateColumn]:
+        for plan in self._plans.values():
+            own_row = plan.rows != "entities"
+            links = outer_links(plan, self._plans)
+            types = tuple(plan.links[name].table for name in links) if own_row else (plan.name,)
+            values = {
+                name: predicates[plan.name, name]
+                for name in [*filter(None, [plan.label]), *plan.attributes()]
+                if (plan.name, name) in predicates
+            }
+            read = [name for name, role in plan.attributes().items() if role == "date"]
+            beside = tuple(each for name, each in values.items() if name not in read)
+            for name in [*read, *unread_dates(plan)]:
+                is_dating = name == plan.dated_by or not (read or names.is_afterwards(name))
+                role = _role(plan, name) if is_dating or names.is_birth(name) else "other"
+                # A table may merely add columns to another's rows, such as when each one joined.
+                extends = len(links) == 1 and role in ("start", "birth", "other")
+                yield DateColumn(
+                    f"{plan.name}.{name}",
+                    values.get(name) if name in read else None,
+                    types,
+                    role,
+                    own_row and not extends and (is_dating or not plan.dated_by),
+                    beside,
+                    "ages" if self.has_cutoff else "years",
+                    self._now / SECONDS_A_DAY if self.has_cutoff else 0.0,
+                )
+
+    def questions(self) -> list[str]:
+        """Wherever the cutoff cannot be applied."""
+        if not self.has_cutoff:
+            return []
+        found = [
+            question
+            for plan in self._plans.values()
+            for question in (*self._unreadable(plan), *self._unplaced(plan))
+        ]
+        if not found and not self._dates and self._recipe.format_version > 1:
+            found.append(
+                f"No column holds dates, so --as-of {self._recipe.as_of} can hide nothing. Name "
+                'the dates with --column "TABLE.COLUMN=date" (columns= in Python), or leave it out.'
+            )
+        return found
+
+    def _ignore_overwritten(self, plan: Plan) -> None:
+        """Were only the later ones of `last_login` blanked, the blanks would tell who came back."""
+        for name, role in plan.attributes().items():
+            is_guess = name not in plan.spec.columns and name != plan.dated_by
+            is_late = role == "date" and self._later[plan.name, name].any()
+            if is_guess and is_late and names.is_overwritten(name):
+                plan.ignore(name, f"overwritten since {self._recipe.as_of}")
+
+    def _hidden_by_date(self, plan: Plan) -> Mask:
+        hidden = np.zeros(len(plan.sheet), bool)
+        if not self.has_cutoff or not plan.dated_by:
+            return hidden
+        seconds = self._dates[plan.name, plan.dated_by]
+        if self._dates_labels(plan, plan.dated_by):
+            # That a customer has a later label at all would say something of the earlier one.
+            is_series = (
+                plan.rows == "entities" and plan.links and plan.sheet.repeats(plan.links).any()
+            )
+            return seconds >= self._now + SECONDS_A_DAY if is_series else hidden
+        if _needs_dates(plan) and (undated := np.isnan(seconds)).any():
+            hidden, first = undated, plan.sheet.place(int(undated.argmax()))
+            plan.warnings.append(
+                f"{undated.sum():,} of the rows of {plan.name} have no {plan.dated_by}, so they "
+                f"may be later, and are hidden. The first is {first}."
+            )
+        return hidden | self._later[plan.name, plan.dated_by]
+
+    def _dates_labels(self, plan: Plan, name: str) -> bool:
+        """Whether this is when each label was asked for, which may well follow the cutoff."""
+        if not plan.label:
+            return False
+        if _role(plan, name) == "cutoff" or (plan.rows == "facts" and len(plan.links) == 1):
+            return True
+        is_leaf = len(plan.links) == 1 and plan.name not in linked_tables(self._plans)
+        is_narrow = is_leaf and set(plan.attributes().values()) == {"date"}
+        return is_narrow and (not plan.key or bool(self._later[plan.name, name].all()))
+
+    def _unreadable(self, plan: Plan) -> Iterator[str]:
+        """Of dates that were taken for something else, unless the user said what they are."""
+        start = f"--as-of {self._recipe.as_of} cannot be applied"
+        for name in unread_dates(plan):
+            is_harmless = names.is_birth(name) or (plan.dated_by and plan.roles[name] == "ignore")
+            if not is_harmless and name not in plan.spec.columns:
+                yield (
+                    f"{start} to {plan.name}.{name}: "
+                    f"{plan.sheet.cite(plan.sheet.columns[name], 0)}, which was not read as a "
+                    f"date. Write it like 2024-12-31; for 241231 or 202412, say "
+                    f"{plan.override(name, 'date')}. If it is no date, say "
+                    f"{plan.override(name, 'ignore')} (columns= in Python)."
+                )
+        year = int(dates.years(np.array([self._now]))[0])
+        for name, role in plan.attributes().items():
+            is_guess = name not in plan.spec.columns and not plan.dated_by
+            if is_guess and role != "date" and names.is_year(name):
+                texts = plan.sheet.columns[name].texts
+                if any(len(text) == 4 and text.isdigit() and int(text) >= year for text in texts):
+                    yield (
+                        f"{start} to {plan.name}.{name}, which holds {year} or later years. If "
+                        f"they date its rows, say {plan.override(name, 'date')}, and otherwise "
+                        f"{plan.override(name, 'number')} (columns= in Python)."
+                    )
+
+    def _unplaced(self, plan: Plan) -> Iterator[str]:
+        """Of rows that hang on others and have later dates, none of which says when they arose."""
+        if plan.dated_by or plan.spec.dated_by is not None or plan.rows != "entities":
+            return
+        later = [
+            name
+            for name, role in plan.attributes().items()
+            if role == "date" and not names.is_planned(name)
+            if (self._later[plan.name, name] & ~self.hidden[plan.name]).any()
+        ]
+        parents = [self._plans[link.table] for link in plan.links.values() if link.has_table]
+        is_dated = any(each.dated_by and _needs_dates(each) for each in parents)
+        if later and not is_dated and _hangs_on_labels(plan, self._plans):
+            yield (
+                f"--as-of {self._recipe.as_of} cannot be applied to {plan.name}: it has later "
+                f"dates ({listing(later)}), but none that says when each row came to be. Name one "
+                'with dated_by in a recipe, or say dated_by = "" if all its rows came first.'
+            )
+
+
+def unread_dates(plan: Plan) -> Iterator[str]:
+    for name, role in plan.roles.items():
+        is_guess = role in ("category", "number") or name in plan.reasons
+        is_other = name == plan.label or "overwritten" in plan.reasons.get(name, "")
+        if is_guess and not is_other and dates.resemble_dates(name, plan.sheet.columns[name].texts):
+            yield name
+
+
+def _role(plan: Plan, name: str) -> Role:
+    has_parent = bool(plan.links) and not (plan.rows == "facts" and plan.label)
+    return names.date_role(name, plan.name, has_parent=has_parent)
+
+
+def _needs_dates(plan: Plan) -> bool:
+    """Whether a row with no date may have come after the outcome, as a customer cannot have."""
+    role = _role(plan, plan.dated_by or "")
+    is_event = role in ("event", "cutoff") or (role == "plain" and bool(plan.links))
+    return is_event and not plan.label
+
+
+def _above(table: str, plans: Plans) -> set[str]:
+    """The tables that its links lead to, however indirectly."""
+    reached: set[str] = set()
+    frontier = [table]
+    while frontier:
+        links = plans[frontier.pop()].links.values()
+        beyond = {link.table for link in links if link.has_table} - reached
+        reached |= beyond
+        frontier += beyond
+    return reached
+
+
+def _hangs_on_labels(plan: Plan, plans: Plans) -> bool:
+    """Whether its rows are about the examples, or about what the examples are about."""
+    labelled = [name for name, each in plans.items() if each.label]
+    subjects = {name for each in labelled for name in (each, *_above(each, plans))}
+    return plan.name not in subjects and bool(_above(plan.name, plans) & subjects)
+
+
+def _find_dated_by(plan: Plan, plans: Plans, seconds: Mapping[Place, Seconds]) -> str | None:
+    """The column that says when each row came to be: of the fullest that can, the earliest.
+
+    A customer's `cancelled_at` cannot, or just those who will cancel would be hidden.
+    """
+    dated = [name for name, role in plan.attributes().items() if role == "date"]
+    if plan.spec.dated_by is not None:
+        name = plan.spec.dated_by and plan.sheet.column(plan.spec.dated_by).name
+        if name and name not in dated:
+            raise InputError(
+                f'{plan.name} is dated by {name}, so give that column the role "date".'
+            )
+        return name or None
+    filled = {name: np.mean(~np.isnan(seconds[plan.name, name])) for name in dated}
+    dated = [name for name in dated if filled[name] > 0]
+    fixed = [name for name in dated if names.is_fixed(name)]
+    whole = [name for name in fixed if filled[name] >= NEARLY_ALL]
+    beginnings = [name for name in dated if not names.is_afterwards(name)]
+    beginnings = [name for name in beginnings if not names.is_birth(name)] or beginnings
+    if plan.label:
+        if cutoffs := [name for name in whole if _role(plan, name) == "cutoff"]:
+            beginnings = cutoffs
+        elif plan.rows == "facts" and len(plan.links) == 1:
+            only_dates = len(dated) == len(plan.attributes())
+            beginnings = [name for name in whole if only_dates or name in beginnings]
+        endings = []
+    elif plan.rows == "facts" and len(plan.links) == 1 and len(plan.attributes()) > 1:
+        # More columns about the same entities, unless named after what is dated or about a few.
+        is_named = any(names.squashed(name)[:4] == names.squashed(plan.name)[:4] for name in dated)
+        (parent,) = plan.links.values()
+        is_part = parent.has_table and len(plan.sheet) < NEARLY_ALL * len(plans[parent.table].sheet)
+        endings = dated if is_named else whole if is_part else []
+    elif plan.name in linked_tables(plans):
+        endings = whole if _hangs_on_labels(plan, plans) else []
+    else:
+        endings = dated
+    choices = beginnings or endings
+    fullest = max((filled[name] for name in choices), default=0)
+    return min(
+        (name for name in choices if filled[name] >= NEARLY_ALL * fullest),
+        key=lambda name: np.nanmedian(seconds[plan.name, name]),
+        default=None,
+    )
+
+
+def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Place, Codes]) -> None:
+    """Add the rows that hang on hidden ones, however indirectly."""
+    hanging = [place for place in parents if _hangs(*place, plans)]
+    changed = True
+    while changed:
+        changed = False
+        for table, column in hanging:
+            above = np.append(hidden[plans[table].links[column].table], False)
+            newly = above[parents[table, column]] & ~hidden[table]
+            hidden[table] |= newly
+            changed |= bool(newly.any())
+
+
+def _hangs(table: str, column: str, plans: Plans) -> bool:
+    """Whether a row cannot exist without what this column points at.
+
+    In a cycle of links the longer table hangs on the shorter: a customer outlives the hiding of
+    `last_order`, but an order not that of its customer.
+    """
+    plan = plans[table]
+    parent = plan.links[column].table
+    if table not in {parent, *_above(parent, plans)}:
+        return True
+    if parent == table:
+        return not plan.dated_by and not plan.label
+    return not plan.label and len(plan.sheet) > len(plans[parent].sheet)

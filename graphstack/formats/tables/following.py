@@ -1,0 +1,365 @@
+"""Keeping how tables were read, and reading later ones in the same way."""
+
+import json
+import logging
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from graphstack.data.reading import Earlier, Meaning, Reading
+from graphstack.errors import InputError, listing
+from graphstack.formats.recipe_format import ARROW, Recipe, TableRecipe, amended
+from graphstack.formats.tables import dates, names, numbers
+from graphstack.formats.tables.parts import join_test_rows
+from graphstack.formats.tables.plan import NEW, Plan, Plans, split_column
+from graphstack.formats.tables.sheet import INDEX, Column, Sheet, find_name
+from graphstack.formats.tables.summary import as_recipe
+
+Sheets = Mapping[str, Sheet]
+
+_INFERRED = {"key", "rows", "dated_by", "columns"}
+
+_log = logging.getLogger("graphstack")
+
+
+def settled(
+    plans: Plans,
+    recipe: Recipe,
+    predicates: Mapping[tuple[str, str | None], str],
+    meanings: Mapping[str, Meaning],
+) -> dict[str, Any]:
+    """The reading of tables that were read by these plans."""
+    specs, tables = as_recipe(plans, recipe).tables, {}
+    for name, plan in plans.items():
+        spec, habits = specs[name], _habits(plan, recipe)
+        # The order of the columns is that of a predicate's arguments.
+        is_tuples = plan.rows == "tuples" and plan.label is None
+        order = [each for each in plan.sheet.columns if each in spec.columns] * is_tuples
+        columns = {each: spec.columns[each] for each in order or spec.columns}
+        kept = {
+            "file": [each for each in spec.file if "/" not in each and "\\" not in each],
+            "keep": {c: each for c, each in spec.keep.items() if not _identifies(plan, c, plans)},
+            "columns": {c: role for c, role in columns.items() if plan.reasons.get(c) != "empty"},
+        }
+        tables[name] = {
+            "recipe": spec.model_copy(update=kept).model_dump(exclude_defaults=True),
+            "names": {c: predicates[name, c] for c in columns if (name, c) in predicates},
+            "habits": habits,
+        }
+    return {
+        "source": "tables",
+        "target": recipe.target,
+        "label": next(([plan.name, plan.label] for plan in plans.values() if plan.label), None),
+        "ages": any(each.role == "age" for each in meanings.values()),
+        "tables": tables,
+        "predicates": {key: each.to_json() for key, each in meanings.items()},
+    }
+
+
+def statement(recipe: Recipe) -> str:
+    """A checksum of what a recipe says of its tables; empty if it only names their files."""
+    said = {
+        name: found
+        for name, spec in recipe.tables.items()
+        if (found := spec.model_dump(exclude_defaults=True, exclude={"file"}))
+    }
+    return f"{zlib.crc32(json.dumps(said).encode()):08x}" if said else ""
+
+
+def applicable(earlier: Earlier | None, recipe: Recipe) -> Earlier | None:
+    """A recipe that says something else than the earlier one is the user's later word."""
+    earlier = earlier and earlier.of("tables")
+    return earlier if earlier and statement(recipe) in ("", earlier.reading["stated"]) else None
+
+
+def earlier_specs(reading: Reading) -> dict[str, TableRecipe]:
+    return {name: TableRecipe(**each["recipe"]) for name, each in reading["tables"].items()}
+
+
+def followed(
+    sheets: Sheets, recipe: Recipe, corrections: Mapping[str, str], earlier: Earlier
+) -> tuple[Sheets, Recipe, dict[str, str]]:
+    """The sheets under their earlier names, the recipe that reads them as then, and corrections.
+
+    A table or column that is absent gives no predicate, so a model that tests it refuses the data.
+    """
+    reading, specs = earlier.reading, earlier_specs(earlier.reading)
+    label = tuple(reading["label"] or ())
+    renamed = _table_names(sheets, specs, label, by_columns=recipe.target is None)
+    sheets = {renamed.get(n, n): replace(s, name=renamed.get(n, n)) for n, s in sheets.items()}
+    tables = {renamed.get(name, name): spec for name, spec in recipe.tables.items()}
+    target = recipe.target or reading["target"]
+    if earlier.fixed:
+        target = ".".join(label) if label and label[0] in sheets else None
+        recipe = recipe.model_copy(update={"target": target, "tables": {**tables, **specs}})
+        sheets = join_test_rows(with_label_column(sheets, recipe), recipe)
+        sheets, corrections = _emptied(sheets, corrections)
+        sheets = {name: sheet for name, sheet in sheets.items() if name in specs}
+        tables = {name: spec for name, spec in tables.items() if name in sheets}
+    found = split_column(str(target).partition("=")[0].strip(), sheets) if target else None
+    is_retargeted = target != reading["target"] and not earlier.fixed and found != label
+    corrected = [place for each in corrections if (place := split_column(str(each), sheets))]
+    sheets = dict(sheets)
+    for name in sorted(specs.keys() & sheets.keys()):
+        given = tables.get(name, TableRecipe()).model_dump(exclude_defaults=True, exclude=_INFERRED)
+        spec = specs[name].model_copy(update={"file": [], **given})
+        sheet = _with_headings(sheets[name], spec)
+        own_label = label[1] if label[:1] == (name,) and not is_retargeted else None
+        spec = _without_absent_tables(spec, specs, sheets)
+        if lacking := _lacking(sheet, spec, specs, dated=recipe.as_of is not None):
+            if earlier.fixed:
+                raise InputError(
+                    f"{sheet.file or name} lacks {listing(lacking)}, by which the rows of {name} "
+                    f"were told apart or linked in training. It has {listing(sheet.columns)}."
+                )
+            _log.info("%s no longer has %s, so it is read afresh.", name, listing(lacking))
+            continue
+        spec = _narrowed(spec, sheet, own_label)
+        reopened = [column for table, column in corrected if table == name]
+        if is_retargeted:
+            reopened += [column for table, column in filter(None, (label, found)) if table == name]
+        if reopened and not earlier.fixed:
+            spec = _reopened(spec, reopened)
+        if earlier.fixed:
+            spec = spec.model_copy(update={"columns": {**spec.columns, "*": "ignore"}})
+        habits = _lasting(reading["tables"][name]["habits"], sheet, spec)
+        sheets[name], tables[name] = replace(sheet, habits=habits), spec
+    if label and label[0] not in sheets and holds_only_labels(specs[label[0]], label[1]):
+        if not earlier.fixed and not is_retargeted and _parents(specs[label[0]]) <= {*sheets}:
+            tables[label[0]] = specs[label[0]]
+    elif recipe.target is None and target and not specs.keys() & sheets.keys():
+        target = None  # nothing of the earlier tables is left
+    recipe = amended(recipe.model_copy(update={"target": target}), tables=tables)
+    return sheets, recipe, dict(corrections)
+
+
+def name_as_before(plans: Plans, earlier: Earlier, *, as_ages: bool) -> None:
+    """A predicate keeps its name, whichever other columns of that name have come or gone."""
+    for name in plans.keys() & earlier.reading["tables"].keys():
+        plan, was_ages = plans[name], earlier.reading["ages"]
+        plan.predicates = {
+            column: predicate
+            for column, predicate in earlier.reading["tables"][name]["names"].items()
+            if plan.roles.get(column) != "date" or as_ages == was_ages
+        }
+
+
+def with_label_column(sheets: Sheets, recipe: Recipe, *, stated_only: bool = True) -> Sheets:
+    """Next month's files have no outcome yet, so an absent target is an empty one."""
+    place = label_place(recipe, stated_only=stated_only)
+    if place is None:
+        return sheets
+    name, label = place
+    spec, present = recipe.tables[name], find_name(name, sheets)
+    if present is None:
+        if not holds_only_labels(spec, label):
+            return sheets
+        columns = {each: Column.of(each, []) for each in spec.columns}
+        return {**sheets, name: Sheet(name, columns, np.empty(0, np.int64))}
+    sheet = sheets[present]
+    if find_name(label, _headings(sheet, spec).values()):
+        return sheets
+    columns = {**sheet.columns, label: Column.of(label, [""] * len(sheet))}
+    return {**sheets, present: replace(sheet, columns=columns)}
+
+
+def with_optional_labels(recipe: Recipe) -> Recipe:
+    """Next month's folder need have no table that would hold nothing but labels."""
+    place = label_place(recipe)
+    if place is None or not holds_only_labels(recipe.tables[place[0]], place[1]):
+        return recipe
+    spec = recipe.tables[place[0]].model_copy(update={"optional": True})
+    return recipe.model_copy(update={"tables": {**recipe.tables, place[0]: spec}})
+
+
+def label_place(recipe: Recipe, *, stated_only: bool = True) -> tuple[str, str] | None:
+    """The table and column of a recipe's target; with `stated_only`, if it has a role there."""
+    for wanted in (recipe.target or "", (recipe.target or "").partition("=")[0].strip()):
+        for name, spec in recipe.tables.items():
+            is_named = wanted.casefold().startswith(f"{name}.".casefold())
+            column = wanted[len(name) + 1 :] if is_named else wanted
+            if found := find_name(column, spec.columns):
+                return name, found
+            if is_named and not stated_only and "=" not in column:
+                return name, column
+    return None
+
+
+def holds_only_labels(spec: TableRecipe, label: str) -> bool:
+    """Whether a table says nothing but the labels of another table's rows."""
+    others = [role for name, role in spec.columns.items() if name != label and role != "ignore"]
+    return spec.rows == "facts" and len(others) == 1 and others[0].startswith(ARROW)
+
+
+def _identifies(plan: Plan, wanted: str, plans: Plans) -> bool:
+    """A filter on such a column lists examples, which a model file must not."""
+    column = plan.sheet.column(wanted)
+    link = plan.links.get(column.name)
+    if link is not None:
+        return not link.has_table or not all(
+            role == "category" for role in plans[link.table].attributes().values()
+        ) or bool(plan.label or plans[link.table].label)  # fmt: skip
+    return column.name in plan.key or (column.is_unique and len(column.texts) > 1)
+
+
+def _table_names(
+    sheets: Sheets, specs: Mapping[str, TableRecipe], label: tuple[str, ...], *, by_columns: bool
+) -> dict[str, str]:
+    """The earlier name of each sheet that has one: orders_july may be orders, by its columns."""
+    found = {new: old for old in specs if (new := find_name(old, sheets))}
+    for old in [each for each in specs if by_columns and each not in found.values()]:
+        spec = specs[old]
+        used = [c for c, role in spec.columns.items() if role != "ignore" and (old, c) != label]
+        is_main = len(specs) == 1 or label[:1] == (old,)
+        fitting = [
+            new
+            for new, sheet in sheets.items()
+            if new not in found
+            and (is_main or _resemble(old, new))
+            and (used or spec.key)
+            and all(find_name(each, _headings(sheet, spec).values()) for each in used or spec.key)  # type: ignore[union-attr]
+        ]
+        fitting = [new for new in fitting if _resemble(old, new)] or fitting
+        if len(fitting) > 1:
+            raise InputError(f"{listing(fitting)} could each be the table {old}. Keep just one.")
+        if fitting:
+            found[fitting[0]] = old
+            _log.info("Read %s as the table %s.", sheets[fitting[0]].file or fitting[0], old)
+    return found
+
+
+def _resemble(first: str, second: str) -> bool:
+    """As `orders` and `orders_july` do, or `orders_2023` and `orders_2024`."""
+    words = [
+        {each for each in names.tokens(name) if not each.isdigit()} for name in (first, second)
+    ]
+    return bool(words[0] & words[1]) or words[0] == words[1]
+
+
+def _headings(sheet: Sheet, spec: TableRecipe) -> dict[str, str]:
+    """Each column's name once the recipe has renamed it."""
+    renamed = {find_name(old, sheet.columns): new for old, new in spec.rename.items()}
+    return {name: renamed.get(name, name) for name in sheet.columns}
+
+
+def _with_headings(sheet: Sheet, spec: TableRecipe) -> Sheet:
+    """The columns in their earlier order and spelling, and then the new ones."""
+    by_heading = {heading: name for name, heading in _headings(sheet, spec).items()}
+    wanted = dict.fromkeys([*spec.columns, *(spec.key or ())])
+    free = [each for each in by_heading if each not in wanted]
+    columns, rest = {}, dict(sheet.columns)
+    for heading in wanted:
+        found = heading if heading in by_heading else find_name(heading, free)
+        if found is not None and (name := by_heading[found]) in rest:
+            spelling = heading if name == found else name
+            columns[spelling] = replace(rest.pop(name), name=spelling)
+    return replace(sheet, columns={**columns, **rest})
+
+
+def _parents(spec: TableRecipe) -> set[str]:
+    roles = spec.columns.values()
+    return {role.removeprefix(f"{ARROW} ") for role in roles if role.startswith(ARROW)}
+
+
+def _without_absent_tables(
+    spec: TableRecipe, specs: Mapping[str, TableRecipe], present: Collection[str]
+) -> TableRecipe:
+    """A link to a table that is not there still names its entities, if it holds their keys."""
+    roles = {
+        f"{ARROW} {name}": f"{ARROW} {NEW}{name}"
+        for name, each in specs.items()
+        if name not in present and len(each.key or ()) == 1
+    }
+    columns = {name: roles.get(role, role) for name, role in spec.columns.items()}
+    return spec.model_copy(update={"columns": columns})
+
+
+def _lacking(
+    sheet: Sheet, spec: TableRecipe, specs: Mapping[str, TableRecipe], *, dated: bool
+) -> list[str]:
+    """The absent columns without which the table's rows would mean something else."""
+    needed = [*spec.keep, *spec.one_row_per, *[spec.dated_by or ""] * dated]
+    is_parent = any(sheet.name in _parents(each) for each in specs.values())
+    if spec.key != [INDEX] or sheet.index is None:
+        needed += (spec.key or []) * (is_parent or len(spec.key or ()) > 1)
+    if spec.rows != "entities":
+        kinds = (ARROW,) if spec.rows == "facts" else (ARROW, "category", "number", "flag", "date")
+        needed += [name for name, role in spec.columns.items() if role.startswith(kinds)]
+    headings = _headings(sheet, spec).values()
+    return [name for name in dict.fromkeys(needed) if name and not find_name(name, headings)]
+
+
+def _narrowed(spec: TableRecipe, sheet: Sheet, label: str | None) -> TableRecipe:
+    """The recipe less the columns that are absent. Rows that lack their key are numbered."""
+    present = {*_headings(sheet, spec).values(), label}
+    has_key = {*(spec.key or ())} <= {*present, sheet.index and INDEX}
+    return spec.model_copy(
+        update={
+            "columns": {name: role for name, role in spec.columns.items() if name in present},
+            "key": spec.key if has_key else [],
+            "dated_by": spec.dated_by if spec.dated_by in present else spec.dated_by and "",
+        }
+    )
+
+
+def _reopened(spec: TableRecipe, columns: Collection[str]) -> TableRecipe:
+    """The recipe less what it says of these columns, and less what was concluded from that."""
+    return spec.model_copy(
+        update={
+            "columns": {name: role for name, role in spec.columns.items() if name not in columns},
+            "key": None if not spec.key or {*spec.key} & {*columns} else spec.key,
+            "rows": None,
+            "dated_by": None,
+        }
+    )
+
+
+def _emptied(sheets: Sheets, corrections: Mapping[str, str]) -> tuple[Sheets, dict[str, str]]:
+    """A model's column that the user says to ignore is there, with no values."""
+    sheets, others = dict(sheets), {}
+    for wanted, role in corrections.items():
+        found = split_column(str(wanted), sheets)
+        if found is None or role != "ignore":
+            others[wanted] = role
+            continue
+        sheet, empty = sheets[found[0]], Column.of(found[1], [""] * len(sheets[found[0]]))
+        sheets[found[0]] = replace(sheet, columns={**sheet.columns, found[1]: empty})
+    return sheets, others
+
+
+def _habits(plan: Plan, recipe: Recipe) -> dict[str, str]:
+    """How each column writes numbers or dates, which a few later rows may not show."""
+    habits = {}
+    for name, role in plan.roles.items():
+        column, habit = plan.sheet.columns[name], None
+        if role == "number":
+            habit = recipe.decimal or numbers.mark_in(plan.sheet, column)
+        elif role == "date":
+            stated = recipe.day_first
+            habit = dates.ORDERS.get(
+                dates.order_in(plan.sheet, column) if stated is None else stated
+            )
+        if habit := habit or plan.sheet.habits.get(name):
+            habits[name] = habit
+    return habits
+
+
+def _lasting(habits: Mapping[str, str], sheet: Sheet, spec: TableRecipe) -> dict[str, str]:
+    """The earlier habits, less those of a kind that this table shows to have changed."""
+    columns = {heading: sheet.columns[name] for name, heading in _headings(sheet, spec).items()}
+    habits = {name: habit for name, habit in habits.items() if name in columns}
+    changed = {
+        habit
+        for name, habit in habits.items()
+        if _shown(habit, columns[name].texts) not in (None, habit)
+    }
+    return {name: habit for name, habit in habits.items() if habit not in changed}
+
+
+def _shown(habit: str, texts: Iterable[str]) -> str | None:
+    if habit in dates.ORDERS.values():
+        return dates.ORDERS.get(dates.order_shown(texts))
+    return numbers.mark_shown(texts)

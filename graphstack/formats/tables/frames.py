@@ -1,0 +1,75 @@
+"""DataFrames become a Dataset."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from graphstack.data import Dataset
+from graphstack.data.screen import screened
+from graphstack.errors import InputError
+from graphstack.formats.recipe_format import Recipe, amended, load_recipe, parse_recipe
+from graphstack.formats.tables.reader import Overrides, check_table_count, read_sheets
+from graphstack.formats.tables.sheet import from_frame
+
+
+def from_tables(
+    tables: Mapping[str, pd.DataFrame],
+    *,
+    target: str | None = None,
+    keep: Iterable[str] | str | None = None,
+    name: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    keys: Mapping[str, str | Sequence[str]] | None = None,
+    recipe: str | Path | Mapping[str, Any] | None = None,
+    as_of: str | date | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    write_recipe: str | Path | None = None,
+    force: bool = False,
+) -> Dataset:
+    """Make a Dataset from DataFrames, inferring keys, links and what each column holds.
+
+    `print(check(data))` shows what was inferred.
+
+    Parameters
+    ----------
+    tables : DataFrames by name. A named index counts as columns.
+    target : "table.column", or "table.column=class" for one class against the rest.
+    keep : columns to keep although they give the label away.
+    columns : roles that replace inferred ones, as in {"orders.buyer": "-> customers"}. The others
+        are "key", "category", "number", "date", "flag", "list", "words" and "ignore".
+    keys : a table's key, as in {"atoms": ["molecule", "number"]}.
+    recipe : a recipe file, such as `write_recipe` saves, or its content as a dict.
+    write_recipe, force : a file for what was inferred, and whether to replace one that exists.
+    as_of : when the labels were decided. Rows from then on are hidden, and dates become ages in
+        days. "now" says that all the rows came first.
+    decimal, day_first : how to read numbers and dates in text, where it does not show.
+    """
+    if isinstance(recipe, str | Path):
+        stated = load_recipe(Path(recipe))
+    else:
+        stated = parse_recipe(recipe or {}, "recipe")
+    stated = amended(
+        stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
+    )
+    stated = amended(stated, keep=keep or None)
+    data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
+    logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
+    return screened(data, stated.keep)
+
+
+def read_frames(tables: Mapping[str, Any], recipe: Recipe, overrides: Overrides) -> Dataset:
+    if not isinstance(tables, Mapping) or not tables:
+        raise InputError('Give the tables by name, as in from_tables({"people": people}).')
+    check_table_count(len(tables))
+    for name, frame in tables.items():
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(
+                f"The table {name} is a {type(frame).__name__}. Give a pandas DataFrame."
+            )
+    sheets = {str(name): from_frame(str(name), frame) for name, frame in tables.items()}
+    return read_sheets(sheets, recipe, overrides)

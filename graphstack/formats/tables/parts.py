@@ -1,0 +1,85 @@
+"""A table that comes in parts, such as train.csv, val.csv and test.csv."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from graphstack.data.origins import split_name
+from graphstack.formats.recipe_format import Recipe
+from graphstack.formats.tables import names
+from graphstack.formats.tables.plan import split_column
+from graphstack.formats.tables.sheet import Column, Sheet
+
+
+def join_test_rows(sheets: Mapping[str, Sheet], recipe: Recipe) -> Mapping[str, Sheet]:
+    """Put the rows of the target table's other parts below its own.
+
+    Validation rows are the test split if no test row has a label, and else are trained on.
+    """
+    found = split_column((recipe.target or "").partition("=")[0].strip(), sheets)
+    if found is None or split_name(found[0])[1] != "train":
+        return sheets
+    train, label = sheets[found[0]], found[1]
+    parts = {}
+    for name, sheet in sheets.items():
+        spec = recipe.tables.get(name)
+        is_described = spec is not None and (spec.columns or spec.rows or spec.key is not None)
+        if not is_described and _are_parts(train, sheet, label, sheets):
+            parts[name] = split_name(name)[1]
+    labelled = [
+        part
+        for name, part in parts.items()
+        if (each := sheets[name].columns.get(label)) and each.filled
+    ]
+    held = {"test"} if "test" in labelled else {"test", "validation"}
+    for name in sorted(parts, key=lambda name: parts[name] == "test"):
+        train = _joined(train, sheets[name], is_test=parts[name] in held)
+    return {**{name: each for name, each in sheets.items() if name not in parts}, train.name: train}
+
+
+def _are_parts(train: Sheet, other: Sheet, label: str, sheets: Mapping[str, Sheet]) -> bool:
+    stem, part = split_name(other.name)
+    if part in (None, "train") or stem != split_name(train.name)[0]:
+        return False
+    # Ids that start again would make one entity of two, unless they are another table's.
+    return {*other.columns, label} == {*train.columns} and not any(
+        column.is_unique and train.columns[name].is_unique and _overlap(column, train.columns[name])
+        for name, column in other.columns.items()
+        if (names.is_id(name) or names.is_row_number(name)) and not _is_link(name, sheets)
+    )
+
+
+def _is_link(column: str, sheets: Mapping[str, Sheet]) -> bool:
+    return any(names.names_table(column, name) for name in sheets if not split_name(name)[1])
+
+
+def _overlap(first: Column, second: Column) -> bool:
+    return bool(first.lookup.isin(second.lookup).any())
+
+
+def _joined(train: Sheet, test: Sheet, *, is_test: bool) -> Sheet:
+    empty = Column.of("", [""] * len(test))
+    index = None
+    if train.index and test.index and not _overlap(train.index, test.index):
+        index = _stacked(train.index, test.index)
+    note = f"The last {len(test):,} rows of {train.name} are those of {test.name}."
+    if not is_test:
+        note = f"{train.name} also holds the {len(test):,} rows of {test.name}, to train on."
+    above = np.zeros(len(train), bool) if train.is_test is None else train.is_test
+    return replace(
+        train,
+        columns={n: _stacked(c, test.columns.get(n, empty)) for n, c in train.columns.items()},
+        lines=np.concatenate([train.lines, test.lines + (0 if train.file else len(train))]),
+        file=train.file and f"{train.file} or {test.file or test.name}",
+        index=index,
+        warnings=(*train.warnings, *test.warnings, note),
+        is_test=np.concatenate([above, np.full(len(test), is_test)]),
+    )
+
+
+def _stacked(above: Column, below: Column) -> Column:
+    column = Column.of(above.name, np.concatenate([above.cells(), below.cells()]))
+    return replace(
+        column, hint=above.hint if above.hint == below.hint or not below.filled else None
+    )

@@ -1,0 +1,225 @@
+"""How each table is to be read: what its recipe states, and what inference fills in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+from graphstack.errors import InputError, listing, unknown
+from graphstack.formats.recipe_format import ARROW, Shape, TableRecipe
+from graphstack.formats.tables import names
+from graphstack.formats.tables.sheet import INDEX, Column, Sheet, by_name, find_name
+
+NEW = "new "
+
+
+class Link(NamedTuple):
+    """What a column points at: a table's key, another `column` of it, or a type with no table."""
+
+    table: str
+    column: str | None = None
+    has_table: bool = True
+
+    @property
+    def role(self) -> str:
+        place = self.table if self.column is None else f"{self.table}.{self.column}"
+        return f"{ARROW} {'' if self.has_table else NEW}{place}"
+
+
+@dataclass
+class Plan:
+    sheet: Sheet
+    spec: TableRecipe
+    key: list[str] = field(default_factory=list)
+    links: dict[str, Link] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)  # of columns that are not links
+    reasons: dict[str, str] = field(default_factory=dict)  # why inference ignored a column
+    rows: Shape = "entities"
+    dated_by: str | None = None
+    label: str | None = None  # the target's column, if it is in this table
+    predicates: dict[str | None, str] = field(default_factory=dict)  # names from an earlier reading
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.sheet.name
+
+    @property
+    def needs_key(self) -> bool:
+        return not self.key and self.spec.key is None and self.spec.rows in (None, "entities")
+
+    def undecided(self) -> list[Column]:
+        taken = {*self.key, *self.links, *self.roles, self.label}
+        return [column for name, column in self.sheet.columns.items() if name not in taken]
+
+    def attributes(self) -> dict[str, str]:
+        """The role of each column that gives facts about values."""
+        return {
+            name: role
+            for name in self.sheet.columns
+            if (role := self.roles.get(name, "ignore")) != "ignore" and name != self.label
+        }
+
+    def take_index(self) -> None:
+        """Make a DataFrame's unnamed index the key."""
+        if self.sheet.index is not None:
+            self.sheet = replace(
+                self.sheet, columns={INDEX: self.sheet.index, **self.sheet.columns}
+            )
+            self.key = [INDEX]
+
+    def ignore(self, column: str, reason: str) -> None:
+        self.roles[column], self.reasons[column] = "ignore", reason
+
+    def override(self, column: str, role: str) -> str:
+        """How a user would give a column a role, for a message."""
+        return f'--column "{self.name}.{column}={role}"'
+
+
+Plans = Mapping[str, Plan]
+
+
+def stated_plans(sheets: Mapping[str, Sheet], specs: Mapping[str, TableRecipe]) -> Plans:
+    """A plan for each table, holding only what the recipe says."""
+    plans = {
+        name: Plan(_selected(sheets[name], spec), spec)
+        for name in sorted(sheets)
+        for spec in [specs.get(name, TableRecipe())]
+    }
+    for plan in plans.values():
+        if plan.spec.key == [INDEX] and not find_name(INDEX, plan.sheet.columns):
+            plan.take_index()
+        plan.key = [plan.sheet.column(name).name for name in plan.spec.key or ()]
+        for name, role in _stated_roles(plan).items():
+            if role.startswith(ARROW):
+                plan.links[name] = _parse_link(role.removeprefix(ARROW).removeprefix(" "), plans)
+            else:
+                plan.roles[name] = role
+    return plans
+
+
+def linked_tables(plans: Plans) -> set[str]:
+    """The tables that some column points at."""
+    return {link.table for plan in plans.values() for link in plan.links.values() if link.has_table}
+
+
+def key_columns(plan: Plan, column: str, link: Link, plans: Plans) -> list[str] | None:
+    """The columns that together point at a row; for a key of several parts, `column` is the last.
+
+    Each other part is the column of the same name, or the only one that points where it does.
+    """
+    if link.column is not None or not link.has_table:
+        return [column]
+    parent, scope = plans[link.table], []
+    for part in parent.key[:-1]:
+        alike = [name for name, each in plan.links.items() if each == parent.links.get(part)]
+        found = find_name(part, plan.sheet.columns) or (alike[0] if len(alike) == 1 else None)
+        if found is None:
+            return None
+        scope.append(found)
+    return [*scope, column]
+
+
+def outer_links(plan: Plan, plans: Plans) -> list[str]:
+    """The linking columns, less those that are only part of another's key.
+
+    They are in the recipe's order if it lists them all, else in the table's, but with an edge's
+    start before its end.
+    """
+    parts = {
+        part
+        for name, link in plan.links.items()
+        for part in (key_columns(plan, name, link, plans) or [])[:-1]
+    }
+    links = [name for name in plan.sheet.columns if name in plan.links and name not in parts]
+    if len(links) == 2 and names.are_reversed(*links):
+        links.reverse()
+    stated = [find_name(name, links) for name in plan.spec.columns]
+    return [name for name in stated if name] if set(links) <= set(stated) else links
+
+
+def split_column(wanted: str, sheets: Mapping[str, Sheet]) -> tuple[str, str] | None:
+    """The table and column that `table.column` or `column` names. Either may hold a dot."""
+    for place in (i for i, character in enumerate(wanted) if character == "."):
+        table = find_name(wanted[:place], sheets)
+        if table is not None and (column := find_name(wanted[place + 1 :], sheets[table].columns)):
+            return table, column
+    found = [
+        (table, column)
+        for table, sheet in sheets.items()
+        if (column := find_name(wanted, sheet.columns))
+    ]
+    if len(found) > 1:
+        choices = listing(f"{table}.{column}" for table, column in found)
+        raise InputError(f"Several tables have a column {wanted!r}. Name one of: {choices}.")
+    return found[0] if found else None
+
+
+def unknown_column(kind: str, wanted: str, sheets: Mapping[str, Sheet]) -> InputError:
+    known = [f"{table}.{column}" for table, sheet in sheets.items() for column in sheet.columns]
+    bare = {
+        column: f"{table}.{column}" for table, sheet in sheets.items() for column in sheet.columns
+    }
+    if "." not in wanted and (near := get_close_matches(wanted, bare, n=1)):
+        return InputError(f"Unknown {kind} {wanted!r}. Did you mean {bare[near[0]]!r}?")
+    return unknown(kind, wanted, known)
+
+
+def _selected(sheet: Sheet, spec: TableRecipe) -> Sheet:
+    """The sheet with the recipe's names and missing values, and the rows that it keeps."""
+    renamed = {find_name(old, sheet.columns): new for old, new in spec.rename.items()}
+    columns = [
+        Column(renamed.get(name, name), column.codes, column.texts, column.hint)
+        for name, column in sheet.columns.items()
+    ]
+    if spec.missing:
+        identifying = {name.casefold() for name in spec.key or ()}
+        identifying |= {name.casefold() for name, role in spec.columns.items() if ARROW in role}
+        columns = [
+            column
+            if column.name.casefold() in identifying
+            else column.respelled(lambda text: "" if text in spec.missing else text)
+            for column in columns
+        ]
+    sheet = replace(sheet, columns=by_name(sheet.name, columns))
+    for name, values in spec.keep.items():
+        wanted = [value.casefold() for value in values]
+        sheet = sheet.take(np.isin(sheet.column(name).respelled(str.casefold).cells(), wanted))
+    if spec.one_row_per:
+        sheet = sheet.take(~sheet.repeats(sheet.column(name).name for name in spec.one_row_per))
+    return sheet
+
+
+def _stated_roles(plan: Plan) -> dict[str, str]:
+    """A column's own entry wins, and then the first pattern that fits it."""
+    exact, patterns = {}, {}
+    for name, role in plan.spec.columns.items():
+        if found := find_name(name, plan.sheet.columns):
+            exact[found] = role
+        elif "*" in name:
+            patterns[name.casefold()] = role
+        elif role != "ignore":
+            raise unknown(f"column of {plan.name}", name, plan.sheet.columns)
+    for name in plan.sheet.columns.keys() - {*exact, *plan.key}:
+        fitting = (role for glob, role in patterns.items() if fnmatchcase(name.casefold(), glob))
+        if found := next(fitting, None):
+            exact[name] = found
+    return {name: exact[name] for name in plan.sheet.columns if name in exact}
+
+
+def _parse_link(place: str, plans: Plans) -> Link:
+    if table := find_name(place, plans):
+        return Link(table)
+    place = place.strip()
+    if place.startswith(NEW):
+        name = place.removeprefix(NEW).strip()
+        return Link(name, has_table=name in plans)
+    if "." in place and (found := split_column(place, {n: p.sheet for n, p in plans.items()})):
+        return Link(*found)
+    raise InputError(
+        f"{unknown('table', place, plans)} For entities that have no table, write "
+        f'"{ARROW} {NEW}{place}".'
+    )

@@ -1,1 +1,0 @@
-"""The native engine: indexes, proofs and tree growing, in numba."""

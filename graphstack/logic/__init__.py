@@ -1,0 +1,1 @@
+"""One syntax tree for rules, the Prolog parser, and Datalog."""

@@ -1,0 +1,166 @@
+"""The way to a leaf as a few independent conditions, in a form that is equal for equal rules."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Literal, Path, Term, parts
+
+
+class Condition(NamedTuple):
+    """The goals have a solution or, if not `holds`, none. Only the head's variables are shared."""
+
+    holds: bool
+    goals: Conjunction
+
+
+Conditions = tuple[Condition, ...]
+
+
+def conditions_of(path: Path, arity: int, *, counted: bool = False) -> Conditions:
+    """What is true of exactly the examples that reach the leaf, with nothing said twice."""
+    passed = [Condition(True, canonical(part, arity)) for part in parts(path.passed, arity)]
+    failed = []
+    for context, test in path.failed:
+        # The test failed for want of the parts that are not known to hold.
+        doubtful = [
+            part
+            for part in open_parts(context, test, arity)
+            if not any(implies(each.goals, part, arity) for each in passed)
+        ]
+        failed.append(Condition(False, canonical(_joined(doubtful, arity), arity)))
+    # Where solutions are counted, a part that another implies still multiplies their number.
+    return (*(passed if counted else essential(passed, arity)), *essential(failed, arity))
+
+
+def open_parts(context: Conjunction, test: Conjunction, arity: int) -> list[Conjunction]:
+    """What must be proved to pass `test`, of an example that is known to satisfy `context`."""
+    return [canonical(part, arity) for part in parts(context + test, arity, len(context))]
+
+
+def essential(conditions: Iterable[Condition], arity: int) -> Conditions:
+    """The conditions less those that follow from another."""
+    kept: list[Condition] = []
+    for condition in conditions:
+        if not any(_entails(each, condition, arity) for each in kept):
+            kept = [*(each for each in kept if not _entails(condition, each, arity)), condition]
+    return tuple(kept)
+
+
+@lru_cache(maxsize=2**16)
+def canonical(goals: Conjunction, arity: int) -> Conjunction:
+    """The goals in reading order, outward from the head, with variables numbered as they come."""
+    return _renumbered(goals, arity)[0]
+
+
+@lru_cache(maxsize=2**16)
+def implies(strong: Conjunction, weak: Conjunction, arity: int) -> bool:
+    """Whether every solution of `strong` gives one of `weak` (theta-subsumption)."""
+    wanted = [goal for goal in weak if isinstance(goal, Literal)]
+    known = [goal for goal in strong if isinstance(goal, Literal)]
+    pending: list[tuple[int, dict[int, Term]]] = [(0, {head: head for head in range(arity)})]
+    while pending:
+        place, mapping = pending.pop()
+        if place < len(wanted):
+            matches = (_matched(wanted[place], each, mapping) for each in known)
+            pending += [(place + 1, match) for match in matches if match is not None]
+        elif all(isinstance(g, Literal) or _is_bounded(g, strong, mapping) for g in weak):
+            return True
+    return False
+
+
+def _entails(first: Condition, second: Condition, arity: int) -> bool:
+    if first.holds != second.holds:
+        return False
+    strong, weak = (first, second) if first.holds else (second, first)
+    return implies(strong.goals, weak.goals, arity)
+
+
+def _matched(
+    wanted: Literal, known: Literal, mapping: Mapping[int, Term]
+) -> dict[int, Term] | None:
+    if wanted.key != known.key:
+        return None
+    extended = dict(mapping)
+    for term, other in zip(wanted.args, known.args, strict=True):
+        if (extended.setdefault(term, other) if isinstance(term, int) else term) != other:
+            return None
+    return extended
+
+
+def _is_bounded(
+    goal: Comparison | Aggregate, strong: Conjunction, mapping: Mapping[int, Term]
+) -> bool:
+    subject = (mapping[goal.variable],) if isinstance(goal, Comparison) else goal[:3]
+    return any(
+        other.threshold >= goal.threshold if goal.op == ">=" else other.threshold <= goal.threshold
+        for other in strong
+        if not isinstance(other, Literal) and other[:-2] == subject and other.op == goal.op
+    )
+
+
+def _joined(independent: Sequence[Conjunction], arity: int) -> Conjunction:
+    """One conjunction of canonical parts, with their own variables kept apart."""
+    goals: list[Literal | Comparison | Aggregate] = []
+    shift = 0
+    for part in independent:
+        own = _introduced(part, arity)
+        goals += _renamed(part, {variable: variable + shift for variable in own})
+        shift += len(own)
+    return tuple(goals)
+
+
+def _introduced(goals: Conjunction, arity: int) -> set[int]:
+    terms = (term for goal in goals if isinstance(goal, Literal) for term in goal.args)
+    return {term for term in terms if isinstance(term, int) and term >= arity}
+
+
+def _renamed(goals: Conjunction, numbers: Mapping[int, int]) -> Conjunction:
+    return tuple(
+        Literal(g.name, tuple(numbers.get(t, t) if isinstance(t, int) else t for t in g.args))
+        if isinstance(g, Literal)
+        else g._replace(variable=numbers.get(g.variable, g.variable))
+        if isinstance(g, Comparison)
+        else g
+        for g in goals
+    )
+
+
+def _renumbered(goals: Conjunction, arity: int) -> tuple[Conjunction, dict[int, int]]:
+    numbers = {head: head for head in range(arity)}
+    limits = [goal for goal in goals if isinstance(goal, Comparison)]
+    compared = {limit.variable for limit in limits}
+    remaining = list(dict.fromkeys(goal for goal in goals if isinstance(goal, Literal)))
+    ordered: list[Literal | Comparison] = []
+
+    def precedence(literal: Literal) -> tuple[object, ...]:
+        used = [term for term in literal.args if isinstance(term, int)]
+        new = {term for term in used if term not in numbers}
+        spelled = [
+            (-1, t) if isinstance(t, str) else (numbers.get(t, -2), "") for t in literal.args
+        ]
+        return len(new) == len(set(used)) > 0, len(new - compared), literal.name, spelled
+
+    while remaining:
+        ordered.append(literal := min(remaining, key=precedence))
+        remaining.remove(literal)
+        for term in literal.args:
+            if isinstance(term, int) and term not in numbers:
+                numbers[term] = len(numbers)
+                ordered += _tightest([limit for limit in limits if limit.variable == term])
+    totals = {_canonical_total(goal, arity) for goal in goals if isinstance(goal, Aggregate)}
+    return (*_renamed(tuple(ordered), numbers), *sorted(totals, key=repr)), numbers
+
+
+def _tightest(limits: Sequence[Comparison]) -> list[Comparison]:
+    lower = sorted(limit for limit in limits if limit.op == ">=")
+    upper = sorted(limit for limit in limits if limit.op == "<=")
+    return lower[-1:] + upper[:1]
+
+
+def _canonical_total(total: Aggregate, arity: int) -> Aggregate:
+    body, numbers = _renumbered(total.body, arity)
+    return total._replace(
+        variable=None if total.variable is None else numbers[total.variable],
+        body=tuple(goal for goal in body if not isinstance(goal, Aggregate)),
+    )

@@ -1,0 +1,143 @@
+"""The model interface."""
+
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphstack.data import Dataset, Rows
+from graphstack.errors import InputError
+from graphstack.logic.needs import Words
+
+# A row for each example, and a column of probabilities for each class or one of numbers.
+Outputs = NDArray[np.float64]
+
+
+# Sources by their places. An example needs one of each group.
+Groups = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Stacked:
+    """A predicate made from column `column` of a lower level's outputs; `label` names its class.
+
+    - `majority`: the paper's. It holds or not, by the template's rule on hard votes.
+    - `own`: a number, the lower level's output for the example itself.
+    - `vote`: a number, (sum of weight * ballot + smoothing * base rate) / (sum of weight +
+      smoothing) over the template's voters.
+    """
+
+    name: str
+    kind: typing.Literal["majority", "own", "vote"]
+    template: Any
+    column: int
+    label: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """A fitted estimator, and how the predictions of level `source` become its predicates.
+
+    If it `uses_labels`, a voter whose label is known casts that instead of a prediction. The
+    trees see each number rounded to `decimals` places.
+
+    Almost every training example had a voter by the `templates` in `needs_voters`, and one with a
+    known label by those in `needs_labels`. A lower level scores an example that has not.
+    """
+
+    index: int
+    estimator: Any
+    source: int | None = None
+    uses_labels: bool = False
+    predicates: tuple[Stacked, ...] = ()
+    base_rate: tuple[float, ...] = ()
+    smoothing: float = 0.0
+    decimals: int = 0
+    needs_voters: Groups = ()
+    needs_labels: Groups = ()
+
+    @property
+    def templates(self) -> list[Any]:
+        return list(dict.fromkeys(each.template for each in self.predicates if each.template))
+
+
+class Poll(NamedTuple):
+    """Who votes and what each says; `labelled` marks those who say their known label."""
+
+    rows: Rows
+    ballots: Outputs
+    labelled: NDArray[np.bool_]
+
+
+class Said(NamedTuple):
+    """What a level heard and said about some rows.
+
+    Row i got its `values`, one for each predicate, from `polls[heard[i]]`, smoothed toward that
+    poll's base rate. A training example's `outputs` are out of fold, or None if none were made.
+    """
+
+    level: Level
+    outputs: Outputs | None
+    values: NDArray[Any]
+    heard: NDArray[np.intp]
+    polls: Sequence[Poll] = ()
+    base_rates: Sequence[tuple[float, ...]] = ()
+
+    @classmethod
+    def unstacked(cls, level: Level, count: int, outputs: Outputs | None = None) -> "Said":
+        return cls(level, outputs, np.empty((count, 0)), np.zeros(count, np.intp))
+
+
+class Known(NamedTuple):
+    """Labels that may vote: one-hot rows for classes, or one column of numbers."""
+
+    rows: Rows
+    values: Outputs
+
+
+def chain_to(levels: Sequence[Level], index: int) -> list[Level]:
+    """The levels that a prediction of level `index` passes through, from level 0."""
+    chain = [levels[index]]
+    while chain[0].source is not None:
+        chain.insert(0, levels[chain[0].source])
+    return chain
+
+
+class Stage(NamedTuple):
+    """One level at work: `data` is `plain` and the predicates that `poll` gave to `rows`."""
+
+    level: Level
+    data: Dataset
+    rows: Rows
+    values: NDArray[Any]
+    outputs: Outputs
+    poll: Poll | None
+    plain: Dataset
+
+
+class Trace(NamedTuple):
+    """The stages that gave `outputs` to the rows at `places`, and what each of them `lacks`."""
+
+    places: NDArray[np.intp]
+    stages: list[Stage]
+    outputs: Outputs
+    lacks: Words
+
+
+def level_of(levels: tuple[Level, ...], index: int | None) -> Level:
+    if index is not None and not 0 <= index < len(levels):
+        last = len(levels) - 1
+        raise InputError(
+            f"The model has no level {index}. Choose {f'from 0 to {last}' if last else 'level 0'}."
+        )
+    return levels[-1 if index is None else index]
+
+
+class Fitted(NamedTuple):
+    """`rejected` are the levels above `kept` that were tried and did no better."""
+
+    kept: list[Said]
+    rejected: tuple[Level, ...] = ()

@@ -1,0 +1,1 @@
+"""Model files, the parts that families share, and a folder for each family."""

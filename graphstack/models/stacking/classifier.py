@@ -1,0 +1,100 @@
+"""Stacked RDN-Boost as a scikit-learn classifier."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from graphstack.data import Dataset
+from graphstack.errors import InputError
+from graphstack.model import Outputs
+from graphstack.models.checks import class_codes
+from graphstack.models.stacking.stacker import Stacker
+
+
+class StackedClassifier(ClassifierMixin, Stacker):
+    """Levels of boosted relational trees, each learning from the votes of the level below.
+
+    A template says which entities vote for an example. Their predictions, made out of fold,
+    become predicates for the next level (Kou and Cohen, SDM 2007).
+
+    Parameters
+    ----------
+    estimator : level 0, an `RDNBoostClassifier` or `MLNBoostClassifier`. Its dataset is used.
+    templates : names such as "adjacent" and "depth:2", or `.cypher` files, which need `graph`.
+        By default they are chosen from the training examples.
+    iterations : how many times to stack. By default once, and only if that clearly beats level 0
+        on the training folds.
+    folds : a number or a scikit-learn splitter. By default five, or fewer for few examples.
+    variant : "default" for soft votes, or "paper" for Algorithm 1 of Yan, Dhami and Natarajan:
+        two classes, hard votes, and by default "adjacent", one iteration and three folds.
+    use_labels : add a last level at which training examples vote with their labels. The model
+        then holds those labels. The paper's variant never does.
+    final_estimator : the estimator of the upper levels. By default it is `estimator`, with
+        shallow trees and small steps unless the variant is the paper's.
+    graph : find the voters in this Neo4j, which must hold the dataset. Nothing is stored.
+    random_state : seeds the folds.
+    n_jobs : how many folds are learned at once.
+
+    Attributes
+    ----------
+    classes_, templates_, feature_importances_
+    levels_ : each has an `index`, a fitted `estimator`, its `predicates` and `uses_labels`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        templates: Any = None,
+        iterations: int | None = None,
+        folds: Any = None,
+        variant: str = "default",
+        use_labels: bool = True,
+        final_estimator: Any = None,
+        graph: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.templates = templates
+        self.iterations = iterations
+        self.folds = folds
+        self.variant = variant
+        self.use_labels = use_labels
+        self.final_estimator = final_estimator
+        self.graph = graph
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        check_is_fitted(self)
+        assert self._classes is not None
+        return self._classes
+
+    def predict_proba(
+        self, X: Any, *, data: Dataset | None = None, level: int | None = None
+    ) -> Outputs:
+        """A column for each of `classes_`, from the last level or from `level`.
+
+        `data` is another dataset with the same predicates.
+        """
+        return self._outputs(X, data, level)
+
+    def predict(
+        self, X: Any, *, data: Dataset | None = None, level: int | None = None
+    ) -> NDArray[Any]:
+        """The most probable class of each example."""
+        likeliest = self._outputs(X, data, level).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        classes, codes = class_codes(y)
+        if len(classes) < 2:
+            raise InputError(
+                f"The training examples have only one class ({classes[0]}), so there is nothing "
+                "to tell apart. Give examples of at least two."
+            )
+        return classes[codes], classes

@@ -1,0 +1,1 @@
+"""A stacked model as a Cypher script."""

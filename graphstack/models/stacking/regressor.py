@@ -1,0 +1,60 @@
+"""Stacking for a numeric target."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+
+from graphstack.data import Dataset
+from graphstack.errors import InputError
+from graphstack.models.stacking.stacker import Stacker
+
+
+class StackedRegressor(RegressorMixin, Stacker):
+    """Levels of relational regression trees. A vote is the weighted mean of the voters' values.
+
+    `estimator` is an `RDNBoostRegressor`. The other parameters are those of `StackedClassifier`.
+    """
+
+    variant = "default"
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        templates: Any = None,
+        iterations: int | None = None,
+        folds: Any = None,
+        use_labels: bool = True,
+        final_estimator: Any = None,
+        graph: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.templates = templates
+        self.iterations = iterations
+        self.folds = folds
+        self.use_labels = use_labels
+        self.final_estimator = final_estimator
+        self.graph = graph
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def predict(
+        self, X: Any, *, data: Dataset | None = None, level: int | None = None
+    ) -> NDArray[np.float64]:
+        """A number for each example, from the last level or from `level`.
+
+        `data` is another dataset with the same predicates.
+        """
+        return self._outputs(X, data, level)[:, 0]
+
+    def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], None]:
+        try:
+            return y.astype(np.float64), None
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"y must hold numbers: {error}. Use StackedClassifier to predict a class."
+            ) from error

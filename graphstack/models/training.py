@@ -1,0 +1,118 @@
+"""The examples that a stack learns from, and the fitting of one estimator for each fold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+
+from graphstack.data import Dataset, Rows
+from graphstack.model import Known, Outputs
+from graphstack.models.folds import Indexes, default_folds, make_folds
+from graphstack.models.levels import outputs_of
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Labelled rows of `data`. `classes` is None where `y` holds numbers."""
+
+    data: Dataset
+    rows: Rows
+    y: NDArray[Any]
+    classes: NDArray[Any] | None
+    weights: NDArray[np.float64] | None = None
+    groups: Any = None
+    threads: int = 1
+
+    @cached_property
+    def truth(self) -> Outputs:
+        """The labels as a perfect model's outputs."""
+        if self.classes is None:
+            return self.y.astype(np.float64)[:, None]
+        return (self.y[:, None] == self.classes).astype(np.float64)
+
+    def folds(self, folds: Any, seed: Any) -> Indexes:
+        """The fold of each example. None stands for five folds, or as many as there can be."""
+        by_class = self.classes is not None
+        target = self.data.target
+        if folds is None:
+            return default_folds(self.rows, target, self.y, self.groups, seed, by_class=by_class)
+        return make_folds(folds, self.rows, target, self.y, self.groups, seed, by_class=by_class)
+
+    def part(self, members: NDArray[np.bool_]) -> "Training":
+        """Some of the examples, with all the classes."""
+        return replace(
+            self,
+            rows=self.rows[members],
+            y=self.y[members],
+            weights=None if self.weights is None else self.weights[members],
+            groups=None if self.groups is None else np.asarray(self.groups)[members],
+        )
+
+    def counted(self, members: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """These examples, but for any that has no weight."""
+        return members if self.weights is None else members & (self.weights > 0)
+
+    def known(self, members: NDArray[np.bool_]) -> Known:
+        """The labels of those of these examples that count."""
+        members = self.counted(members)
+        return Known(self.rows[members], self.truth[members])
+
+    def fit(self, estimator: Any, data: Dataset, members: NDArray[np.bool_] | None = None) -> Any:
+        """A copy of `estimator`, learned from some or all examples and the facts in `data`."""
+        chosen = slice(None) if members is None else members
+        weights = None if self.weights is None else self.weights[chosen]
+        if members is not None and not members.all() and self.classes is not None:
+            present = self.known(members).values.any(axis=0)
+            if present.sum() == 1:
+                return _Unanimous(self.classes[present])
+        copy = clone(estimator).set_params(data=data)
+        return copy.fit(data._frame(self.rows[chosen]), self.y[chosen], sample_weight=weights)
+
+    def each(self, work: Callable[[int], Result], folds: Sequence[int]) -> list[Result]:
+        """`work` for each fold, on threads: the learner's kernels share one dataset's caches."""
+        return Parallel(self.threads, backend="threading")(delayed(work)(fold) for fold in folds)
+
+    def out_of_fold(self, estimator: Any, data: Dataset, fold: Indexes) -> Outputs:
+        """Each example's outputs from a model that was learned on the other folds."""
+        outputs = np.empty_like(self.truth)
+
+        def predict_fold(number: int) -> None:
+            model, held_out = self.fit(estimator, data, fold != number), fold == number
+            outputs[held_out] = outputs_of(model, data, self.rows[held_out], self.classes)
+
+        self.each(predict_fold, range(fold.max() + 1))
+        return outputs
+
+
+@dataclass(frozen=True)
+class _Unanimous:
+    """What a fold learns when the other folds have only one class."""
+
+    classes_: NDArray[Any]
+
+    def predict_proba(self, X: Any, data: Dataset) -> Outputs:
+        return np.ones((len(X), 1))
+
+
+def positive_class(y: NDArray[Any]) -> Any:
+    """Of two classes, true or the greater number; of two named ones, the rarer. Else None."""
+    classes, counts = np.unique(y, return_counts=True)
+    if len(classes) != 2:
+        return None
+    first, second = classes.tolist()
+    return first if isinstance(first, str) and counts[0] < counts[1] else second
+
+
+def out_of_fold(estimator: Any, X: Any, y: Any, folds: Any = 5, seed: int = 0) -> Outputs:
+    """Cross-validated outputs of a plain estimator for its own dataset's examples."""
+    data, y = estimator.data, np.asarray(y)
+    classes = np.unique(y) if is_classifier(estimator) else None
+    training = Training(data, data._encode(X), y, classes)
+    return training.out_of_fold(estimator, data, training.folds(folds, seed))

@@ -1,1 +1,0 @@
-"""Files and objects to datasets."""

@@ -1,6 +1,0 @@
-"""BoostSRL, Aleph and Alchemy files, read into a Dataset."""
-
-from graphstack.readers.facts.layout import is_fact_source
-from graphstack.readers.facts.read import read_facts
-
-__all__ = ["is_fact_source", "read_facts"]

@@ -1,0 +1,1 @@
+"""Settings, scores and stored runs."""

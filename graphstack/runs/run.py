@@ -1,0 +1,155 @@
+"""A finished run: its model, its scores by level and its predictions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from graphstack.data import Dataset, Rows
+from graphstack.data.rows import find_rows
+from graphstack.data.schema import SPLITS
+from graphstack.model import Level, Outputs, level_of
+from graphstack.models.levels import with_predicates
+from graphstack.models.stacking.stacker import Stacker
+from graphstack.runs.evaluation import Model
+from graphstack.runs.joint import only_level
+
+TRAINING, TEST, UNLABELLED = "out_of_fold", "test", "unlabelled"
+_OWN_COLUMNS = ("role", "label", "value", "probability")
+
+
+def own_data(model: Model) -> Dataset:
+    return model.data if isinstance(model, Stacker) else model._own_data
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What `Graph.run` made and stored. `Graph.get_run` gives it again.
+
+    Attributes
+    ----------
+    id, dataset, target, split, seconds, settings
+    model : a `StackedClassifier` or `StackedRegressor`, with one level if nothing was stacked.
+        With `gibbs`, a `RelationalDependencyNetwork`, which counts as one level.
+    scores : the test scores of each level, from the unstacked one to the one that predicts.
+    candidates : the same for levels that were tried and not kept.
+    predictions : the last level's, for every training, test and unlabelled example.
+    positive : of two classes, the one that precision, recall and `probability` are about.
+    """
+
+    id: str
+    dataset: str
+    model: Model
+    settings: dict[str, Any]
+    split: str
+    seconds: float
+    positive: Any
+    _levels: list[dict[str, Any]]
+    _candidates: list[dict[str, Any]]
+    _rows: Rows
+    _roles: NDArray[np.object_]
+    _outputs: Sequence[Outputs]
+    _values: Callable[[int], NDArray[Any]]  # a level's predicates on `_rows`
+
+    @property
+    def data(self) -> Dataset:
+        return own_data(self.model)
+
+    @property
+    def target(self) -> str:
+        return self.data.target.name
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return self._table(self._levels)
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        return self._table(self._candidates)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        return self.predictions_at(None)
+
+    def predictions_at(self, level: int | None) -> pd.DataFrame:
+        """The ids, `role`, true `label` and predicted `value` of each example, at one level.
+
+        For classes, `probability` is the positive class's or, of several, the predicted one's;
+        a column `probability_<class>` follows for each.
+        """
+        outputs = self._outputs[self._level(level).index]
+        classes = getattr(self.model, "classes_", None)
+        places = self._label_places()
+        labels = np.append(self.data.examples()[1].astype(object), [None])[places]
+        columns: dict[str, Any] = {"role": self._roles}
+        if classes is None:
+            columns |= {"label": labels.astype(np.float64), "value": outputs[:, 0]}
+        else:
+            columns |= {"label": labels, "value": classes[outputs.argmax(axis=1)]}
+            names = classes.tolist()
+            columns["probability"] = (
+                outputs[:, names.index(self.positive)] if len(names) == 2 else outputs.max(axis=1)
+            )
+            columns |= {f"probability_{name}": outputs[:, i] for i, name in enumerate(names)}
+        ids = self.data._frame(self._rows).rename(columns={c: f"{c}_id" for c in _OWN_COLUMNS})
+        return pd.concat([ids, pd.DataFrame(columns)], axis=1)
+
+    def level_data(self, level: int | None = None) -> Dataset:
+        """The run's facts and split, with the stacked predicates of a level or of the last one."""
+        top, data = self._level(level), self.data
+        if top.predicates:
+            stacked = with_predicates(data, top, self._rows, self._values(top.index))
+            modes = tuple(dict.fromkeys((*data.modes, *stacked.modes)))
+            data = stacked._sharing_facts(modes=modes)
+        name = next(key for key, each in data.declared.items() if each.rows is data.labels.rows)
+        labels, labelled = data.declared[name], self._roles != UNLABELLED
+        places, tested = self._label_places()[labelled], self._roles[labelled] == TEST
+        splits = np.where(tested, SPLITS.index("test"), SPLITS.index("train")).astype(np.int8)
+        split = replace(
+            labels, rows=labels.rows[places], values=labels.values[places], splits=splits
+        )
+        return data._sharing_facts(declared={**data.declared, name: split})
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `graphstack run --json` prints."""
+        return {
+            "run": self.id,
+            "dataset": self.dataset,
+            "target": self.target,
+            "positive": self.positive,
+            "split": self.split,
+            "templates": self.model.templates_,
+            "seconds": self.seconds,
+            "levels": [dict(each) for each in self._levels],
+            "candidates": [dict(each) for each in self._candidates],
+        }
+
+    def __repr__(self) -> str:
+        measure = "accuracy" if "accuracy" in self._levels[0] else "rmse"
+        scores = " -> ".join(f"{each[measure]:.3f}" for each in self._levels)
+        return f"<Run {self.id}: {self.target} of {self.dataset}, {measure} {scores}>"
+
+    def _repr_html_(self) -> str:
+        from graphstack.report.notebook import run_html
+
+        return run_html(self)
+
+    def _level(self, index: int | None) -> Level:
+        model = self.model
+        return level_of(
+            model.levels_ if isinstance(model, Stacker) else (only_level(model),), index
+        )
+
+    def _table(self, levels: list[dict[str, Any]]) -> pd.DataFrame:
+        table = pd.DataFrame(levels, columns=list(self._levels[0]))
+        return table.astype(dict.fromkeys(table.columns[2:], np.float64))
+
+    def _label_places(self) -> NDArray[np.int64]:
+        """Each row's place among the labels, or -1. One that is in both splits is a test."""
+        labels = self.data.labels
+        order = np.argsort(labels.splits != SPLITS.index("test"), kind="stable")
+        return np.append(order, -1)[find_rows(self._rows, labels.rows[order])]

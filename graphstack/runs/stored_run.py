@@ -1,0 +1,202 @@
+"""Between an evaluation, the records that the graph keeps of it, and a Run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from graphstack.data import Dataset, Rows
+from graphstack.data.rows import find_rows, row_keys
+from graphstack.data.splits import Split
+from graphstack.graph import runs
+from graphstack.graph.catalog import layout_of_load
+from graphstack.graph.connection import Connection
+from graphstack.graph.reading import read_dataset
+from graphstack.graph.run_records import LevelRecord, PollRecord, PredicateRecord, StoredRun
+from graphstack.graph.run_writing import RunWriter
+from graphstack.model import Outputs, Said
+from graphstack.models.networks import model_file as network_file
+from graphstack.models.stacking import model_file
+from graphstack.models.stacking.stacker import Stacker
+from graphstack.runs.evaluation import Evaluation, Model, refitted, said_by
+from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run, own_data
+from graphstack.runs.settings import Settings
+
+
+def store_run(
+    connection: Connection,
+    writer: RunWriter,
+    evaluation: Evaluation,
+    split: Split,
+    settings: Settings,
+    others: Mapping[str, Any],
+) -> Run:
+    """Predict the unlabelled examples too, after a refit if `others` asks, and write it all."""
+    model, data = evaluation.model, evaluation.model.data
+    if others["refit"]:
+        model = refitted(model, split, settings)
+    known = getattr(model, "classes_", None)
+    parts = [data.labels.rows[split.train], data.labels.rows[split.test], _unlabelled(data)]
+    rows = np.concatenate(parts)
+    roles = np.repeat(np.array([TRAINING, TEST, UNLABELLED], object), list(map(len, parts)))
+    order = np.argsort(row_keys(rows), kind="stable")
+    rows, roles = rows[order], roles[order]
+    said = zip(evaluation.training, evaluation.test, said_by(model, parts[2]), strict=True)
+    records = [
+        _record(each, order, rows, roles, scores, known)
+        for each, scores in zip(said, evaluation.levels, strict=True)
+    ]
+    classes = [] if known is None else known.tolist()
+    details = {
+        "split": split.name,
+        "positive": evaluation.positive,
+        "candidates": evaluation.candidates,
+        "templates": [each.to_json() for each in evaluation.test[-1].level.templates],
+    }
+    writer.finish(
+        data,
+        records,
+        model=json.dumps(_document(model)),
+        settings={**settings.to_json(), **others},
+        details=details,
+        classes=classes,
+        positive=classes.index(evaluation.positive) if len(classes) == 2 else 1,
+    )
+    outputs = [
+        each.predicted[:, None] if each.probabilities is None else each.probabilities
+        for each in records
+    ]
+    values = [each.values for each in records].__getitem__
+    return _run(runs.find_run(connection, writer.id), model, rows, roles, outputs, values)
+
+
+def fetch_run(connection: Connection, stored: StoredRun, graph: Any) -> Run:
+    """The run as it was made. `graph` serves a model whose templates only Neo4j can run."""
+    data = read_dataset(connection, layout_of_load(connection, stored.load))
+    model = model_file.from_document(json.loads(runs.read_model(connection, stored)), data)
+    if any(template.needs_graph for template in model._templates):
+        model.graph = graph
+    frames = [runs.read_predictions(connection, stored, each.index) for each in stored.levels]
+    data = own_data(model)
+    rows = _rows(frames[0], stored, data)
+    order = np.argsort(row_keys(rows), kind="stable")
+    roles = frames[0]["role"].to_numpy(object)[order]
+    outputs = [_outputs(frame, stored)[order] for frame in frames]
+    values = partial(_read_values, connection, stored, data, rows[order])
+    return _run(stored, model, rows[order], roles, outputs, values)
+
+
+def _document(model: Model) -> dict[str, Any]:
+    if isinstance(model, Stacker):
+        return model_file.to_document(model)
+    return network_file.to_document(model)
+
+
+def _run(
+    stored: StoredRun,
+    model: Model,
+    rows: Rows,
+    roles: NDArray[np.object_],
+    outputs: Sequence[Outputs],
+    values: Any,
+) -> Run:
+    levels = [
+        {"level": each.index, "uses_labels": each.uses_labels, **each.scores}
+        for each in stored.levels
+    ]
+    split, positive, candidates = (stored.details[k] for k in ("split", "positive", "candidates"))
+    about = stored.id, stored.dataset, model, stored.settings, split, stored.seconds, positive
+    return Run(*about, levels, candidates, rows, roles, outputs, values)
+
+
+def _unlabelled(data: Dataset) -> Rows:
+    labels = data.labels
+    rows = (
+        labels.unlabelled
+        if len(labels.target.types) != 1
+        else data.entities[labels.target.types[0]]
+    )
+    return rows[find_rows(rows, labels.rows) < 0]
+
+
+def _record(
+    parts: Sequence[Said],
+    order: NDArray[np.intp],
+    rows: Rows,
+    roles: NDArray[np.object_],
+    scores: Mapping[str, Any],
+    classes: NDArray[Any] | None,
+) -> LevelRecord:
+    level = parts[0].level
+    outputs = np.concatenate([each.outputs for each in parts if each.outputs is not None])[order]
+    polls, heard = _polls(parts)
+    return LevelRecord(
+        level.index,
+        rows,
+        roles.tolist(),
+        outputs[:, 0] if classes is None else classes[outputs.argmax(axis=1)],
+        None if classes is None else outputs,
+        {name: value for name, value in scores.items() if name not in ("level", "uses_labels")},
+        source=level.source,
+        uses_labels=level.uses_labels,
+        predicates=[
+            PredicateRecord(each.name, each.kind, getattr(each.template, "name", None), each.column)
+            for each in level.predicates
+        ],
+        values=np.concatenate([each.values for each in parts])[order],
+        polls=polls,
+        heard=heard[order] if polls else None,
+        smoothing=level.smoothing,
+    )
+
+
+def _polls(parts: Sequence[Said]) -> tuple[list[PollRecord], NDArray[np.intp]]:
+    """The distinct polls of all parts, and the one that each row heard."""
+    polls: list[PollRecord] = []
+    heard = []
+    for part in parts:
+        numbers = []
+        for poll, base_rate in zip(part.polls, part.base_rates, strict=True):
+            record = PollRecord(poll.rows, poll.ballots, base_rate)
+            same = [_same(record, other) for other in polls]
+            numbers.append([*same, True].index(True))
+            polls += [] if any(same) else [record]
+        heard.append(np.array(numbers, np.intp)[part.heard] if numbers else part.heard)
+    return polls, np.concatenate(heard)
+
+
+def _same(one: PollRecord, other: PollRecord) -> bool:
+    return (
+        np.array_equal(one.rows, other.rows)
+        and np.array_equal(one.ballots, other.ballots)
+        and np.array_equal(one.base_rate, other.base_rate)
+    )
+
+
+def _rows(frame: pd.DataFrame, stored: StoredRun, data: Dataset) -> Rows:
+    return data._encode(frame.iloc[:, : len(stored.columns)].set_axis(list(stored.columns), axis=1))
+
+
+def _outputs(frame: pd.DataFrame, stored: StoredRun) -> Outputs:
+    if not stored.classes:
+        return frame["value"].to_numpy(np.float64)[:, None]
+    if len(stored.classes) > 2:
+        return np.array(frame["probabilities"].tolist(), np.float64)
+    chance = frame["probability"].to_numpy(np.float64)
+    first = stored.classes[0] == stored.details["positive"]
+    return np.column_stack([chance, 1 - chance] if first else [1 - chance, chance])
+
+
+def _read_values(
+    connection: Connection, stored: StoredRun, data: Dataset, rows: Rows, level: int
+) -> NDArray[np.float64]:
+    frame = runs.read_stacked(connection, stored, level)
+    names = pd.Index([each.name for each in stored.levels[level].predicates])
+    values = np.zeros((len(rows), len(names)))
+    places = find_rows(_rows(frame, stored, data), rows), names.get_indexer(frame["predicate"])
+    values[places] = frame["value"].to_numpy(np.float64)
+    return values

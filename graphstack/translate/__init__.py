@@ -1,0 +1,1 @@
+"""A rule as words, Prolog, Alchemy or Cypher."""

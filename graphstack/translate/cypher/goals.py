@@ -1,0 +1,291 @@
+"""A conjunction as one Cypher expression: whether it has a solution, or a sum over them all.
+
+Each literal becomes a loop over a list, as in any(paper2 IN cites_1 WHERE 'w7' IN paper2.word).
+Goals that share no unbound variable are solved apart, so that they never multiply the search.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from graphstack.data import Predicate
+from graphstack.graph.cypher import literal
+from graphstack.logic.conditions import canonical
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Ensemble,
+    Literal,
+    parts,
+    splits,
+)
+from graphstack.translate.cypher.places import Facts, Places
+from graphstack.translate.cypher.surroundings import Found, stem
+
+# A model with more tests than this becomes a table, which is less readable and far faster to plan.
+MAX_WRITTEN_OUT = 60
+
+# The facts of a stacked predicate that have a node at a place, given all arguments that are bound.
+Stacked = Callable[[Predicate, int | None, str, Sequence[str | None]], Facts | None]
+Bound = Mapping[int, str]
+Constant = str | float | int
+
+
+class _Amount(NamedTuple):
+    """Stands among the goals for the variable that is summed."""
+
+    variable: int
+
+
+_Goal = Literal | Comparison | _Amount
+
+
+class _Step(NamedTuple):
+    """One literal, or the search for an entity to start from, and what is left after it."""
+
+    loop: tuple[str, str] | None
+    tests: list[str]
+    bound: Bound
+    rest: list[_Goal]
+
+
+class Translator:
+    """`found` gains a name for each list that depends on the example alone, to be found once.
+
+    For a model that `is_large`, so do the lists of the nodes within two steps of the example.
+    `spell` writes a constant of a test.
+    """
+
+    def __init__(self, ensemble: Ensemble, places: Places, stacked: Stacked | None = None) -> None:
+        self._places, self._stacked = places, stacked
+        self._predicates = {each.key: each for each in ensemble.predicates}
+        self.head = head_variables(ensemble.target.types)
+        self.home = home_variable(ensemble.target.types, places)
+        self.is_large = (
+            sum(1 for ts in ensemble.trees for t in ts for _ in splits(t)) > MAX_WRITTEN_OUT
+        )
+        self.spell: Callable[[Constant], str] = literal
+        self.found = Found("")
+        self.amounts: dict[str, int] = {}
+        self._holders: dict[str, Found] = {}
+        self._numbers = count()
+
+    def passes(self, passed: Conjunction, test: Conjunction) -> str:
+        """Whether an example that is known to satisfy `passed` passes a node's test."""
+        arity = len(self.head)
+        return _all(
+            [self.holds(canonical(p, arity)) for p in parts(passed + test, arity, len(passed))]
+        )
+
+    def amount(self, expression: str) -> str:
+        """A number of the example's. In a large model, tests of all such numbers share one form."""
+        if not self.is_large:
+            return expression
+        return f"amounts[{self.spell(self.amounts.setdefault(expression, len(self.amounts)))}]"
+
+    def holds(self, goals: Conjunction) -> str:
+        """True if the goals have a solution; otherwise false or null."""
+        plain: list[_Goal] = [goal for goal in goals if not isinstance(goal, Aggregate)]
+        tests = self._tests(plain, self._start())
+        return _all([*tests, *(self._limit(g) for g in goals if isinstance(g, Aggregate))])
+
+    def solutions(self, goals: Conjunction) -> str:
+        """How many solutions there are, of goals whose aggregates are known to hold."""
+        return self._total([g for g in goals if not isinstance(g, Aggregate)], self._start())
+
+    def _start(self) -> Bound:
+        self._numbers = count(len(self.head) + 1)
+        return dict(enumerate(self.head))
+
+    def _limit(self, total: Aggregate) -> str:
+        limit, body = f"{total.op} {self.spell(float(total.threshold))}", [*total.body]
+        if total.function == "count" or total.variable is None:
+            solutions = self._total(body, self._start())
+            if total.op == "<=":
+                return f"0 < {solutions} {limit}"
+            return f"{solutions} {limit if total.threshold > 0 else '> 0'}"
+        amount = self._total([*body, _Amount(total.variable)], self._start())
+        if total.function == "sum":
+            return _all([*self._tests(body, self._start()), f"{amount} {limit}"])
+        # With no solution this is NaN, which fails every comparison.
+        return f"toFloat({amount}) / toFloat({self._total(body, self._start())}) {limit}"
+
+    def _tests(self, goals: Sequence[_Goal], bound: Bound) -> list[str]:
+        return [test for part in _apart(goals, bound) for test in self._proof(part, bound)]
+
+    def _proof(self, part: list[_Goal], bound: Bound) -> list[str]:
+        if isinstance(goal := part[0], Comparison) and goal.variable in bound:
+            return [f"{bound[goal.variable]} {goal.op} {self.spell(float(goal.threshold))}"]
+        step = self._step(part, bound, once=False)
+        tests = _needed([*step.tests, *self._tests(step.rest, step.bound)])
+        if step.loop is None:
+            return tests
+        item, items = step.loop
+        if not tests:
+            return [f"size({items}) > 0"]
+        if len(step.tests) == len(tests) == 1 and tests[0].startswith(f"{item} = "):
+            return [f"{tests[0].removeprefix(f'{item} = ')} IN {items}"]
+        return [f"any({item} IN {items} WHERE {_all(tests)})"]
+
+    def _total(self, goals: Sequence[_Goal], bound: Bound) -> str:
+        return _if(*self._terms(goals, bound))
+
+    def _terms(self, goals: Sequence[_Goal], bound: Bound) -> tuple[list[str], list[str]]:
+        """The tests of what is bound already, and the factors of the total if they hold."""
+        tests, factors = [], []
+        for part in _apart(goals, bound):
+            if _unbound(part[0], bound):
+                factors.append(self._sum(part, bound))
+            elif isinstance(part[0], _Amount):
+                factors.append(bound[part[0].variable])
+            else:
+                tests += self._proof(part, bound)
+        return tests, factors
+
+    def _sum(self, part: list[_Goal], bound: Bound) -> str:
+        step = self._step(part, bound, once=True)
+        more, factors = self._terms(step.rest, step.bound)
+        tests = _needed([*step.tests, *more])
+        if step.loop is None:
+            return _if(tests, factors)
+        item, items = step.loop
+        if tests:
+            items = f"[{item} IN {items} WHERE {_all(tests)}]"
+        if not factors:
+            return f"coalesce(toFloat(size({items})), 0.0)"
+        added = f"sum_{item} + {' * '.join(factors)}"
+        return f"coalesce(reduce(sum_{item} = 0.0, {item} IN {items} | {added}), 0.0)"
+
+    def _step(self, part: list[_Goal], bound: Bound, *, once: bool) -> _Step:
+        """Take the literal that starts from a known entity and leaves the least open."""
+        goal = min(
+            (goal for goal in part if isinstance(goal, Literal)),
+            key=lambda goal: (self._anchor(goal, bound) is None, len(_unbound(goal, bound))),
+        )
+        predicate, place = self._predicates[goal.key], self._anchor(goal, bound)
+        entities = self._entities(predicate)
+        if place is None and entities:
+            return self._search(goal, entities[0], part, bound)
+        given = [bound.get(term) for term in goal.args]  # type: ignore[arg-type]
+        node = self.home if place is None else str(given[place])
+
+        def facts_of(node: str) -> Facts:
+            stacked = self._stacked and self._stacked(predicate, place, node, given)
+            return stacked or self._places.facts(predicate, place, node, once=once)
+
+        facts, loop, member = facts_of(node), None, ""
+        if facts.items is not None:
+            new = [of for of, known in zip(predicate.types, given, strict=True) if known is None]
+            item = self._fresh(new[0] if len(new) == 1 else "fact")
+            of_nodes = any(facts.arguments(item)[each] == item for each in entities)
+            items, found = self._list(facts_of, node, predicate.name, of_nodes=of_nodes)
+            loop, member = (item, items), item
+            if found is not None and found.hop is not None:
+                member = f"{item}.node"
+                self._holders[member] = found
+        tests, bound = [*facts.tests], dict(bound)
+        for term, of, value in zip(
+            goal.args, predicate.types, facts.arguments(member), strict=True
+        ):
+            if isinstance(term, str):
+                tests.append(self._is_constant(value, of, term))
+            elif bound.setdefault(term, value) != value:
+                tests.append(f"{value} = {bound[term]}")
+        return _Step(loop, tests, bound, [each for each in part if each is not goal])
+
+    def _search(self, goal: Literal, place: int, part: list[_Goal], bound: Bound) -> _Step:
+        """No entity of the literal is known: try each one of the right type."""
+        of, term = self._predicates[goal.key].types[place], goal.args[place]
+        item = self._fresh(of)
+        loop = item, self._places.everyone(of, self.home)
+        if isinstance(term, int):
+            return _Step(loop, [], {**bound, term: item}, part)
+        variable = -next(self._numbers)
+        freed = goal._replace(args=(*goal.args[:place], variable, *goal.args[place + 1 :]))
+        rest = [freed if each is goal else each for each in part]
+        return _Step(loop, [self._is_constant(item, of, term)], {**bound, variable: item}, rest)
+
+    def _anchor(self, goal: Literal, bound: Bound) -> int | None:
+        places = self._entities(self._predicates[goal.key])
+        known = [place for place in places if goal.args[place] in bound]
+        return min(known, key=lambda place: goal.args[place], default=None)  # the head's first
+
+    def _entities(self, predicate: Predicate) -> list[int]:
+        kinds = self._places.kinds
+        return [place for place, name in enumerate(predicate.types) if kinds.get(name) == "entity"]
+
+    def _is_constant(self, value: str, type_name: str, constant: str) -> str:
+        kind = self._places.kinds[type_name]
+        if kind != "number":
+            text = self._places.id(type_name, value) if kind == "entity" else value
+            return f"{text} = {self.spell(constant)}"
+        try:
+            return f"{value} = {self.spell(float(constant))}"
+        except ValueError:
+            return "false"
+
+    def _list(
+        self, facts_of: Callable[[str], Facts], node: str, name: str, *, of_nodes: bool
+    ) -> tuple[str, Found | None]:
+        """An expression for a node's facts: their name, if they are found once for the example."""
+        if holder := self._holders.get(node):
+            found = holder.named(str(facts_of(str(holder.hop)).items), name, of_nodes=of_nodes)
+            return f"{node.removesuffix('.node')}.{found.name}", found
+        items = str(facts_of(node).items)
+        costly = self.is_large or items.startswith(("COLLECT", "["))
+        if node in (*self.head, self.home) and costly:
+            found = self.found.named(items, name, of_nodes=of_nodes and self.is_large)
+            return found.name, found
+        return items, None
+
+    def _fresh(self, type_name: str) -> str:
+        return f"{stem(type_name)}{next(self._numbers)}"
+
+
+def head_variables(types: Sequence[str]) -> list[str]:
+    """Every variable ends in a number, so none is a keyword or one of the script's own."""
+    return [f"{stem(name)}{number}" for number, name in enumerate(types, start=1)]
+
+
+def home_variable(types: Sequence[str], places: Places) -> str:
+    """A node in the example's world."""
+    pairs = zip(types, head_variables(types), strict=True)
+    return next((name for of, name in pairs if places.kinds.get(of) == "entity"), "listed")
+
+
+def _unbound(goal: _Goal, bound: Bound) -> set[int]:
+    terms = goal.args if isinstance(goal, Literal) else [goal.variable]
+    return {term for term in terms if isinstance(term, int) and term not in bound}
+
+
+def _apart(goals: Sequence[_Goal], bound: Bound) -> list[list[_Goal]]:
+    """The groups of goals that unbound variables join; those that need no search come first."""
+    groups: list[tuple[set[int], list[_Goal]]] = []
+    for goal in goals:
+        variables, members = _unbound(goal, bound), [goal]
+        for group in [group for group in groups if group[0] & variables]:
+            groups.remove(group)
+            variables, members = variables | group[0], group[1] + members
+        groups.append((variables, members))
+    return [members for _, members in sorted(groups, key=lambda group: len(group[0]))]
+
+
+def _needed(tests: list[str]) -> list[str]:
+    """A property that is compared need not also be tested for being there."""
+
+    def is_implied(test: str) -> bool:
+        value = test.removesuffix(" IS NOT NULL")
+        starts = tuple(f"{value} {op} " for op in ("=", ">=", "<="))
+        return value != test and any(other.startswith(starts) for other in tests)
+
+    return [test for test in dict.fromkeys(tests) if not is_implied(test)]
+
+
+def _all(tests: Sequence[str]) -> str:
+    return " AND ".join(tests) or "true"
+
+
+def _if(tests: list[str], factors: list[str]) -> str:
+    product = " * ".join(factors) or "1.0"
+    return f"CASE WHEN {_all(tests)} THEN {product} ELSE 0.0 END" if tests else product

@@ -1,0 +1,114 @@
+"""A whole model as a query or, if it is stacked, as a short script."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from graphstack.errors import InputError
+from graphstack.graph.catalog import current_layout
+from graphstack.graph.cypher import literal, quote
+from graphstack.graph.layout import plan_layout
+from graphstack.models.stacking.cypher.script import Stack
+from graphstack.translate.cypher.goals import Translator, head_variables, home_variable
+from graphstack.translate.cypher.own_graph import OwnPlaces
+from graphstack.translate.cypher.places import Places
+from graphstack.translate.cypher.scoring import comment, scoring
+from graphstack.translate.cypher.stored import StoredPlaces
+from graphstack.translate.named import refuse_named_examples
+from graphstack.translate.subject import Subject
+
+
+class Script(str):
+    """Cypher text. Run its `statements` in order: the last one returns the scores."""
+
+    statements: tuple[str, ...]
+
+    @classmethod
+    def of(cls, statements: Iterable[str]) -> "Script":
+        statements = tuple(statements)
+        script = cls(statements[0] if len(statements) == 1 else ";\n\n".join(statements) + ";")
+        script.statements = statements
+        return script
+
+
+def to_cypher(
+    model: Any,
+    *,
+    graph: Any = None,
+    own_graph: bool = False,
+    level: int | None = None,
+    with_ids: bool = False,
+) -> Script:
+    subject = Subject.of(model, graph)
+    if subject.is_network:
+        return subject.model.to_cypher()
+    top, target = subject.chain(level)[-1], subject.ensemble.target
+    if not with_ids:
+        refuse_named_examples((each.estimator for each in subject.levels), subject.data)
+    places = _places(subject, own_graph)
+    where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
+    title = comment(f"Scores {target.name} on {where}. Written by graphstack.")
+    ids, result = _ids(subject, places), _result(subject, places)
+    if top.source is not None:
+        first, *rest = Stack(subject, places, top, own_graph=own_graph).statements(ids, result)
+        return Script.of([f"{title}\n{first}", *rest])
+    translator = Translator(subject.ensemble, places)
+    kept = list(dict.fromkeys([*translator.head, translator.home]))
+    source = places.examples(target, translator.head)
+    scores = scoring(
+        top.estimator, partial(Translator, places=places), source, kept, subject.output_names
+    )
+    clauses = [
+        title,
+        *places.guard(),
+        scores,
+        f"WITH [{', '.join(ids)}] AS ids, outputs",
+        result,
+    ]
+    return Script.of(["\n".join(clauses)])
+
+
+def _places(subject: Subject, own_graph: bool) -> Places:
+    data = subject.data
+    if own_graph:
+        return OwnPlaces(data)
+    if subject.graph is not None:
+        return StoredPlaces(current_layout(subject.graph._connection, data.name))
+    if "graph" in data.about:
+        raise InputError(
+            f"The dataset {data.name} was read from a graph, and its copy there has other labels. "
+            "Pass own_graph=True to score your own nodes, or graph= to score the copy."
+        )
+    return StoredPlaces(plan_layout(data))
+
+
+def _ids(subject: Subject, places: Places) -> list[str]:
+    """The columns of an X."""
+    types = subject.ensemble.target.types
+    ids = [
+        places.id(of, variable) if places.kinds[of] == "entity" else variable
+        for of, variable in zip(types, head_variables(types), strict=True)
+    ]
+    return [*ids, places.world(home_variable(types, places))] if len(places.worlds) > 1 else ids
+
+
+def _result(subject: Subject, places: Places) -> str:
+    """From `ids` and `outputs`, the columns that `predict` gives, with probabilities as a list."""
+    classes, columns = subject.classes, {"value": "outputs[0]"}
+    lines = []
+    if classes:
+        better = "CASE WHEN outputs[i] > outputs[best] THEN i ELSE best END"
+        best = f"reduce(best = 0, i IN range(1, {len(classes) - 1}) | {better})"
+        lines.append(f"WITH ids, outputs, {best} AS best")
+        columns["value"] = f"{literal(classes)}[best]"
+        columns["probability"] = f"outputs[{subject.positive if len(classes) == 2 else 'best'}]"
+    if classes and not subject.is_yes_or_no:
+        columns["probabilities"] = "outputs"
+    names = [*subject.ensemble.target.columns, *["world"] * (len(places.worlds) > 1)]
+    ids = [f"ids[{i}] AS {_column(name, list(columns))}" for i, name in enumerate(names)]
+    values = [f"{value} AS {name}" for name, value in columns.items()]
+    return "\n".join([*lines, f"RETURN {', '.join(ids)},\n       " + ",\n       ".join(values)])
+
+
+def _column(name: str, taken: Sequence[str]) -> str:
+    return quote(f"{name}_id" if name in taken else name.replace("\\u", "/u"))

@@ -1,0 +1,78 @@
+"""Ranges of a number, and how to say them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphstack.logic.rules import Aggregate, Comparison
+
+
+class _Bound(NamedTuple):
+    value: float
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: _Bound | None = None
+    high: _Bound | None = None
+
+    def within(self, limit: Comparison | Aggregate, *, holds: bool = True) -> "Interval":
+        """This range, narrowed by a threshold that is met or, if not `holds`, missed."""
+        bound = _Bound(limit.threshold, strict=not holds)
+        if (limit.op == ">=") == holds:
+            return replace(self, low=max(bound, self.low or bound))
+        tighter = min(bound, self.high or bound, key=lambda each: (each.value, not each.strict))
+        return replace(self, high=tighter)
+
+    def in_words(self, values: NDArray[np.float64] | None = None) -> str:
+        """Thresholds get the fewest digits that part the sorted `values` as they do."""
+        sides = []
+        if self.low:
+            number = short_number(self.low.value, values)
+            sides.append(f"over {number}" if self.low.strict else f"at least {number}")
+        if self.high:
+            number = short_number(self.high.value, values)
+            sides.append(f"under {number}" if self.high.strict else f"at most {number}")
+        return " but ".join(sides)
+
+    def in_percent(self) -> str:
+        """The range of a share, widened to round percentages so that it stays true."""
+        low = _round_percent(self.low.value, math.floor) if self.low else 0
+        high = _round_percent(self.high.value, math.ceil) if self.high else 100
+        if low and self.high:
+            return f"{low:g}% to {high:g}%"
+        if self.high:
+            reached = not self.high.strict and math.isclose(high, 100 * self.high.value)
+            return f"{'at most' if reached else 'under'} {high:g}%"
+        reached = not self.low or (not self.low.strict and math.isclose(low, 100 * self.low.value))
+        return f"{'at least' if reached else 'over'} {low:g}%"
+
+
+def _round_percent(share: float, outward: Callable[[float], int]) -> float:
+    """Whole, except near the ends, where "over 0%" would say nothing."""
+    steps = 1 if 0.01 <= share <= 0.99 else 100
+    return outward(round(100 * share * steps, 6)) / steps
+
+
+def short_number(number: float, values: NDArray[np.float64] | None = None) -> str:
+    def rank(threshold: float) -> tuple[int, int]:
+        if values is None:
+            return 0, 0
+        return int(values.searchsorted(threshold)), int(values.searchsorted(threshold, "right"))
+
+    whole_digits = len(f"{abs(number):.0f}")
+    roundings = (float(f"{number:.{digits}g}") for digits in range(max(3, whole_digits), 18))
+    short = next((each for each in roundings if rank(each) == rank(number)), number)
+    return np.format_float_positional(short + 0.0, trim="-")
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, but never 0% or 100% for what is neither."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
