@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from graphstack.data import Dataset
     from graphstack.experiments.diagnose import diagnose
     from graphstack.experiments.experiment import experiment
-    from graphstack.explain.explain import explain
-    from graphstack.explain.predict import predict
-    from graphstack.explain.rules import rules
+    from graphstack.explanations.explain import explain
+    from graphstack.explanations.predict import predict
+    from graphstack.explanations.rules import rules
     from graphstack.formats.checks import check
     from graphstack.formats.export import export
     from graphstack.formats.facts.srlearn_objects import from_srlearn, to_srlearn
@@ -49,14 +49,14 @@ _HOMES = {
     "connect": "api.graph",
     "diagnose": "experiments.diagnose",
     "experiment": "experiments.experiment",
-    "explain": "explain.explain",
+    "explain": "explanations.explain",
     "export": "formats.export",
     "from_srlearn": "formats.facts.srlearn_objects",
     "from_tables": "formats.tables",
     "load_model": "models.stacking.model_file",
-    "predict": "explain.predict",
+    "predict": "explanations.predict",
     "read": "formats.source",
-    "rules": "explain.rules",
+    "rules": "explanations.rules",
     "to_networkx": "formats.graphs.networkx_graph",
     "to_srlearn": "formats.facts.srlearn_objects",
 }

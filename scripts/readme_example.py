@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import graphstack as gs
-from graphstack.explain.drawing import draw
-from graphstack.explain.markup import render
+from graphstack.explanations.drawing import draw
+from graphstack.explanations.markup import render
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "explanation.svg"
 TOPIC = "Theory"

@@ -18,7 +18,7 @@ from graphstack.graph.connection import Connection
 from graphstack.graph.runs import list_runs
 
 if TYPE_CHECKING:
-    from graphstack.explain.explanation import Explanation
+    from graphstack.explanations.explanation import Explanation
     from graphstack.report.page import Report
     from graphstack.runs.run import Run
     from graphstack.translate.cypher import Script
@@ -44,7 +44,7 @@ class ModelCalls:
 
     def rules(self, model: Any = None, *, dataset: Any = None, **options: Any) -> Any:
         """The strongest rules, or the full trees. The options are those of `graphstack.rules`."""
-        from graphstack.explain.rules import rules
+        from graphstack.explanations.rules import rules
 
         subject, other = self._subject(model, dataset)
         _refuse_other(other, "lists a run's rules on its own dataset")
@@ -54,7 +54,7 @@ class ModelCalls:
         self, model: Any, example: Any, *, dataset: Any = None, **options: Any
     ) -> "Explanation":
         """Explain one prediction, with a link to Browser. See `graphstack.explain`."""
-        from graphstack.explain.explain import explain
+        from graphstack.explanations.explain import explain
 
         subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         return explain(subject, example, data=other, **options)
@@ -74,8 +74,8 @@ class ModelCalls:
         score is also stored as a GsPrediction node that points at its entities, in place of the
         same model's earlier score for that example.
         """
-        from graphstack.explain.examples import fitting, with_target
-        from graphstack.explain.predict import predict
+        from graphstack.explanations.examples import fitting, with_target
+        from graphstack.explanations.predict import predict
 
         subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         data = fitting(subject, other)
@@ -148,7 +148,7 @@ class ModelCalls:
 
         With `current`, a run's default is the dataset as it is now, not as the run learned it.
         """
-        from graphstack.explain.examples import new_data
+        from graphstack.explanations.examples import new_data
         from graphstack.models.files import open_model
         from graphstack.translate.subject import Subject
 

@@ -7,7 +7,7 @@ from typing import Any
 from graphstack.data import Dataset
 from graphstack.data.reading import Reading
 from graphstack.errors import InputError
-from graphstack.explain.examples import with_target
+from graphstack.explanations.examples import with_target
 from graphstack.models.boosting.jars import is_jar_model, load_jar_model
 from graphstack.models.boosting.model_file import read_document, reading_in
 from graphstack.models.stacking.model_file import from_document

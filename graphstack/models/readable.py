@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
-    from graphstack.explain.explanation import Explanation
+    from graphstack.explanations.explanation import Explanation
     from graphstack.translate.cypher import Script
 
 
@@ -14,13 +14,13 @@ class Readable:
 
     def rules(self, **options: Any) -> Any:
         """The strongest rules as a ranked list, or the full trees: see `graphstack.rules`."""
-        from graphstack.explain.rules import rules
+        from graphstack.explanations.rules import rules
 
         return rules(self, **options)
 
     def explain(self, example: Any, **options: Any) -> "Explanation":
         """Why one example, given by its id or ids, gets its score: see `graphstack.explain`."""
-        from graphstack.explain.explain import explain
+        from graphstack.explanations.explain import explain
 
         return explain(self, example, **options)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphstack.explain.tables import level_name
+from graphstack.explanations.tables import level_name
 from graphstack.report.plots import Plot, class_plots, number_plots
 from graphstack.translate.subject import Subject
 

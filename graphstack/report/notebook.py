@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from graphstack.data import Dataset
-from graphstack.explain.explanation import Explanation
-from graphstack.explain.markup import fragment
-from graphstack.explain.rule_list import Rules
-from graphstack.explain.tables import Table, figure, table_of
+from graphstack.explanations.explanation import Explanation
+from graphstack.explanations.markup import fragment
+from graphstack.explanations.rule_list import Rules
+from graphstack.explanations.tables import Table, figure, table_of
 from graphstack.translate.names import counted, shown
 from graphstack.translate.phrases import functional
 

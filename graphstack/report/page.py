@@ -10,11 +10,11 @@ from typing import Any
 
 from graphstack.errors import InputError
 from graphstack.experiments.diagnose import diagnose
-from graphstack.explain.anonymous import Numbering
-from graphstack.explain.explain import explain, subgraph_of
-from graphstack.explain.markup import render
-from graphstack.explain.rules import rules
-from graphstack.explain.tables import MEASURES, figure, table_of
+from graphstack.explanations.anonymous import Numbering
+from graphstack.explanations.explain import explain, subgraph_of
+from graphstack.explanations.markup import render
+from graphstack.explanations.rules import rules
+from graphstack.explanations.tables import MEASURES, figure, table_of
 from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.report.findings import Findings
 from graphstack.report.notebook import experiment_table

@@ -12,7 +12,7 @@ from stack_data import town
 import graphstack as gs
 from graphstack.data import DatasetBuilder
 from graphstack.engine.prover import holds
-from graphstack.explain.explanation import leading
+from graphstack.explanations.explanation import leading
 from graphstack.logic.rules import Leaf, Split
 
 

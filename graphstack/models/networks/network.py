@@ -168,7 +168,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
 
         Its probability is near the example's marginal, which averages over all those labels.
         """
-        from graphstack.explain.examples import locate
+        from graphstack.explanations.examples import locate
 
         place, datasets = self._place(target), self._datasets(data)
         if isinstance(example, pd.Series):

@@ -11,8 +11,8 @@ import pandas as pd
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import InputError
-from graphstack.explain.examples import fitting, locate, new_data
-from graphstack.explain.held_out import were_taught
+from graphstack.explanations.examples import fitting, locate, new_data
+from graphstack.explanations.held_out import were_taught
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
 from graphstack.model import Stage
 from graphstack.translate.names import counted

@@ -7,7 +7,7 @@ import numpy as np
 from graphstack.data import Rows
 from graphstack.data.rows import find_rows
 from graphstack.engine.prover import solutions
-from graphstack.explain.explanation import Fact, Vote, Voter
+from graphstack.explanations.explanation import Fact, Vote, Voter
 from graphstack.logic.rules import Aggregate, Conjunction, Literal, literals
 from graphstack.model import Stage
 from graphstack.models.stacking.chain import who_voted

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from graphstack.data import Dataset
 from graphstack.errors import GraphstackError
-from graphstack.explain.explanation import Explanation
+from graphstack.explanations.explanation import Explanation
 from graphstack.graph.browser import browser_link
 from graphstack.graph.catalog import layout_for
 from graphstack.graph.cypher import literal, quote

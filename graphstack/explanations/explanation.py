@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from graphstack.explain.rule_list import WIDTH, condition_lines, hanging, signed
-from graphstack.explain.subgraph import Subgraph
-from graphstack.explain.tables import Table
+from graphstack.explanations.rule_list import WIDTH, condition_lines, hanging, signed
+from graphstack.explanations.subgraph import Subgraph
+from graphstack.explanations.tables import Table
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.names import counted, shown
 from graphstack.translate.phrases import functional, value

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from graphstack.explain import drawing, explanation, rule_list, tables
+from graphstack.explanations import drawing, explanation, rule_list, tables
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.names import shown
 

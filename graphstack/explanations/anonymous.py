@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from graphstack.data import Dataset
 from graphstack.data.text import is_number
-from graphstack.explain.examples import example_name
-from graphstack.explain.explanation import Explanation, Fact, Vote
+from graphstack.explanations.examples import example_name
+from graphstack.explanations.explanation import Explanation, Fact, Vote
 from graphstack.translate.names import shown
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from graphstack.errors import InputError, unknown
-from graphstack.explain.held_out import unseen_labels
-from graphstack.explain.ranking import Merged, Sample, distinct, measured, merge, ranked
-from graphstack.explain.rule_list import Rule, Rules
+from graphstack.explanations.held_out import unseen_labels
+from graphstack.explanations.ranking import Merged, Sample, distinct, measured, merge, ranked
+from graphstack.explanations.rule_list import Rule, Rules
 from graphstack.model import Level
 from graphstack.models.stacking.chain import level_data
 from graphstack.translate import trees

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from graphstack.explain.subgraph import Entity, Link, Subgraph
+from graphstack.explanations.subgraph import Entity, Link, Subgraph
 from graphstack.translate.names import shown
 
 MAX_BOXES = 12

@@ -12,9 +12,9 @@ from graphstack.data.rows import find_rows
 from graphstack.engine.prover import count_solutions
 from graphstack.engine.scores import leaf_numbers, scores
 from graphstack.errors import InputError, unknown
-from graphstack.explain.evidence import Witness
-from graphstack.explain.examples import example_name, fitting, locate, new_data
-from graphstack.explain.explanation import (
+from graphstack.explanations.evidence import Witness
+from graphstack.explanations.examples import example_name, fitting, locate, new_data
+from graphstack.explanations.explanation import (
     FACTS_SHOWN,
     Contribution,
     Explanation,
@@ -24,9 +24,9 @@ from graphstack.explain.explanation import (
     leading_votes,
     steps,
 )
-from graphstack.explain.links import with_link
-from graphstack.explain.rule_list import signed
-from graphstack.explain.subgraph import Subgraph
+from graphstack.explanations.links import with_link
+from graphstack.explanations.rule_list import signed
+from graphstack.explanations.subgraph import Subgraph
 from graphstack.logic.conditions import Conditions, conditions_of, essential
 from graphstack.logic.rules import Literal, paths
 from graphstack.model import Stage
