@@ -1,27 +1,26 @@
 """Downloads the pinned jars of Neo4j Community and Browser, and checks each one's SHA-256."""
 
 import hashlib
+import io
 import logging
 import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib.resources import files
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from requests import Session
+import pooch
+from requests import HTTPError, RequestException
+from rich.console import Console
+from rich.progress import track
 
 from graphstack.errors import GraphstackError
-from graphstack.files import write_whole
 from graphstack.server.folders import cache_folder, locked, writing_to
 
+_MAVEN_CENTRAL = "https://repo.maven.apache.org/maven2"
 _PARALLEL = 8
-_ATTEMPTS = 3
-_PAUSE_SECONDS = 1.0
-_TIMEOUT_SECONDS = 30
 _REMEDY = (
     "Check the network and try again; finished files are kept. Or set GRAPHSTACK_MAVEN_MIRROR "
     "to a mirror of Maven Central, or NEO4J_URI to a Neo4j of your own."
@@ -56,82 +55,57 @@ def fetch_jars(artifacts: Sequence[Artifact]) -> Path:
 
 
 def _missing(artifacts: Sequence[Artifact], folder: Path) -> list[Artifact]:
-    def is_whole(artifact: Artifact) -> bool:
-        file = folder / artifact.file_name
-        return file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == artifact.sha256
+    def is_whole(file: Path, sha256: str) -> bool:
+        return file.is_file() and pooch.file_hash(str(file)) == sha256
 
-    return [each for each in artifacts if not is_whole(each)]
+    return [each for each in artifacts if not is_whole(folder / each.file_name, each.sha256)]
 
 
 def _download_all(artifacts: Sequence[Artifact], folder: Path) -> None:
-    from jgo.constants import MAVEN_CENTRAL_URL
-
-    repository = (os.environ.get("GRAPHSTACK_MAVEN_MIRROR") or MAVEN_CENTRAL_URL).rstrip("/")
     total = sum(each.size for each in artifacts)
     logging.getLogger("graphstack").info("Downloading Neo4j (%.0f MB) to %s", total / 1e6, folder)
-    abandoned = threading.Event()
+    pooch.get_logger().setLevel(logging.WARNING)  # it would print a mirror's address and login
+    for part in folder.glob("tmp*"):  # left by a download that was killed
+        part.unlink(missing_ok=True)
+    console = Console(stderr=True)
+    hidden = not (console.is_terminal or console.is_jupyter)
     # This pool's threads are daemons, so Ctrl-C does not wait for a stalled connection.
-    with Session() as session, _progress_bar(total) as advance, ThreadPool(_PARALLEL) as pool:
-
-        def fetch(artifact: Artifact) -> tuple[Artifact, bytes]:
-            return artifact, _download(artifact, repository, session, abandoned)
-
-        try:
-            for artifact, content in pool.imap_unordered(fetch, artifacts):
-                write_whole({folder / artifact.file_name: content})
-                advance(artifact.size)
-        finally:
-            abandoned.set()
+    with ThreadPool(_PARALLEL) as pool:
+        done = pool.imap_unordered(lambda each: _download(each, folder), artifacts)
+        list(track(done, "Neo4j", len(artifacts), console=console, transient=True, disable=hidden))
 
 
-def _download(
-    artifact: Artifact, repository: str, session: Session, abandoned: threading.Event
-) -> bytes:
-    for attempt in range(_ATTEMPTS):
-        if abandoned.wait(attempt * _PAUSE_SECONDS):
-            return b""
-        try:
-            content = _get(session, f"{repository}/{artifact.path}", artifact.size)
-        except (OSError, ValueError) as error:
-            cause = _cause(error)
-            continue
-        found = hashlib.sha256(content).hexdigest()
-        if found == artifact.sha256:
-            return content
-        cause = f"its SHA-256 is {found}, not the pinned {artifact.sha256}, so it was discarded"
-    host = urlsplit(repository).netloc.rpartition("@")[2] or "GRAPHSTACK_MAVEN_MIRROR"
-    raise GraphstackError(f"Cannot download {artifact.file_name} from {host}: {cause}. {_REMEDY}")
+def _download(artifact: Artifact, folder: Path) -> None:
+    class Bounded(io.BufferedWriter):
+        def write(self, chunk: Any) -> int:
+            if self.tell() > artifact.size:
+                raise ValueError("An endless answer would fill the disk.")
+            return super().write(chunk)
 
+    def save(url: str, file: str, _: object) -> None:
+        with Bounded(io.FileIO(file, "w")) as stream:
+            pooch.HTTPDownloader(chunk_size=1 << 16)(url, stream, None)
+        Path(file).chmod(0o644)  # other users may share the cache
 
-def _get(session: Session, url: str, size: int) -> bytes:
-    content = bytearray()
-    with session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-        if not response.ok:
-            raise OSError(f"the server answered {response.status_code} {response.reason}")
-        for chunk in response.iter_content(1 << 16):
-            content += chunk
-            if len(content) > size:
-                break
-    return bytes(content)
+    repository = (os.environ.get("GRAPHSTACK_MAVEN_MIRROR") or _MAVEN_CENTRAL).rstrip("/")
+    name, url = artifact.file_name, f"{repository}/{artifact.path}"
+    cache = pooch.Pooch(folder, "", {name: artifact.sha256}, {name: url}, retry_if_failed=2)
+    try:
+        cache.fetch(name, downloader=save)
+    except (RequestException, ValueError) as error:
+        host = urlsplit(repository).netloc.rpartition("@")[2] or "GRAPHSTACK_MAVEN_MIRROR"
+        message = f"Cannot download {name} from {host}: {_cause(error)}. {_REMEDY}"
+        raise GraphstackError(message) from None
 
 
 def _cause(error: BaseException) -> str:
     """The innermost reason. The outer ones quote the address, which may hold a mirror's login."""
+    if isinstance(error, HTTPError) and error.response is not None:
+        return f"the server answered {error.response.status_code} {error.response.reason}"
+    if not isinstance(error, RequestException):
+        return "its SHA-256 is not the pinned one, so it was discarded"
     if isinstance(error, ValueError):
         return "that is not an http or https address"
     while inner := error.__cause__ or error.__context__:
         error = inner
     return getattr(error, "strerror", None) or str(error)
-
-
-@contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
-    console = Console(stderr=True)
-    columns = BarColumn(), DownloadColumn(), TimeRemainingColumn()
-    hidden = not (console.is_terminal or console.is_jupyter)
-    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
-        task = progress.add_task("Neo4j", total=total)
-        yield lambda size: progress.advance(task, size)

@@ -11,11 +11,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from graphstack import GraphstackError
-from graphstack.server import download
 from graphstack.server.download import Artifact, fetch_jars, pinned_artifacts
 
 JARS = {f"org/x/part{n}.jar": bytes([n]) * 200_000 for n in range(3)}
@@ -59,7 +59,7 @@ def repository(tmp_path, monkeypatch):
         monkeypatch.setenv("GRAPHSTACK_MAVEN_MIRROR", f"http://127.0.0.1:{mock.server_port}/")
         monkeypatch.setenv("GRAPHSTACK_CACHE", str(tmp_path / "the cache"))
         monkeypatch.setenv("GRAPHSTACK_HOME", str(tmp_path / "the home"))
-        monkeypatch.setattr(download, "_PAUSE_SECONDS", 0)
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         yield mock
         mock.released.set()
         mock.shutdown()
@@ -184,3 +184,4 @@ def test_an_interrupted_download_leaves_no_part_and_no_lock(repository, tmp_path
     assert (command.returncode, contents(tmp_path)) == (status, {})
     repository.every_fault = None
     assert contents(fetch_jars(ARTIFACTS)) == JARS
+    assert list(tmp_path.rglob("tmp*")) == []
