@@ -11,8 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import graphstack as gs
-from graphstack.explanations.drawing import draw
-from graphstack.explanations.markup import render
+from graphstack.explanations.drawing import draw, picture
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "explanation.svg"
 TOPIC = "Theory"
@@ -44,7 +43,7 @@ def main(run_id: str | None) -> None:
     last_level = replace(explanation, link=None, below=None)
     print(f"$ graphstack explain cora {paper} --top 3    # its last level\n{last_level}")
     PICTURE.parent.mkdir(exist_ok=True)
-    PICTURE.write_text(render("picture.html", plan=draw(drawn._subgraph)).strip() + "\n", "utf-8")
+    PICTURE.write_text(str(picture(draw(drawn._subgraph))).strip() + "\n", "utf-8")
     print(f"Drew paper {paper} of {run.id} in {PICTURE}", file=sys.stderr)
 
 

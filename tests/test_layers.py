@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors"},
-    {"data", "files"},
+    {"data", "files", "markup"},
     {"readers", "exporters", "learn", "server"},
     {"graph"},
     {"stack"},
@@ -26,7 +26,7 @@ LAYERS = [
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
 # pydantic is not among them, since typer imports it.
-HEAVY = {"dask", "jgo", "jinja2", "matplotlib", "neo4j", "networkx", "numba", "numpy", "pandas"}
+HEAVY = {"dask", "jinja2", "matplotlib", "neo4j", "networkx", "numba", "numpy", "pandas"}
 HEAVY |= {"pyarrow", "rattler", "requests", "scipy", "sklearn", "srlearn"}
 FILES = [
     file for file in (ROOT / "graphstack").rglob("*.py") if file != ROOT / "graphstack/__init__.py"

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from graphstack.errors import GraphstackError
+from graphstack.markup.text import aligned
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 ForceFlag = Annotated[bool, typer.Option("--force", help="Replace files that you wrote or edited.")]
@@ -47,14 +48,14 @@ def print_table(
     """Print aligned columns, numbers to the right. No cell is cut or wrapped."""
     body = [[_plain(cell) for cell in row] for row in rows]
     numeric = [any(_is_number(row[place]) for row in body) for place in range(len(columns))]
-    lines = _aligned([list(map(_cell, row)) for row in (columns, *body)], numeric)
+    lines = aligned([list(map(_cell, row)) for row in (columns, *body)], numeric)
     print_text("\n".join([title, *lines] if title else lines))
 
 
 def print_fields(fields: Mapping[str, Any]) -> None:
     """Print one `name  value` line for each field."""
     cells = [[_cell(name), _cell(_plain(value))] for name, value in fields.items()]
-    print_text("\n".join(_aligned(cells, [False, False])))
+    print_text("\n".join(aligned(cells, [False, False])))
 
 
 def confirm(question: str, *, flag: str = "--yes") -> None:
@@ -92,16 +93,4 @@ def _is_number(value: Any) -> bool:
 def _cell(value: Any) -> str:
     if _is_number(value):
         return f"{value:,.3f}" if isinstance(value, float) else f"{value:,}"
-    return "" if value is None else str(value).replace("\n", "\\n").replace("\t", "\\t")
-
-
-def _aligned(rows: list[list[str]], to_right: list[bool]) -> list[str]:
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(text: str, width: int, right: bool) -> str:
-        gap = " " * (width - cell_len(text))
-        return gap + text if right else text + gap
-
-    return ["  ".join(map(padded, row, widths, to_right)).rstrip() for row in rows]
+    return "" if value is None else str(value)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from graphstack.data.display import dataset_html
 from graphstack.data.examples import to_frame, to_rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Labels, Mode, Rows, Table, Target, default_modes
@@ -196,8 +197,6 @@ class Dataset:
         )
 
     def _repr_html_(self) -> str:
-        from graphstack.report.notebook import dataset_html
-
         return dataset_html(self)
 
     def _content(self) -> list[Any]:

@@ -2,12 +2,24 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 import pandas as pd
 
+from graphstack.markup.html import fragment, render
+from graphstack.markup.tables import Table, table_of
+
 Verdict = Literal["helps", "no voters", "no room", "no signal"]
+
+_SHARE = "{:z.0%}".format
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    **dict.fromkeys(["with_voters", "same_label", "by_chance", "gain"], _SHARE),
+    "voters": "{:,.1f}".format,
+    "agreement": "{:+z.2f}".format,
+    "z": "{:+z.1f}".format,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,9 +60,7 @@ class Diagnosis:
     def __str__(self) -> str:
         scores = ", ".join(f"{k} {v:.3f}" for k, v in self.base.items() if v is not None)
         parts = [f"{self.dataset}: {self.target}, from {self.examples:,} training labels"]
-        for title, table in (("By relation", self.relations), ("By template", self.candidates)):
-            if len(table):
-                parts.append(f"{title}\n{_table_text(table)}")
+        parts += [f"{title}\n{table}" for title, table in self._tables().items()]
         parts += [
             f"Unstacked model, out of fold: {scores}",
             f"Verdict: {self.verdict}. {self.reason}",
@@ -64,17 +74,15 @@ class Diagnosis:
         return f"<Diagnosis of {self.dataset}: {self.verdict}>"
 
     def _repr_html_(self) -> str:
-        from graphstack.report.notebook import diagnosis_html
+        return fragment(self._html())
 
-        return diagnosis_html(self)
+    def _html(self) -> str:
+        return render("experiments/diagnosis.html", found=self, tables=self._tables().values())
 
-
-def _table_text(table: pd.DataFrame) -> str:
-    table = table.dropna(axis="columns", how="all")
-    name = table.columns[0]
-    width = max(len(name), *map(len, table[name]))
-    formats = dict.fromkeys(["with_voters", "same_label", "by_chance", "gain"], "{:z.0%}".format)
-    formats |= {"voters": "{:,.1f}".format, "agreement": "{:+z.2f}".format, "z": "{:+z.1f}".format}
-    formats[name] = f"{{:<{width}}}".format
-    header = [name.ljust(width), *(f" {each.replace('_', ' ')}" for each in table.columns[1:])]
-    return str(table.to_string(index=False, header=header, formatters=formats, na_rep="-"))
+    def _tables(self) -> dict[str, Table]:
+        frames = {"By relation": self.relations, "By template": self.candidates}
+        return {
+            title: table_of(frame.dropna(axis="columns", how="all"), _FORMATS)
+            for title, frame in frames.items()
+            if len(frame)
+        }

@@ -14,6 +14,9 @@ from graphstack.experiments import tables
 from graphstack.experiments.significance import ALPHA, Comparison, corrected_t_test, holm
 from graphstack.files import FolderKind, beginning, write_folder
 from graphstack.formats.tables.spreadsheet import csv_text
+from graphstack.markup.html import fragment, image_of, render
+from graphstack.markup.tables import Table, table_of
+from graphstack.markup.text import shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -167,12 +170,10 @@ class Experiment:
 
         Files of those names that you wrote or edited are replaced only with `force`.
         """
-        from graphstack.report.page import report
-
         picture = io.StringIO()
         self.plot().savefig(picture, format="svg", metadata={"Date": None})
         texts = [self.to_markdown(), self.to_csv(), self.to_latex(), picture.getvalue()]
-        texts += [report(self).html, csv_text(self.scores)]
+        texts += [self._page(), csv_text(self.scores)]
         write_folder(folder, dict(zip(FILES, texts, strict=True)), FOLDER, force=force)
 
     @property
@@ -187,6 +188,20 @@ class Experiment:
         return f"<Experiment on {self.dataset}: {sizes}>"
 
     def _repr_html_(self) -> str:
-        from graphstack.report.notebook import experiment_html
+        return fragment(render("experiments/results.html", found=self, summary=self._cells()))
 
-        return experiment_html(self)
+    def _page(self) -> str:
+        """A page that needs no other file."""
+        page = render(
+            "experiments/page.html",
+            title=f"Stacking {shown(self.target)} in {shown(self.dataset)}",
+            experiment=self,
+            summary=self._cells(),
+            image=image_of(self.plot()),
+            scores=table_of(self.scores),
+        )
+        return str(page)
+
+    def _cells(self) -> Table:
+        table = self.table()
+        return table_of(table, dict.fromkeys(table.columns, str))

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from graphstack.experiments.grid import AUTO
+from graphstack.markup.text import aligned
 
 _MEASURES = {
     "f1": "F1",
@@ -64,19 +65,10 @@ def text_table(summary: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
 
 def markdown(table: pd.DataFrame, caption: str, conclusion: str) -> str:
     cells = [[_in_markdown(cell) for cell in row] for row in (table.columns, *table.to_numpy())]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    left = [name in _LEFT_ALIGNED for name in table.columns]
-    cells.insert(
-        1, ["-" * (w - 1) + ("-" if flush else ":") for w, flush in zip(widths, left, strict=True)]
-    )
-    lines = [
-        " | ".join(
-            cell.ljust(width) if flush else cell.rjust(width)
-            for cell, width, flush in zip(row, widths, left, strict=True)
-        )
-        for row in cells
-    ]
-    body = "\n".join(f"| {line} |" for line in lines)
+    to_right = [name not in _LEFT_ALIGNED for name in table.columns]
+    cells.insert(1, ["--:" if right else "---" for right in to_right])
+    head, rule, *rows = aligned(cells, to_right, bars=True)
+    body = "\n".join([head, re.sub(r"(?<!\|) (?!\|)", "-", rule), *rows])
     return f"{_in_markdown(caption)}\n\n{body}\n\n{_in_markdown(conclusion)}\n"
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from graphstack.explanations.subgraph import Entity, Link, Subgraph
+from graphstack.markup.html import render
 from graphstack.translate.names import shown
 
 MAX_BOXES = 12
@@ -47,6 +48,11 @@ class Drawing(NamedTuple):
     boxes: list[Box]
     arrows: list[Arrow]
     left_out: int
+
+
+def picture(plan: Drawing) -> str:
+    """The drawing as SVG."""
+    return render("explanations/drawing.html", plan=plan, padding=PADDING, line_height=LINE)
 
 
 def draw(subgraph: Subgraph) -> Drawing:

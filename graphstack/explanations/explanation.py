@@ -5,9 +5,12 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from graphstack.explanations.drawing import draw, picture
 from graphstack.explanations.rule_list import WIDTH, condition_lines, hanging, signed
 from graphstack.explanations.subgraph import Subgraph
-from graphstack.explanations.tables import Table
+from graphstack.markup.html import fragment, render
+from graphstack.markup.tables import Table
+from graphstack.markup.text import aligned
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.names import counted, shown
 from graphstack.translate.phrases import functional, value
@@ -125,9 +128,13 @@ class Explanation:
         return "\n".join([*lines, "", f"Open in Browser: {self.link}"] if self.link else lines)
 
     def _repr_html_(self) -> str:
-        from graphstack.report.notebook import explanation_html
+        return fragment(self._html())
 
-        return explanation_html(self)
+    def _html(self) -> str:
+        helpers = (facts_text, leading, leading_votes, picture, signed, steps, voters_table)
+        named = {each.__name__: each for each in helpers}
+        plan = self._subgraph.notes and draw(self._subgraph)
+        return render("explanations/explanation.html", found=self, plan=plan, **named)
 
 
 def steps(explanation: Explanation) -> list[Explanation]:
@@ -238,9 +245,6 @@ def _sum_lines(explanation: Explanation) -> list[str]:
 
 def _voter_lines(vote: Vote, top: int) -> list[str]:
     rows = voters_table(vote, top).rows
-    names, weights = (max((len(row[place]) for row in rows), default=0) for place in (0, 2))
-    lines = [
-        f"    {name:<{names}}  weight {weight:<{weights}}  {ballot}".rstrip()
-        for name, ballot, weight in rows
-    ]
+    cells = [(name, f"weight {weight}", ballot) for name, ballot, weight in rows]
+    lines = [f"    {line}" for line in aligned(cells, [False] * 3) if line]
     return lines if vote.voters else ["    nobody voted", *lines]

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from graphstack.markup.html import fragment, render
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.names import shown
 
@@ -92,9 +93,12 @@ class Rules:
         return "\n".join([*lines, "", *textwrap.wrap(self.note, WIDTH)])
 
     def _repr_html_(self) -> str:
-        from graphstack.report.notebook import rules_html
+        return fragment(self._html())
 
-        return rules_html(self)
+    def _html(self) -> str:
+        helpers = (leading_predicates, percent, quality, sections, signed)
+        named = {each.__name__: each for each in helpers}
+        return render("explanations/rule_list.html", found=self, **named)
 
 
 def sections(rules: Rules, level: int) -> list[tuple[str, list[Rule]]]:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphstack.explanations.tables import level_name
 from graphstack.report.plots import Plot, class_plots, number_plots
+from graphstack.runs.scores import level_name
 from graphstack.translate.subject import Subject
 
 if TYPE_CHECKING:

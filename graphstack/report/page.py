@@ -12,14 +12,13 @@ from graphstack.errors import InputError
 from graphstack.experiments.diagnose import diagnose
 from graphstack.explanations.anonymous import Numbering
 from graphstack.explanations.explain import explain, subgraph_of
-from graphstack.explanations.markup import render
 from graphstack.explanations.rules import rules
-from graphstack.explanations.tables import MEASURES, figure, table_of
 from graphstack.files import FileKind, beginning, check_file, write_file
+from graphstack.markup.html import render
+from graphstack.markup.tables import MEASURES, figure, table_of
 from graphstack.report.findings import Findings
-from graphstack.report.notebook import experiment_table
-from graphstack.report.plots import image_of
 from graphstack.runs.run import TRAINING, Run
+from graphstack.runs.scores import scores_html
 from graphstack.templates.fitness import can_vote
 from graphstack.translate.meanings import voting_noun
 from graphstack.translate.named import refuse_named_examples
@@ -102,9 +101,10 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         }
     training = int((run.predictions["role"] == TRAINING).sum())
     html = render(
-        "run.html",
+        "report/page.html",
         title=f"Predicting {shown(run.target)} in {shown(run.dataset)}",
         run=run,
+        scores=scores_html(run.scores, run.candidates),
         lead=_lead(run, len(findings.examples)),
         tiles=_tiles(run, training, len(findings.examples)),
         positive=len(subject.classes) == 2 and subject.class_name(subject.positive),
@@ -129,19 +129,12 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         "rules": strongest.to_dict()["rules"],
         "explained": [{"title": title, "ids": each.ids} for title, each in explanations.items()],
     }
-    return Report(_file_name(run.id), html, figures)
+    return Report(_file_name(run.id), str(html), figures)
 
 
 def _of_experiment(experiment: Any) -> Report:
-    html = render(
-        "experiment.html",
-        title=f"Stacking {shown(experiment.target)} in {shown(experiment.dataset)}",
-        experiment=experiment,
-        summary=experiment_table(experiment),
-        image=image_of(experiment.plot()),
-        scores=table_of(experiment.scores),
-    )
-    return Report(_file_name(f"{experiment.dataset}-experiment"), html, experiment.to_dict())
+    name = _file_name(f"{experiment.dataset}-experiment")
+    return Report(name, experiment._page(), experiment.to_dict())
 
 
 def _diagnosis(run: Run) -> tuple[Any, str]:

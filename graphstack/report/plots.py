@@ -1,37 +1,28 @@
 """The plots of a report, each a small SVG. No name of the user's is drawn in them."""
 
-import base64
-import io
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from graphstack.markup.html import image_of
+
 Floats = NDArray[np.float64]
 
 MAX_POINTS = 2_000
 _GREY, _INK, _LAST = "#8a919c", "#3d4450", "#1f66b0"
 _BETWEEN = ("#d9822b", "#2f8f6b", "#8a5cb8")
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "graphstack", "font.size": 10}
 
 
 class Plot(NamedTuple):
     title: str
     caption: str
     image: str  # a data URI
-
-
-def image_of(figure: Figure) -> str:
-    text = io.BytesIO()
-    with rc_context(_STYLE):
-        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(text.getvalue()).decode()
 
 
 def class_plots(truth: NDArray[np.bool_], chances: Mapping[str, Floats]) -> list[Plot]:

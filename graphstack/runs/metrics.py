@@ -62,12 +62,14 @@ def interpolated_auc_pr(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -
 def _class_scores(
     truth: NDArray[np.bool_], predicted: NDArray[np.bool_], scores: NDArray[np.float64], paper: bool
 ) -> Scores:
-    hits, actual, claimed = int((truth & predicted).sum()), int(truth.sum()), int(predicted.sum())
-    ranked = 0 < actual < len(truth)
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, predicted, average="binary", zero_division=0
+    )
+    ranked = 0 < truth.sum() < len(truth)
     found: Scores = {
-        "precision": hits / max(claimed, 1),
-        "recall": hits / max(actual, 1),
-        "f1": 2 * hits / max(actual + claimed, 1),
+        "precision": float(precision),
+        "recall": float(recall),
+        "f1": float(f1),
         "auc_roc": float(metrics.roc_auc_score(truth, scores)) if ranked else None,
         "auc_pr": float(metrics.average_precision_score(truth, scores)) if ranked else None,
     }

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
+from graphstack.markup.html import fragment, render
 from graphstack.model import Level, Outputs, level_of
 from graphstack.models.levels import with_predicates
 from graphstack.models.stacking.stacker import Stacker
 from graphstack.runs.evaluation import Model
 from graphstack.runs.joint import only_level
+from graphstack.runs.scores import scores_html
 
 TRAINING, TEST, UNLABELLED = "out_of_fold", "test", "unlabelled"
 _OWN_COLUMNS = ("role", "label", "value", "probability")
@@ -134,9 +136,8 @@ class Run:
         return f"<Run {self.id}: {self.target} of {self.dataset}, {measure} {scores}>"
 
     def _repr_html_(self) -> str:
-        from graphstack.report.notebook import run_html
-
-        return run_html(self)
+        scores = scores_html(self.scores, self.candidates)
+        return fragment(render("runs/run.html", found=self, scores=scores))
 
     def _level(self, index: int | None) -> Level:
         model = self.model

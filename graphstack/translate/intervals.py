@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.logic.rules import Aggregate, Comparison
+from graphstack.markup.tables import short_number
 
 
 class _Bound(NamedTuple):
@@ -57,18 +58,6 @@ def _round_percent(share: float, outward: Callable[[float], int]) -> float:
     """Whole, except near the ends, where "over 0%" would say nothing."""
     steps = 1 if 0.01 <= share <= 0.99 else 100
     return outward(round(100 * share * steps, 6)) / steps
-
-
-def short_number(number: float, values: NDArray[np.float64] | None = None) -> str:
-    def rank(threshold: float) -> tuple[int, int]:
-        if values is None:
-            return 0, 0
-        return int(values.searchsorted(threshold)), int(values.searchsorted(threshold, "right"))
-
-    whole_digits = len(f"{abs(number):.0f}")
-    roundings = (float(f"{number:.{digits}g}") for digits in range(max(3, whole_digits), 18))
-    short = next((each for each in roundings if rank(each) == rank(number)), number)
-    return np.format_float_positional(short + 0.0, trim="-")
 
 
 def percent(share: float) -> str:

@@ -1,4 +1,4 @@
-"""Names for a rule's variables, taken from their types, and the user's text made safe to show."""
+"""Names for a rule's variables, taken from their types, and for counts of things."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from copy import copy
 
 from graphstack.logic.rules import Aggregate, Conjunction, Ensemble, Literal, variables
+from graphstack.markup.text import shown
 
 _IRREGULAR_PLURALS = {"person": "people", "people": "people", "child": "children"}
 
@@ -64,11 +65,6 @@ def uses(goals: Conjunction, total: Aggregate | None = None) -> Counter[int]:
     """How often each variable is mentioned, by the goals and by the aggregate over them."""
     measured = [] if total is None or total.variable is None else [total.variable]
     return Counter([*(variable for goal in goals for variable in variables(goal)), *measured])
-
-
-def shown(text: object) -> str:
-    """The user's text on one line, with no character that a terminal would act on."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)) or '""'
 
 
 def spaced(name: str) -> str:

@@ -72,7 +72,12 @@ def test_notebook_displays(graph, run, page, tmp_path):
     parts = [run.model._repr_mimebundle_()["text/html"], *(e._repr_html_() for e in things)]
     (tmp_path / "notebook.html").write_text(f'<meta charset="utf-8">{"".join(parts)}', "utf-8")
     text = show(page, tmp_path / "notebook.html")
-    for expected in ["StackedClassifier", f"Run {run.id}", "Dataset awkward_page", example.iloc[0]]:
+    for expected in [
+        "Most important predicates",
+        f"Run {run.id}",
+        "Dataset awkward_page",
+        example.iloc[0],
+    ]:
         assert expected in text
 
 

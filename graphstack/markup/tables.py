@@ -1,12 +1,13 @@
-"""Tables of text for the HTML pages."""
+"""Numbers and tables as text, for the terminal and for HTML."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from graphstack.translate.intervals import short_number
-from graphstack.translate.names import shown
+from graphstack.markup.text import aligned, shown
 
 MEASURES = {
     "accuracy": "Accuracy",
@@ -20,13 +21,6 @@ MEASURES = {
     "mae": "MAE",
     "r2": "R\u00b2",
 }
-_SHARE = "{:z.0%}".format
-_AGREEMENT: dict[str, Callable[[Any], str]] = {
-    **dict.fromkeys(["with_voters", "same_label", "by_chance", "gain"], _SHARE),
-    "voters": "{:,.1f}".format,
-    "agreement": "{:+z.2f}".format,
-    "z": "{:+z.1f}".format,
-}
 
 
 class Table(NamedTuple):
@@ -35,6 +29,22 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     names: int = 1
+
+    def __str__(self) -> str:
+        to_right = [place >= self.names for place in range(len(self.headings))]
+        return "\n".join(aligned([self.headings, *self.rows], to_right))
+
+
+def short_number(number: float, values: NDArray[np.float64] | None = None) -> str:
+    def rank(threshold: float) -> tuple[int, int]:
+        if values is None:
+            return 0, 0
+        return int(values.searchsorted(threshold)), int(values.searchsorted(threshold, "right"))
+
+    whole_digits = len(f"{abs(number):.0f}")
+    roundings = (float(f"{number:.{digits}g}") for digits in range(max(3, whole_digits), 18))
+    short = next((each for each in roundings if rank(each) == rank(number)), number)
+    return np.format_float_positional(short + 0.0, trim="-")
 
 
 def figure(value: Any) -> str:
@@ -58,21 +68,6 @@ def table_of(
     ]
     headings = [MEASURES.get(name) or _heading(str(name)) for name in frame.columns]
     return Table(headings, rows, names)
-
-
-def level_name(level: int, uses_labels: bool) -> str:
-    votes = "votes and labels" if uses_labels else "votes"
-    first = "Gibbs sampling" if uses_labels else "unstacked"
-    return f"Level {level}, {votes if level else first}"
-
-
-def scores_table(scores: pd.DataFrame) -> Table:
-    names = list(map(level_name, scores["level"], scores["uses_labels"]))
-    return table_of(scores.drop(columns="uses_labels").assign(level=names))
-
-
-def agreement_table(frame: pd.DataFrame) -> Table:
-    return table_of(frame.dropna(axis="columns", how="all"), _AGREEMENT)
 
 
 def _heading(name: str) -> str:

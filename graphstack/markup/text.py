@@ -1,0 +1,28 @@
+"""Users' text made safe to show, and set in columns."""
+
+import io
+from collections.abc import Iterable, Sequence
+
+
+def shown(text: object) -> str:
+    """The user's text on one line, with no character that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)) or '""'
+
+
+def aligned(
+    rows: Iterable[Sequence[str]], to_right: Sequence[bool], *, bars: bool = False
+) -> list[str]:
+    """One line for each row, in columns, with `bars` as in Markdown. No cell is cut or wrapped."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(justify="right" if right else "left") for right in to_right]
+    table = Table(*columns, box=box.MARKDOWN if bars else None, show_header=False, pad_edge=bars)
+    for row in rows:
+        table.add_row(*(Text(cell and shown(cell)) for cell in row))
+    text = io.StringIO()
+    Console(file=text, width=10**9, color_system=None, force_jupyter=False).print(table)
+    lines = [line.rstrip() for line in text.getvalue().splitlines()]
+    return lines[1:-1] if bars else lines
