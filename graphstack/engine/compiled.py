@@ -2,20 +2,33 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
+class _MendingCache(FunctionCache):
+    """numba's cache, in which a damaged file counts as missing."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # what is raised depends on where the damage lies
+            self.flush()
+            return None
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that allocates nothing, so that it needs no reference counting."""
-    try:
-        return njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return njit(**_OPTIONS)(function)
+    compiled: Any = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        compiled._cache = _MendingCache(function)
+    return compiled
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
@@ -28,7 +41,8 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        module = started.data["dispatcher"].py_func.__module__
+        if not self.given and module.startswith("graphstack."):
             self.given = True
             log = logging.getLogger("graphstack")
             # It is progress, but the wait needs explaining even where progress is not shown.

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 
 from graphstack.data import Dataset
@@ -18,8 +19,6 @@ from graphstack.models.boosting.losses import (
     Logistic,
     Loss,
     Softmax,
-    sigmoid,
-    softmax,
 )
 from graphstack.models.checks import check_number, class_codes
 
@@ -62,8 +61,8 @@ class BoostedClassifier(ClassifierMixin, BoostedTrees):
         """A column for each of `classes_`. `data` is another dataset with the same predicates."""
         scores = self._scores(X, data)
         if self.ensemble_.link == "softmax":
-            return softmax(scores)
-        return np.hstack([sigmoid(-scores), sigmoid(scores)])
+            return softmax(scores, axis=1)
+        return np.hstack([expit(-scores), expit(scores)])
 
     def predict(self, X: Any, *, data: Dataset | None = None) -> NDArray[Any]:
         """The most probable class of each example."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from graphstack.data import Rows
 
@@ -70,7 +71,8 @@ class Logistic:
         return np.logaddexp(0, np.where(examples.y == 1, -moved, moved))
 
     def slopes(self, examples: Examples, scores: Floats) -> tuple[Floats, Floats]:
-        p = sigmoid(self._moved(examples.y, scores))
+        # scipy's expit differs in the last bit, which would break ties between splits another way.
+        p = 1 / (1 + np.exp(-np.maximum(self._moved(examples.y, scores), -700)))
         return examples.y[:, None] - p, p * (1 - p)
 
     def _moved(self, y: Floats, scores: Floats) -> Floats:
@@ -127,7 +129,7 @@ class Softmax:
         return np.logaddexp.reduce(scores, axis=1) - true
 
     def slopes(self, examples: Examples, scores: Floats) -> tuple[Floats, Floats]:
-        p = softmax(scores)
+        p = softmax(scores, axis=1)
         # All classes step at once, so each goes a little less far (Friedman, 2001).
         curvature = p * (1 - p) * (self.classes / (self.classes - 1))
         return (examples.y[:, None] == np.arange(self.classes)) - p, curvature
@@ -178,12 +180,3 @@ class Huber:
 
     def _delta(self, errors: Floats) -> float:
         return self.delta or 2 * float(np.median(errors) or errors.mean() or 1.0)
-
-
-def sigmoid(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(scores, -700)))
-
-
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

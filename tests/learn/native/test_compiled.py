@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import graphstack as gs
+from graphstack.engine.compiled import kernel
 
 TESTS = Path(__file__).parents[2]
 
@@ -16,8 +17,9 @@ TESTS = Path(__file__).parents[2]
 def test_kernels_compile_with_a_notice_where_no_cache_can_be_written(tmp_path):
     package, blocked = tmp_path / "graphstack", tmp_path / "a file"
     shutil.copytree(Path(gs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    search = package / "models" / "boosting" / "search"
     # Files where the caches' folders would go stop root too, which permissions do not.
-    (package / "learn" / "native" / "__pycache__").touch()
+    (search / "__pycache__").touch()
     blocked.touch()
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     script = (
@@ -31,8 +33,23 @@ def test_kernels_compile_with_a_notice_where_no_cache_can_be_written(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert done.stdout.strip() == f"{package / 'learn' / 'native' / 'split_kernels.py'} 3.0"
+    assert done.stdout.strip() == f"{search / 'split_kernels.py'} 3.0"
     assert "Compiling the learner" in done.stderr
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("kept", [0, 40])
+def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, suffix, kept):
+    def double(number):
+        return 2 * number
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    assert kernel(double)(1) == 2
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:kept])
+    assert kernel(double)(2) == 4
+    mended = kernel(double)
+    assert (mended(3), mended.stats.cache_hits.total()) == (6, 1)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="a child cannot be sent Ctrl-C on Windows")
