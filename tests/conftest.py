@@ -4,7 +4,7 @@ import os
 import runpy
 import shutil
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,9 +89,14 @@ def running_server(session_environment):
 
     It runs in a container where a Docker engine answers, and otherwise in a temporary home.
     GRAPHSTACK_TEST_HOME names a folder whose servers, one a worker, are left running.
+    scripts/try_neo4j.py gives its own server, which the tests empty, in GRAPHSTACK_TEST_URI.
     """
     kept = bool(os.environ.get("GRAPHSTACK_TEST_HOME"))
-    with _container() if not kept and _docker_answers() else _local_server() as login:
+    if uri := os.environ.get("GRAPHSTACK_TEST_URI"):
+        started = nullcontext(Login(uri, "", "neo4j", "unused"))
+    else:
+        started = _container() if not kept and _docker_answers() else _local_server()
+    with started as login:
         session_environment.setenv("NEO4J_URI", login.uri)
         session_environment.setenv("NEO4J_USERNAME", login.username)
         session_environment.setenv("NEO4J_PASSWORD", login.password)

@@ -1,11 +1,11 @@
 """Work on many rows, in transactions that fit the server's memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from neo4j import Record
 
-from graphstack.graph.connection import Connection, OutOfMemory
+from graphstack.graph.connection import Connection, OutOfMemory, Statement
 from graphstack.graph.cypher import load_query
 
 BATCH = 10_000  # rows; larger batches are hardly faster
@@ -31,14 +31,27 @@ def in_batches(total: int, size: int, act: Callable[[int, int], Any]) -> Iterato
 
 def read_pages(
     connection: Connection, query: str, label: str, load: str, **parameters: Any
-) -> Iterator[Record]:
+) -> list[Record]:
     """Run a query that takes `$skip` and `$size` over all of a load's nodes with this label."""
-    counted = connection.read(load_query("store/count_nodes", label=label), {"load": load})
+    count = load_query("store/count_nodes", label=label)
+    return read_in_pages(connection, count, query, {**parameters, "load": load})
 
-    def page(start: int, stop: int) -> list[Record]:
-        bounds = {"load": load, "skip": start, "size": stop - start}
-        return connection.read(query, {**parameters, **bounds})
 
-    total = counted[0]["nodes"]
-    for records in in_batches(total, max(PAGE, total // MOST_PAGES + 1), page):
-        yield from records
+def read_in_pages(
+    connection: Connection, count: str, query: str, parameters: Mapping[str, Any]
+) -> list[Record]:
+    """Pages are ordered by element id, which holds only within a transaction, so they share one."""
+    total = connection.read(count, parameters)[0][0]
+    size = max(PAGE, total // MOST_PAGES + 1)
+
+    def pages(run: Statement) -> list[Record]:
+        bounds = ({"skip": start, "size": size} for start in range(0, total, size))
+        return [record for each in bounds for record in run(query, {**parameters, **each})]
+
+    while True:
+        try:
+            return connection.transact(pages, write=False)
+        except OutOfMemory:
+            if min(size, total) <= 1:
+                raise
+            size = min(size, total) // 2

@@ -62,11 +62,20 @@ class Claim:
         *,
         size: int = BATCH,
     ) -> None:
-        """Run a query on slices of aligned lists or arrays, each passed under its own name."""
+        """Run a query on slices of aligned lists or arrays, each passed under its own name.
+
+        An element id from an earlier transaction may since have gone, or name another node. So a
+        query that uses one checks the node's `$load`, and returns how many it `missed`.
+        """
 
         def write(start: int, stop: int) -> None:
             slices = {name: _listed(column[start:stop]) for name, column in columns.items()}
-            self.write(query, {**(parameters or {}), **slices})
+            given = {"load": self.load, **(parameters or {}), **slices}
+            if any(record.get("missed") for record in self.write(query, given)):
+                raise GraphstackError(
+                    "Some of the dataset's nodes were deleted while this command was writing to "
+                    "them, so it stopped. Load the dataset again, with --replace."
+                )
 
         for _ in in_batches(len(next(iter(columns.values()))), size, write):
             pass

@@ -47,7 +47,12 @@ class Connection:
         self._owns_driver = driver is None
         self._lock = threading.Lock()
         # On a cluster, these make each read see this connection's earlier writes.
-        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        # A user's own driver shares its manager, so that the writes of both are seen by both.
+        self._bookmarks = (
+            driver.execute_query_bookmark_manager
+            if driver
+            else neo4j.GraphDatabase.bookmark_manager()
+        )
 
     @property
     def uri(self) -> str:
@@ -207,7 +212,7 @@ def _driver_login(driver: neo4j.Driver, username: str | None, prefix: str) -> Lo
     """What can be told of a driver's login: enough for messages, and to connect after a pickle."""
     direct = isinstance(driver, neo4j.BoltDriver)
     scheme = ("bolt" if direct else "neo4j") + ("+s" if driver.encrypted else "")
-    address = getattr(driver, "address", "")
+    address = driver.address if direct else driver.initial_addresses[0]  # type: ignore[attr-defined]
     return find_login(f"{scheme}://{address}", username, None, prefix)
 
 

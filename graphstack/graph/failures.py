@@ -4,6 +4,7 @@ import re
 
 from neo4j.exceptions import (
     AuthError,
+    ConfigurationError,
     DriverError,
     IncompleteCommit,
     Neo4jError,
@@ -18,10 +19,20 @@ from graphstack.graph.login import Login
 DRIVER_FAILURES = (Neo4jError, DriverError, ValueError, OverflowError)
 
 _MEND_SERVER = "See whether its disk is full, look in its log, restart it and repeat the command."
+_MEND_HOSTED = "See the instance's state and storage in the Aura console, and repeat the command."
+_FREE_ROOM = (
+    "Remove old runs with `graphstack drop DATASET --keep 1`, copy less with --label and "
+    "--relationship, or move to a larger tier."
+)
+_QUOTA = re.compile(r"exceeded the logical size limit", re.IGNORECASE)
 _REMEDIES = {
     "DatabaseNotFound": "Set {prefix}_DATABASE to a database that the server has.",
     "CredentialsExpired": "Choose a new password in Neo4j Browser, and set {prefix}_PASSWORD.",
-    "Forbidden": "Log in as a user who may do this, with {prefix}_USERNAME.",
+    "Forbidden": (
+        "Log in as a user who may do this, with {prefix}_USERNAME. Storing takes the privileges of "
+        "the role architect: to write, to create names, and to show and create indexes and "
+        "constraints."
+    ),
     "ForbiddenOnReadOnlyDatabase": "Point {prefix}_URI at a database that may be written to.",
     "DatabaseUnavailable": _MEND_SERVER,
 }
@@ -52,6 +63,8 @@ def translated(error: Exception, login: Login) -> GraphstackError:
         return _refused_login(login)
     if isinstance(error, Neo4jError):
         return _refusal(error, login)
+    if isinstance(error, ConfigurationError) and "Bolt Protocol" in str(error):
+        return too_old(login.uri, "older than Neo4j 5.7")  # it cannot filter notifications
     if isinstance(error, UnicodeEncodeError):
         near = error.object[max(0, error.start - 20) : error.end + 20]
         return GraphstackError(
@@ -70,6 +83,13 @@ def translated(error: Exception, login: Login) -> GraphstackError:
         else f"Check that it is running and that {login.prefix}_URI is its Bolt address."
     )
     return GraphstackError(f"Cannot reach Neo4j at {login.uri} ({_cause(error)}). {remedy}")
+
+
+def too_old(uri: str, version: str) -> GraphstackError:
+    return GraphstackError(
+        f"The server at {uri} is {version}, and graphstack needs 5.26 or later. Upgrade it, or "
+        "unset NEO4J_URI to use graphstack's own."
+    )
 
 
 def _cause(error: Exception) -> str:
@@ -103,6 +123,8 @@ def _refusal(error: Neo4jError, login: Login) -> QueryError:
         remedy = (
             "Run `graphstack server stop`, give it more with JDK_JAVA_OPTIONS=-Xmx8g or the like,"
             if login.is_local
+            else "Give the instance more memory in the Aura console,"
+            if login.is_aura
             else "Raise that limit or server.memory.heap.max_size in its neo4j.conf, restart it"
         )
         cause = f"Neo4j ran out of memory for a transaction: {reason.rstrip('.')}."
@@ -110,6 +132,10 @@ def _refusal(error: Neo4jError, login: Login) -> QueryError:
     remedy = _REMEDIES.get(code.rpartition(".")[2], "").format(prefix=login.prefix)
     if code.startswith("Neo.DatabaseError"):
         remedy = _MEND_SERVER
+    if login.is_aura and remedy == _MEND_SERVER:
+        remedy = _MEND_HOSTED
+    if _QUOTA.search(reason):
+        remedy = _FREE_ROOM
     answer = f"{reason.rstrip('.')}. {remedy}" if remedy else reason
     return QueryError(f"Neo4j at {login.uri} answered: {answer}", code, reason)
 

@@ -17,6 +17,7 @@ from graphstack.graph.claims import claim
 from graphstack.graph.connection import Connection, QueryError, Statement
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.dropping import refuse_if_linked
+from graphstack.graph.failures import too_old
 from graphstack.graph.layout import Layout, plan_layout
 from graphstack.graph.names import TYPE_PREFIX, check_name, usual_label
 from graphstack.graph.reading import details_of
@@ -77,10 +78,7 @@ def _prepare(connection: Connection) -> None:
 def _check_server(connection: Connection) -> None:
     version = connection.read(load_query("store/server_version"))[0]["version"]
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_SERVER:
-        raise GraphstackError(
-            f"The server at {connection.uri} is Neo4j {version}, and graphstack needs 5.26 or "
-            "later. Upgrade it, or unset NEO4J_URI to use graphstack's own."
-        )
+        raise too_old(connection.uri, f"Neo4j {version}")
 
 
 def _plan(connection: Connection, data: Dataset) -> Layout:

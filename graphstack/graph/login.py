@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from graphstack.errors import GraphstackError
 
@@ -22,6 +23,11 @@ class Login:
     @property
     def is_local(self) -> bool:
         return self.browser_url is not None
+
+    @property
+    def is_aura(self) -> bool:
+        """Hosted by Neo4j, so that its user has no neo4j.conf, log or disk."""
+        return (urlsplit(self.uri).hostname or "").endswith(".neo4j.io")
 
 
 def find_login(uri: str | None, username: str | None, password: str | None, prefix: str) -> Login:

@@ -1,7 +1,8 @@
 """Finds the nodes of entities and examples, and creates nodes that point at entities.
 
 Ids may be of any length, so they are not indexed: a load's nodes are listed once, and then
-addressed by element id. That is safe while a claim keeps them from being deleted.
+addressed by element id. A claim keeps graphstack from deleting them, and each write checks that
+nobody else has.
 """
 
 from collections import defaultdict
@@ -107,7 +108,7 @@ def create_pointing_nodes(
     work.write_batches(
         load_query(query, label=quote(label), type=type_to_write(work.connection, "HAS_ARGUMENT")),
         {"properties": properties, "arguments": nodes} | ({"nodes": renew} if renew else {}),
-        {"load": work.load, "shared": dict(shared), "positions": list(arguments)},
+        {"shared": dict(shared), "positions": list(arguments)},
         size=max(1, BATCH // (1 + len(arguments))),
     )
 

@@ -2,14 +2,14 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 from neo4j import Record
 
 from graphstack.errors import GraphstackError, InputError, unknown
-from graphstack.graph.batches import PAGE, in_batches
+from graphstack.graph.batches import read_in_pages
 from graphstack.graph.catalog import READABLE_FORMATS, check_format
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query
@@ -112,17 +112,12 @@ def _read(
 
 def _pages(
     connection: Connection, run: StoredRun, index: int, link: str, fields: list[str]
-) -> Iterator[Record]:
-    key = {"run": run.id, "index": index, "fields": fields}
+) -> list[Record]:
     either = f"{link}|{TYPE_PREFIX}{link}"
-    counted = connection.read(load_query("runs/count_links", type=either), key)
-    query = load_query("runs/read_links", type=either)
-
-    def page(start: int, stop: int) -> list[Record]:
-        return connection.read(query, {**key, "skip": start, "size": stop - start})
-
-    for records in in_batches(counted[0]["links"], 5 * PAGE, page):
-        yield from records
+    count, query = (load_query(f"runs/{each}_links", type=either) for each in ("count", "read"))
+    return read_in_pages(
+        connection, count, query, {"run": run.id, "index": index, "fields": fields}
+    )
 
 
 def _run(record: Record) -> StoredRun:

@@ -3,7 +3,10 @@
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
+
+from neo4j.vector import Vector
 
 from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
@@ -15,6 +18,7 @@ from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.names import OWN_LABELS
 
 MAX_NODES_AND_RELATIONSHIPS = 10_000_000
+_DATE_TAGS = (b"D", b"d", b"I", b"i")
 
 Names = Iterable[str] | str | None
 
@@ -35,7 +39,7 @@ def read_user_graph(
     kept, types = _limits(connection, _listed(labels), _listed(relationships), target)
     rows = _fetch(connection, kept, types)
     nodes = [
-        Node(ref, [each for each in carried if not kept or each in kept], properties)
+        Node(ref, [each for each in carried if not kept or each in kept], _readable(properties))
         for ref, carried, properties, *_ in rows
         if carried
     ]
@@ -45,7 +49,11 @@ def read_user_graph(
             f"{' or '.join(kept) or 'labelled'} nodes other than graphstack's own. "
             "Name the server that holds your graph with NEO4J_URI or --source-uri."
         )
-    edges = (Edge(row[0], *link) for row in rows for link in zip(*row[3:], strict=True))
+    edges = (
+        Edge(row[0], end, type_, _readable(properties))
+        for row in rows
+        for end, type_, properties in zip(*row[3:], strict=True)
+    )
     data = to_dataset(
         nodes,
         edges,
@@ -60,6 +68,23 @@ def read_user_graph(
     )
     warnings = _warnings(data, kept, types, len(rows) - len(nodes))
     return replace(data, warnings=(*data.warnings, *warnings))
+
+
+def _readable(value: Any) -> Any:
+    """With each VECTOR as a list, and a date that Python lacks as its first or last."""
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {name: _readable(each) for name, each in value.items()}
+    if type(value) is list:
+        return list(map(_readable, value))
+    if isinstance(value, Vector):
+        return value.to_native()
+    # The driver leaves such a date as Bolt sent it: days or seconds since 1970 come first.
+    sent = getattr(value, "raw_data", None)
+    if sent is not None and sent.tag in _DATE_TAGS:
+        return date.max if sent.fields[0] > 0 else date.min
+    return value
 
 
 def _listed(names: Names) -> list[str]:

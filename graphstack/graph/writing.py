@@ -59,7 +59,6 @@ class DatasetWriter:
         self._work.write_batches(
             load_query("store/create_entities", label=quote(self._layout.labels[type_name])),
             {"entities": entities},
-            {"load": self._layout.load},
             size=max(1, min(BATCH, VALUES_A_BATCH * len(entities) // weight)),
         )
 
