@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal
+from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Quantity
 
 CONSTANTS = {
     "person": [f"p{i}" for i in range(7)],
@@ -66,7 +66,7 @@ def random_goals(random, arity, *, aggregates=True):
         sizes = [g.args[-1] for g in body if isinstance(g, Literal) and "size" in SCHEMA[g.name]]
         measured = next((each for each in sizes if isinstance(each, int)), None)
         function = "count" if measured is None else str(random.choice(["sum", "mean"]))
-        goals.append(Aggregate(function, measured, body, *_threshold(random)))
+        goals.append(Aggregate(Quantity(function, measured, body), *_threshold(random)))
     return tuple(goals)
 
 
@@ -117,9 +117,10 @@ class NaiveProver:
         return found
 
     def _total_holds(self, goal, world, head):
-        found = self._solve(goal.body, world, head)
-        amounts = [1 if goal.variable is None else float(each[goal.variable]) for each in found]
-        total = np.mean if goal.function == "mean" else np.sum
+        found = self._solve(goal.amount.body, world, head)
+        variable = goal.amount.variable
+        amounts = [1 if variable is None else float(each[variable]) for each in found]
+        total = {"count": len, "sum": np.sum, "mean": np.mean}[goal.amount.statistic]
         return bool(found) and COMPARE[goal.op](total(amounts), goal.threshold)
 
 

@@ -4,6 +4,7 @@ The head's types are those of the dataset's target, unless `head` names others.
 """
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,24 @@ from graphstack.engine.plans import Plan, plan_for
 from graphstack.engine.proof_kernels import COUNT, TOTAL, Floats, Longs
 from graphstack.engine.store import store_for
 from graphstack.errors import InputError
-from graphstack.logic.rules import Aggregate, Conjunction, literals, parts
+from graphstack.logic.clauses import mentioned
+from graphstack.logic.rules import (
+    Aggregate,
+    Amount,
+    Arithmetic,
+    Body,
+    Conjunction,
+    Not,
+    Quantity,
+    as_ratio,
+    literals,
+    mapped,
+    parts,
+    renamed,
+)
 
 Head = tuple[str, ...]
+MAX_SOLUTIONS = 20_000_000  # of a rule's literals, where a negation or total depends on them
 
 
 def holds(
@@ -58,23 +74,47 @@ def solutions(
     ]
 
 
-def solution_rows(
-    data: Dataset, goals: Conjunction, rows: Rows, head: Head, most: int
-) -> tuple[Longs, Rows]:
-    """The example and the variables' codes for every solution, if there are at most `most`."""
-    plan, rows, members = _plan(data, head, goals), own(rows), np.arange(len(rows))
-    if plan.solve(rows, members, limit=most + 1)[:, COUNT].sum() > most:
-        raise InputError(f"Its literals have over {most:,} solutions. Make them narrower.")
-    counts, found = plan.solutions(rows, members, most)
-    return np.repeat(members, counts), found
+def rule_holds(
+    data: Dataset, body: Body, rows: Rows, head: Head | None = None
+) -> NDArray[np.bool_]:
+    """As `holds`, for a written rule, whose negations and totals may use its other variables."""
+    head, rows = head or data.target.types, own(rows)
+    plain = tuple(goal for goal in body if not isinstance(goal, Not | Aggregate))
+    later = [goal for goal in body if isinstance(goal, Not | Aggregate)]
+    shared = sorted(v for v in mentioned(plain) & mentioned(later) if v >= len(head))
+    if not shared:
+        passed = holds(data, tuple(goal for goal in body if not isinstance(goal, Not)), rows, head)
+        for negation in (goal for goal in later if isinstance(goal, Not)):
+            passed &= ~rule_holds(data, negation.body, rows, head)
+        return passed
+    # Each solution becomes an example, with the shared variables in its head.
+    plan, members = _plan(data, head, plain), np.arange(len(rows))
+    if plan.solve(rows, members, limit=MAX_SOLUTIONS + 1)[:, COUNT].sum() > MAX_SOLUTIONS:
+        raise InputError(f"Its literals have over {MAX_SOLUTIONS:,} solutions. Make them narrower.")
+    counts, found = plan.solutions(rows, members, MAX_SOLUTIONS)
+    order = dict.fromkeys([*range(len(head)), *shared, *mentioned(later)])
+    rename = partial(renamed, numbers={variable: place for place, variable in enumerate(order)})
+    owners, wider = np.repeat(members, counts), (*head, *(plan.types[v] for v in shared))
+    asked = np.hstack([rows[owners], found[:, shared]])
+    passed = rule_holds(data, tuple(mapped(goal, rename) for goal in later), asked, wider)
+    return np.bincount(owners[passed], minlength=len(rows)) > 0
 
 
-def aggregate_values(
-    data: Dataset, aggregate: Aggregate, rows: Rows, head: Head | None = None
+def values_of(
+    data: Dataset, amount: Amount, rows: Rows, head: Head, empty: float = np.nan
 ) -> Floats:
-    """The count, sum or mean for each example; NaN where the body has no solution."""
-    plan = _plan(data, head or data.target.types, aggregate.body)
-    return measure_aggregate(plan, aggregate, own(rows), np.arange(len(rows)))
+    """The amount for each example, or NaN. `empty` is the count or sum of nothing."""
+    if isinstance(amount, Arithmetic):
+        left, right = (values_of(data, each, rows, head, 0.0) for each in amount[1:])
+        return left - right if amount.op == "-" else left / np.where(right == 0, np.nan, right)
+    if not isinstance(amount, Quantity):
+        return np.full(len(rows), amount)
+    if ratio := as_ratio(amount):
+        return values_of(data, ratio, rows, head)
+    measured = -1 if amount.variable is None else amount.variable
+    found = _plan(data, head, amount.body).solve(own(rows), np.arange(len(rows)), measured=measured)
+    column = {"count": COUNT, "sum": TOTAL}[amount.statistic]
+    return np.where(found[:, COUNT] > 0, found[:, column], empty)
 
 
 def passing(
@@ -88,7 +128,7 @@ def passing(
             break
         goal = part[0]
         if isinstance(goal, Aggregate):
-            values = measure_aggregate(_plan(data, head, goal.body), goal, rows, asked)
+            values = values_of(data, goal.amount, rows[asked], head)
             answers = values >= goal.threshold if goal.op == ">=" else values <= goal.threshold
         else:
             answers = _plan(data, head, part).holds(rows, asked)
@@ -106,15 +146,3 @@ def own(rows: Rows) -> Rows:
 
 def _plan(data: Dataset, head: Head, goals: Conjunction) -> Plan:
     return plan_for(store_for(data, (literal.key for literal in literals(goals))), head, goals)
-
-
-def measure_aggregate(
-    plan: Plan, aggregate: Aggregate, rows: Rows, members: Longs, budget: int | None = None
-) -> Floats:
-    """As `aggregate_values`, given the plan of the aggregate's body."""
-    measured = -1 if aggregate.variable is None else aggregate.variable
-    results = plan.solve(rows, members, measured=measured, budget=budget)
-    counts = np.where(results[:, COUNT] > 0, results[:, COUNT], np.nan)
-    if aggregate.function == "count":
-        return counts
-    return results[:, TOTAL] / (counts if aggregate.function == "mean" else np.sign(counts))

@@ -8,7 +8,7 @@ from graphstack.data import Rows
 from graphstack.data.rows import find_rows
 from graphstack.engine.prover import solutions
 from graphstack.explanations.explanation import Fact, Vote, Voter
-from graphstack.logic.rules import Aggregate, Conjunction, Literal, literals
+from graphstack.logic.rules import Aggregate, Conjunction, Literal, literals, quantities
 from graphstack.model import Stage
 from graphstack.models.stacking.chain import who_voted
 from graphstack.translate.intervals import percent, short_number
@@ -113,7 +113,9 @@ class Witness:
 
     def _facts(self, goals: Conjunction) -> list[Fact]:
         facts = self._solved(goals, MAX_SOLUTIONS if self.wording.ensemble.counted else 1)
-        totals = (goal for goal in goals if isinstance(goal, Aggregate))
+        totals = (
+            q for goal in goals if isinstance(goal, Aggregate) for q in quantities(goal.amount)
+        )
         return [*facts, *(f for total in totals for f in self._solved(total.body, MAX_SOLUTIONS))]
 
     def _solved(self, goals: Conjunction, limit: int) -> list[Fact]:

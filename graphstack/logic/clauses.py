@@ -1,12 +1,26 @@
-"""Datalog rules, made from parsed terms."""
+"""Rules made from parsed terms. Until `logic.checking` knows types, a comparison is a literal."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import count
+from typing import Any
 
-from graphstack.logic.facts import Key
+from graphstack.logic.rules import (
+    Aggregate,
+    Amount,
+    Arithmetic,
+    Body,
+    Goal,
+    Literal,
+    Not,
+    Operator,
+    Quantity,
+    Rule,
+    Statistic,
+    literals,
+)
 from graphstack.logic.terms import LIST, Atom, Term, is_call, is_operator, spell
+from graphstack.logic.tokens import amount
 
 MAX_ALTERNATIVES = 1_000
 MAX_GOALS = 200
@@ -18,57 +32,34 @@ _COMPARISONS = {
     "\\==": "\\=",
     "!=": "\\=",
 }
-
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-
-
-@dataclass(frozen=True)
-class Call:
-    """A predicate, or a comparison, of variables and constants."""
-
-    name: str
-    args: tuple[Variable | str, ...]
-    is_comparison: bool = False
-
-    @property
-    def key(self) -> Key:
-        return self.name, len(self.args)
-
-
-@dataclass(frozen=True)
-class Not:
-    """Holds when `body` has no solution."""
-
-    body: tuple["Goal", ...]
-
-
-Goal = Call | Not
-
-
-@dataclass(frozen=True)
-class Rule:
-    head: Call
-    body: tuple[Goal, ...]
+_STATISTICS: dict[tuple[str, int], Statistic] = {("count", 0): "count", ("sum", 1): "sum"}
 
 
 class NotDatalog(Exception):
     """The message completes "the rule ...", as in "uses a list"."""
 
 
-def calls(goals: Iterable[Goal], negated: bool = False) -> Iterator[tuple[Call, bool]]:
-    """Every call, and whether it is under a negation."""
-    for goal in goals:
-        if isinstance(goal, Not):
-            yield from calls(goal.body, True)
-        else:
-            yield goal, negated
+def is_comparison(goal: Literal) -> bool:
+    return goal.name in _COMPARISONS and len(goal.args) == 2
 
 
-def variables(goals: Iterable[Goal]) -> set[Variable]:
-    return {arg for call, _ in calls(goals) for arg in call.args if isinstance(arg, Variable)}
+def mentioned(goals: Iterable[Goal | Not]) -> set[int]:
+    """Every variable, those under a negation too."""
+    return {arg for goal in literals(goals) for arg in goal.args if isinstance(arg, int)}
+
+
+def limits(name: str, bound: float) -> Iterator[tuple[Operator, float]]:
+    """A numeric comparison as thresholds that may be reached."""
+    if name in (">", ">=", "=:="):
+        yield ">=", math.nextafter(bound, math.inf) if name == ">" else bound
+    if name in ("<", "=<", "=:="):
+        yield "<=", math.nextafter(bound, -math.inf) if name == "<" else bound
+
+
+def number(text: str) -> float:
+    if not math.isfinite(amount(text)):
+        raise NotDatalog(f"has {text} where a number belongs")
+    return amount(text)
 
 
 def is_variable(term: Term, lower_case_variables: bool = False) -> bool:
@@ -79,23 +70,30 @@ def is_variable(term: Term, lower_case_variables: bool = False) -> bool:
 
 
 class RuleMaker:
-    """Turns one clause into rules, one for each way through its alternatives."""
+    """Turns one clause into rules, one for each way through its alternatives.
 
-    def __init__(self, *, lower_case_variables: bool = False, ignore_cuts: bool = False) -> None:
+    With `totals`, it reads `aggregate_all` and comparisons of its results.
+    """
+
+    def __init__(
+        self, *, lower_case_variables: bool = False, ignore_cuts: bool = False, totals: bool = False
+    ) -> None:
         self._lower_case_variables = lower_case_variables
         self._idle = ("true", "!") if ignore_cuts else ("true",)
-        self._anonymous = count(1)
+        self._reads_totals = totals
+        self._names: list[str] = []
+        self._totals: dict[str, Quantity] = {}
 
     def rules(self, clause: Term) -> list[Rule]:
         is_rule = is_operator(clause, ":-") and len(clause.args) == 2
         head, *body = clause.args if is_rule else (clause,)
         if not is_call(head):
             raise NotDatalog("has no predicate as its head")
-        call = Call(head.name, self._arguments(head))
-        return [Rule(call, goals) for goals in self._conjunction(body)]
+        call = Literal(head.name, self._arguments(head))
+        return [Rule(call, goals, tuple(self._names)) for goals in self._conjunction(body)]
 
-    def _conjunction(self, terms: Iterable[Term]) -> list[tuple[Goal, ...]]:
-        ways: list[tuple[Goal, ...]] = [()]
+    def _conjunction(self, terms: Iterable[Term]) -> list[Body]:
+        ways: list[Body] = [()]
         for term in terms:
             endings = self._alternatives(term)
             if len(ways) * len(endings) > MAX_ALTERNATIVES:
@@ -105,7 +103,7 @@ class RuleMaker:
                 raise NotDatalog(f"has more than {MAX_GOALS} goals")
         return ways
 
-    def _alternatives(self, term: Term) -> list[tuple[Goal, ...]]:
+    def _alternatives(self, term: Term) -> list[Body]:
         if is_operator(term, ","):
             return self._conjunction(term.args)
         if is_operator(term, ";", "|"):
@@ -113,23 +111,54 @@ class RuleMaker:
         if is_operator(term, "\\+", "not") or (term.name == "not" and self._negates(term)):
             return [tuple(Not(way) for way in self._conjunction(term.args))]
         if is_operator(term, *_COMPARISONS) and len(term.args) == 2:
-            return [(Call(_COMPARISONS[term.name], self._arguments(term), True),)]
+            if any(map(self._is_amount, term.args)):
+                return [self._compared(term)]
+            return [(Literal(_COMPARISONS[term.name], self._arguments(term)),)]
+        if self._reads_totals and term.name == "aggregate_all" and len(term.args) == 3:
+            self._totals[term.args[2].name] = self._quantity(term)
+            return [()]
         if isinstance(term, Atom) and term.name in self._idle:
             return [()]
         if term.name == "!":
             raise NotDatalog("uses a cut")
         if not is_call(term) or (not self._lower_case_variables and is_variable(term)):
             raise NotDatalog(f"uses '{term.name}'")
-        return [(Call(term.name, self._arguments(term)),)]
+        return [(Literal(term.name, self._arguments(term)),)]
+
+    def _quantity(self, term: Term) -> Quantity:
+        function, body, result = term.args
+        statistic = _STATISTICS.get((function.name, len(function.args)))
+        ways: list[Any] = self._conjunction([body])
+        if not (statistic and is_variable(result) and all(map(is_variable, function.args))):
+            raise NotDatalog(f"uses aggregate_all of {spell(function)}, not of count or sum(X)")
+        if len(ways) > 1 or not all(isinstance(goal, Literal) for goal in ways[0]):
+            raise NotDatalog("has more than literals and comparisons inside aggregate_all")
+        return Quantity(statistic, next(map(int, self._arguments(function)), None), ways[0])
+
+    def _is_amount(self, term: Term) -> bool:
+        return term.name in self._totals or any(map(self._is_amount, term.args))
+
+    def _compared(self, term: Term) -> Body:
+        name, gap = _COMPARISONS[term.name], Arithmetic("-", *map(self._amount, term.args))
+        if name == "=\\=":  # only what is not 0 can be divided by itself
+            return (Aggregate(Arithmetic("/", gap, gap), ">=", 1.0),)
+        if not (found := tuple(Aggregate(gap, *each) for each in limits(name, 0.0))):
+            raise NotDatalog(f"compares a total by {name}")
+        return found
+
+    def _amount(self, term: Term) -> Amount:
+        if is_operator(term, "-", "/") and len(term.args) == 2:
+            return Arithmetic("-" if term.name == "-" else "/", *map(self._amount, term.args))
+        return self._totals.get(term.name) or number(spell(term))
 
     def _negates(self, term: Term) -> bool:
         """`not(p(X))` negates; `not(X)` calls a predicate that happens to be named so."""
         return len(term.args) == 1 and bool(term.args[0].args)
 
-    def _arguments(self, term: Term) -> tuple[Variable | str, ...]:
+    def _arguments(self, term: Term) -> tuple[int | str, ...]:
         return tuple(self._argument(each) for each in term.args)
 
-    def _argument(self, term: Term) -> Variable | str:
+    def _argument(self, term: Term) -> int | str:
         if term.args:
             what = "a list" if term.name == LIST else f"the structure {spell(term)[:40]}"
             raise NotDatalog(f"uses {what}")
@@ -137,4 +166,9 @@ class RuleMaker:
             return term.name
         if re.search(r"[-+.]", term.name):
             raise NotDatalog(f"uses arithmetic, {term.name}")
-        return Variable(f"_ {next(self._anonymous)}" if term.name == "_" else term.name)
+        if term.name in self._totals:
+            raise NotDatalog(f"uses the total {term.name}, which can only be compared")
+        if term.name == "_" or term.name not in self._names:
+            self._names.append(term.name)
+            return len(self._names) - 1
+        return self._names.index(term.name)

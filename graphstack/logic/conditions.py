@@ -1,10 +1,22 @@
 """The way to a leaf as a few independent conditions, in a form that is equal for equal rules."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
-from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Literal, Path, Term, parts
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Goal,
+    Literal,
+    Path,
+    Quantity,
+    Term,
+    mapped,
+    parts,
+    renamed,
+)
 
 
 class Condition(NamedTuple):
@@ -91,7 +103,7 @@ def _matched(
 def _is_bounded(
     goal: Comparison | Aggregate, strong: Conjunction, mapping: Mapping[int, Term]
 ) -> bool:
-    subject = (mapping[goal.variable],) if isinstance(goal, Comparison) else goal[:3]
+    subject = (mapping[goal.variable],) if isinstance(goal, Comparison) else goal[:1]
     return any(
         other.threshold >= goal.threshold if goal.op == ">=" else other.threshold <= goal.threshold
         for other in strong
@@ -101,11 +113,11 @@ def _is_bounded(
 
 def _joined(independent: Sequence[Conjunction], arity: int) -> Conjunction:
     """One conjunction of canonical parts, with their own variables kept apart."""
-    goals: list[Literal | Comparison | Aggregate] = []
+    goals: list[Goal] = []
     shift = 0
     for part in independent:
         own = _introduced(part, arity)
-        goals += _renamed(part, {variable: variable + shift for variable in own})
+        goals += (renamed(goal, {v: v + shift for v in own}) for goal in part)
         shift += len(own)
     return tuple(goals)
 
@@ -113,17 +125,6 @@ def _joined(independent: Sequence[Conjunction], arity: int) -> Conjunction:
 def _introduced(goals: Conjunction, arity: int) -> set[int]:
     terms = (term for goal in goals if isinstance(goal, Literal) for term in goal.args)
     return {term for term in terms if isinstance(term, int) and term >= arity}
-
-
-def _renamed(goals: Conjunction, numbers: Mapping[int, int]) -> Conjunction:
-    return tuple(
-        Literal(g.name, tuple(numbers.get(t, t) if isinstance(t, int) else t for t in g.args))
-        if isinstance(g, Literal)
-        else g._replace(variable=numbers.get(g.variable, g.variable))
-        if isinstance(g, Comparison)
-        else g
-        for g in goals
-    )
 
 
 def _renumbered(goals: Conjunction, arity: int) -> tuple[Conjunction, dict[int, int]]:
@@ -148,8 +149,9 @@ def _renumbered(goals: Conjunction, arity: int) -> tuple[Conjunction, dict[int, 
             if isinstance(term, int) and term not in numbers:
                 numbers[term] = len(numbers)
                 ordered += _tightest([limit for limit in limits if limit.variable == term])
-    totals = {_canonical_total(goal, arity) for goal in goals if isinstance(goal, Aggregate)}
-    return (*_renamed(tuple(ordered), numbers), *sorted(totals, key=repr)), numbers
+    tidy = partial(_canonical_quantity, arity=arity)
+    totals = {mapped(goal, tidy) for goal in goals if isinstance(goal, Aggregate)}
+    return (*(renamed(goal, numbers) for goal in ordered), *sorted(totals, key=repr)), numbers
 
 
 def _tightest(limits: Sequence[Comparison]) -> list[Comparison]:
@@ -158,9 +160,8 @@ def _tightest(limits: Sequence[Comparison]) -> list[Comparison]:
     return lower[-1:] + upper[:1]
 
 
-def _canonical_total(total: Aggregate, arity: int) -> Aggregate:
-    body, numbers = _renumbered(total.body, arity)
-    return total._replace(
-        variable=None if total.variable is None else numbers[total.variable],
-        body=tuple(goal for goal in body if not isinstance(goal, Aggregate)),
-    )
+def _canonical_quantity(node: Any, arity: int) -> Any:
+    if not isinstance(node, Quantity):
+        return node
+    body, numbers = _renumbered(node.body, arity)
+    return renamed(node, numbers)._replace(body=body)

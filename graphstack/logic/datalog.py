@@ -3,10 +3,12 @@
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
 
 from graphstack.errors import GraphstackError
-from graphstack.logic.clauses import Call, Goal, Not, Rule, Variable, variables
+from graphstack.logic.clauses import is_comparison, mentioned
 from graphstack.logic.facts import Facts, Key, rows_of, show
+from graphstack.logic.rules import Literal, Not, Rule
 from graphstack.logic.stratify import in_order
 from graphstack.logic.tokens import amount
 
@@ -24,7 +26,7 @@ def derive(strata: list[list[Rule]], facts: Facts) -> dict[Key, set[Row]]:
     evaluation = _Evaluation(facts)
     for rules in strata:
         evaluation.saturate(rules)
-    heads = dict.fromkeys(rule.head.key for rules in strata for rule in rules)
+    heads = dict.fromkeys(rule.head.signature for rules in strata for rule in rules)
     return {key: rows for key in heads if (rows := evaluation.relation(key).rows)}
 
 
@@ -53,17 +55,17 @@ class _Relation:
 class _Bindings:
     """A table with a column for each of `names`."""
 
-    def __init__(self, names: list[Variable], rows: Collection[Row]) -> None:
+    def __init__(self, names: list[int], rows: Collection[Row]) -> None:
         self.names, self.rows = names, rows
 
-    def reader(self, terms: Sequence[Variable | str]) -> Callable[[Row], Row]:
+    def reader(self, terms: Sequence[int | str]) -> Callable[[Row], Row]:
         """A function from a row to the values of these variables and constants."""
         constants = tuple(term for term in terms if isinstance(term, str))
         layout = [*self.names, *constants]
         pick = _picker([layout.index(term) for term in terms])
         return (lambda row: pick(row + constants)) if constants else pick
 
-    def keeping(self, wanted: set[Variable]) -> "_Bindings":
+    def keeping(self, wanted: set[int]) -> "_Bindings":
         names = [name for name in self.names if name in wanted]
         if names == self.names:
             return self
@@ -85,17 +87,21 @@ class _Evaluation:
 
     def saturate(self, rules: list[Rule]) -> None:
         """After the first round, a rule runs only from the facts that the last round added."""
-        triggers: dict[Key, list[tuple[Rule, Call, list[Goal]]]] = defaultdict(list)
-        heads = {rule.head.key for rule in rules}
+        triggers: dict[Key, list[tuple[Rule, Literal, list[Any]]]] = defaultdict(list)
+        heads = {rule.head.signature for rule in rules}
         for rule in rules:
             for place, goal in enumerate(rule.body):
-                if isinstance(goal, Call) and goal.key in heads and not goal.is_comparison:
+                if (
+                    isinstance(goal, Literal)
+                    and goal.signature in heads
+                    and not is_comparison(goal)
+                ):
                     others = rule.body[:place] + rule.body[place + 1 :]
-                    rest = in_order(others, variables([goal]), variables([rule.head, goal]))
-                    triggers[goal.key].append((rule, goal, rest))
+                    rest = in_order(rule, others, mentioned([goal]), mentioned([rule.head, goal]))
+                    triggers[goal.signature].append((rule, goal, rest))
         fresh: dict[Key, set[Row]] = defaultdict(set)
         for rule in rules:
-            body = in_order(rule.body, set(), variables([rule.head]))
+            body = in_order(rule, rule.body, set(), mentioned([rule.head]))
             self._fire(rule, _Bindings([], [()]), body, fresh)
         while fresh:
             key, rows = fresh.popitem()
@@ -104,45 +110,45 @@ class _Evaluation:
                 self._fire(rule, self._join(_Bindings([], [()]), goal, news), rest, fresh)
 
     def _fire(
-        self, rule: Rule, start: _Bindings, body: list[Goal], fresh: dict[Key, set[Row]]
+        self, rule: Rule, start: _Bindings, body: list[Any], fresh: dict[Key, set[Row]]
     ) -> None:
-        self._head = rule.head.key
-        solved = self._solve(start, body, variables([rule.head]))
-        relation = self.relation(rule.head.key)
+        self._head = rule.head.signature
+        solved = self._solve(start, body, mentioned([rule.head]))
+        relation = self.relation(rule.head.signature)
         rows = set(map(solved.reader(rule.head.args), solved.rows)) - relation.rows
         self._derived += len(rows)
         if self._derived > MAX_DERIVED:
             raise self._too_much(f"derives more than {MAX_DERIVED:,} facts")
         relation.add(rows)
-        fresh[rule.head.key] |= rows
+        fresh[rule.head.signature] |= rows
 
-    def _solve(self, bindings: _Bindings, body: Sequence[Goal], wanted: set[Variable]) -> _Bindings:
+    def _solve(self, bindings: _Bindings, body: Sequence[Any], wanted: set[int]) -> _Bindings:
         needed = [wanted]  # after each goal, last first
         for goal in reversed(body[1:]):
-            needed.append(needed[-1] | variables([goal]))
+            needed.append(needed[-1] | mentioned([goal]))
         for goal in body:
             if isinstance(goal, Not):
                 bindings = self._without(bindings, goal)
-            elif goal.is_comparison:
+            elif is_comparison(goal):
                 bindings = _compare(bindings, goal)
             else:
-                bindings = self._join(bindings, goal, self.relation(goal.key), needed[-1])
+                bindings = self._join(bindings, goal, self.relation(goal.signature), needed[-1])
             bindings = bindings.keeping(needed.pop())
         return bindings
 
     def _without(self, bindings: _Bindings, negation: Not) -> _Bindings:
-        asked = bindings.keeping(variables([negation]))
+        asked = bindings.keeping(mentioned([negation]))
         proved = set(self._solve(asked, negation.body, set(asked.names)).rows)
         read = bindings.reader(asked.names)
         return _Bindings(bindings.names, [row for row in bindings.rows if read(row) not in proved])
 
     def _join(
-        self, left: _Bindings, call: Call, relation: _Relation, needed: set[Variable] | None = None
+        self, left: _Bindings, call: Literal, relation: _Relation, needed: set[int] | None = None
     ) -> _Bindings:
         args = call.args
         given = tuple(i for i, arg in enumerate(args) if isinstance(arg, str) or arg in left.names)
-        new = {arg: i for i, arg in enumerate(args) if isinstance(arg, Variable) and i not in given}
-        repeats = [(i, new[a]) for i, a in enumerate(args) if isinstance(a, Variable) and a in new]
+        new = {arg: i for i, arg in enumerate(args) if isinstance(arg, int) and i not in given}
+        repeats = [(i, new[a]) for i, a in enumerate(args) if isinstance(a, int) and a in new]
         repeats = [(i, j) for i, j in repeats if i != j]
         kept = [arg for arg in new if needed is None or arg in needed]
         index, key = relation.index(given), left.reader([args[i] for i in given])
@@ -175,8 +181,8 @@ class _Evaluation:
         )
 
 
-def _compare(bindings: _Bindings, call: Call) -> _Bindings:
-    free = [arg for arg in call.args if isinstance(arg, Variable) and arg not in bindings.names]
+def _compare(bindings: _Bindings, call: Literal) -> _Bindings:
+    free = [arg for arg in call.args if isinstance(arg, int) and arg not in bindings.names]
     if free:
         value = bindings.reader([arg for arg in call.args if arg not in free])
         return _Bindings([*bindings.names, *free], [row + value(row) for row in bindings.rows])

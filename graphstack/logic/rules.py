@@ -1,10 +1,10 @@
-"""What a learned model is made of: goals, trees of them, and a boosted sum of trees.
+"""The syntax tree: quantities, goals, rules, trees of tests, and a boosted sum of trees.
 
 Nothing here refers to a dataset's codes, so a model applies to any dataset with its predicates.
 """
 
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from graphstack.data import Predicate, Target
 # An int is a variable, and the head's are 0, 1, ... in order. A str is a constant.
 Term = int | str
 Operator = typing.Literal[">=", "<="]
+Statistic = typing.Literal["count", "sum", "mean"]
+STATISTICS: tuple[Statistic, ...] = typing.get_args(Statistic)
 
 
 class Literal(NamedTuple):
@@ -25,6 +27,10 @@ class Literal(NamedTuple):
     def key(self) -> str:
         return f"{self.name}/{len(self.args)}"
 
+    @property
+    def signature(self) -> tuple[str, int]:
+        return self.name, len(self.args)
+
 
 class Comparison(NamedTuple):
     """A threshold on a number that an earlier literal bound to `variable`."""
@@ -34,22 +40,60 @@ class Comparison(NamedTuple):
     threshold: float
 
 
-class Aggregate(NamedTuple):
-    """A threshold on the count of `body`'s solutions, or on the sum or mean of `variable` in them.
+Plain = Literal | Comparison
 
-    A solution gives a value to every variable of the body. Those other than the head's are the
-    body's own, whatever their numbers. With no solution the goal fails, whatever the threshold.
+
+class Quantity(NamedTuple):
+    """A number for each example: a statistic of `variable` over the solutions of `body`.
+
+    The body's links are the path, and its constants and comparisons the filters. A solution gives
+    a value to every variable, and those other than the head's are the body's own, whatever their
+    numbers. With no solution the quantity has no value.
     """
 
-    function: typing.Literal["count", "sum", "mean"]
+    statistic: Statistic
     variable: int | None
-    body: tuple[Literal | Comparison, ...]
+    body: tuple[Plain, ...]
+
+
+class Arithmetic(NamedTuple):
+    """A difference or a ratio. In one, a count or sum of nothing is 0, and x / 0 has no value."""
+
+    op: typing.Literal["-", "/"]
+    left: "Amount"
+    right: "Amount"
+
+
+Amount = Quantity | Arithmetic | float
+
+
+class Aggregate(NamedTuple):
+    """A threshold on an amount. It fails where the amount has no value."""
+
+    amount: Amount
     op: Operator
     threshold: float
 
 
-Goal = Literal | Comparison | Aggregate
+Goal = Plain | Aggregate
 Conjunction = tuple[Goal, ...]
+
+
+class Not(NamedTuple):
+    """Holds when `body` has no solution. A tree needs none: it has a branch for that."""
+
+    body: tuple["Goal | Not", ...]
+
+
+Body = tuple[Goal | Not, ...]
+
+
+class Rule(NamedTuple):
+    """A clause as someone wrote it, with each variable's name."""
+
+    head: Literal
+    body: Body
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -136,13 +180,50 @@ def splits(tree: Tree) -> Iterator[Split]:
             pending += [node.no, node.yes]
 
 
-def literals(goals: Iterable[Goal]) -> Iterator[Literal]:
-    """The literals among these goals, those inside aggregates too."""
+def quantities(amount: Amount) -> Iterator[Quantity]:
+    if isinstance(amount, Arithmetic):
+        yield from (*quantities(amount.left), *quantities(amount.right))
+    elif isinstance(amount, Quantity):
+        yield amount
+
+
+def as_ratio(quantity: Quantity) -> Arithmetic | None:
+    """A statistic that others define, in their terms."""
+    if quantity.statistic == "mean":
+        count = Quantity("count", None, quantity.body)
+        return Arithmetic("/", quantity._replace(statistic="sum"), count)
+    return None
+
+
+def literals(goals: Iterable[Goal | Not]) -> Iterator[Literal]:
+    """The literals among these goals, those inside aggregates and negations too."""
     for goal in goals:
         if isinstance(goal, Literal):
             yield goal
-        elif isinstance(goal, Aggregate):
+        elif isinstance(goal, Not):
             yield from literals(goal.body)
+        elif isinstance(goal, Aggregate):
+            yield from literals(each for q in quantities(goal.amount) for each in q.body)
+
+
+def mapped(node: typing.Any, change: Callable[[typing.Any], typing.Any]) -> typing.Any:
+    """A goal or an amount with `change` applied to all that is in it, and then to itself."""
+    if isinstance(node, Quantity | Not):
+        node = node._replace(body=tuple(mapped(goal, change) for goal in node.body))
+    elif isinstance(node, Arithmetic):
+        node = Arithmetic(node.op, mapped(node.left, change), mapped(node.right, change))
+    elif isinstance(node, Aggregate):
+        node = node._replace(amount=mapped(node.amount, change))
+    return change(node)
+
+
+def renamed(node: typing.Any, numbers: dict[int, int]) -> typing.Any:
+    """With other numbers for the variables that it names itself."""
+    if isinstance(node, Literal):
+        return Literal(node.name, tuple(numbers.get(t, t) for t in node.args))  # type: ignore[arg-type]
+    if isinstance(node, Comparison | Quantity) and node.variable in numbers:
+        return node._replace(variable=numbers[node.variable])
+    return node
 
 
 def variables(goal: Goal) -> tuple[int, ...]:

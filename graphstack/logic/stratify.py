@@ -2,18 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import Any
 
-from graphstack.logic.clauses import (
-    Call,
-    Goal,
-    Not,
-    NotDatalog,
-    Rule,
-    Variable,
-    calls,
-    variables,
-)
+from graphstack.logic.clauses import NotDatalog, is_comparison, mentioned
 from graphstack.logic.facts import Key, show
+from graphstack.logic.rules import Literal, Not, Rule, literals
 
 # Prolog's own predicates. A file that gives one of them facts or rules has made it its own.
 _BUILT_IN = frozenset(
@@ -40,18 +33,18 @@ def stratify(
     import networkx as nx
 
     rules = list(dict.fromkeys(rules))
-    defined = {*stated, *skipped, *(rule.head.key for rule in rules)}
+    defined = {*stated, *skipped, *(rule.head.signature for rule in rules)}
     by_head: dict[Key, list[Rule]] = defaultdict(list)
     uses = nx.DiGraph()
     for rule in rules:
         try:
             rule = _checked(rule, defined, targets)
         except NotDatalog as error:
-            skipped.setdefault(rule.head.key, str(error))
+            skipped.setdefault(rule.head.signature, str(error))
             continue
-        by_head[rule.head.key].append(rule)
-        uses.add_node(rule.head.key)
-        uses.add_edges_from((call.key, rule.head.key) for call, _ in calls(rule.body))
+        by_head[rule.head.signature].append(rule)
+        uses.add_node(rule.head.signature)
+        uses.add_edges_from((call.signature, rule.head.signature) for call in literals(rule.body))
     groups = nx.condensation(uses)
     strata = []
     for number in nx.topological_sort(groups):
@@ -62,28 +55,28 @@ def stratify(
             reasons = [reason or "is recursive with a rule that is skipped" for reason in reasons]
         for rule, reason in zip(group, reasons, strict=True):
             if reason:
-                skipped.setdefault(rule.head.key, reason)
+                skipped.setdefault(rule.head.signature, reason)
         strata.append([rule for rule, reason in zip(group, reasons, strict=True) if not reason])
     return [group for group in strata if group]
 
 
-def in_order(body: Iterable[Goal], bound: set[Variable], outer: set[Variable]) -> list[Goal]:
+def in_order(rule: Rule, body: Iterable[Any], bound: set[int], outer: set[int]) -> list[Any]:
     """An order that binds variables before it tests them and avoids products. Adds to `bound`.
 
     `outer` holds the variables that are used outside this body.
     """
     pending, ordered = list(body), []
-    shared = outer | variables(goal for goal in pending if isinstance(goal, Call))
+    shared = outer | mentioned(goal for goal in pending if isinstance(goal, Literal))
     while pending:
         ranks = [_rank(goal, bound, shared) for goal in pending]
         goal = pending.pop(ranks.index(min(ranks)))
         if min(ranks) == _NOT_READY:
-            free = sorted(each.name.split()[0] for each in variables([goal]) - bound)
+            free = sorted(rule.names[each] for each in mentioned([goal]) - bound)
             raise NotDatalog(f"tests {free[0]}, which no fact gives a value")
         if isinstance(goal, Not):
-            goal = Not(tuple(in_order(goal.body, set(bound), bound)))
+            goal = Not(tuple(in_order(rule, goal.body, set(bound), bound)))
         else:
-            bound |= variables([goal])
+            bound |= mentioned([goal])
         ordered.append(goal)
     return ordered
 
@@ -91,48 +84,49 @@ def in_order(body: Iterable[Goal], bound: set[Variable], outer: set[Variable]) -
 _TEST, _JOIN, _PRODUCT, _NOT_READY = range(4)
 
 
-def _rank(goal: Goal, bound: set[Variable], shared: set[Variable]) -> int:
-    used = variables([goal])
+def _rank(goal: Any, bound: set[int], shared: set[int]) -> int:
+    used = mentioned([goal])
     free = used - bound
     if isinstance(goal, Not):
         return _NOT_READY if free & shared else _TEST
-    if goal.is_comparison:
+    if is_comparison(goal):
         assigns = goal.name == "=" and sum(arg in free for arg in goal.args) == 1
         return _TEST if not free or assigns else _NOT_READY
     return _TEST if not free else _JOIN if used & bound else _PRODUCT
 
 
 def _checked(rule: Rule, defined: set[Key], targets: Collection[Key]) -> Rule:
-    if rule.head.key in targets:
+    if rule.head.signature in targets:
         raise NotDatalog("defines the target")
     body = _respelled(rule.body, defined)
-    for call, _ in calls(body):
-        if call.key in targets:
+    for call in literals(body):
+        if call.signature in targets:
             raise NotDatalog(f"uses the target {call.name}, whose examples are not facts")
-        if call.name in _BUILT_IN and call.key not in defined:
-            raise NotDatalog(f"uses Prolog's {show(call.key)}")
-    bound: set[Variable] = set()
-    in_order(body, bound, variables([rule.head]))
-    if free := sorted(each.name.split()[0] for each in variables([rule.head]) - bound):
+        if call.name in _BUILT_IN and call.signature not in defined:
+            raise NotDatalog(f"uses Prolog's {show(call.signature)}")
+    bound: set[int] = set()
+    in_order(rule, body, bound, mentioned([rule.head]))
+    if free := sorted(rule.names[each] for each in mentioned([rule.head]) - bound):
         raise NotDatalog(f"has {free[0]} in its head, which no fact gives a value")
-    return Rule(rule.head, body)
+    return rule._replace(body=body)
 
 
-def _respelled(body: tuple[Goal, ...], defined: set[Key]) -> tuple[Goal, ...]:
-    goals: list[Goal] = []
+def _respelled(body: tuple[Any, ...], defined: set[Key]) -> tuple[Any, ...]:
+    goals: list[Any] = []
     for goal in body:
         if isinstance(goal, Not):
             goal = Not(_respelled(goal.body, defined))
-        elif goal.name in _SYNONYMS and len(goal.args) == 2 and goal.key not in defined:
-            goal = Call(_SYNONYMS[goal.name], goal.args, is_comparison=True)
+        elif goal.name in _SYNONYMS and len(goal.args) == 2 and goal.signature not in defined:
+            goal = Literal(_SYNONYMS[goal.name], goal.args)
         goals.append(goal)
     return tuple(goals)
 
 
 def _obstacle(rule: Rule, group: set[Key], skipped: dict[Key, str]) -> str | None:
-    for call, negated in calls(rule.body):
-        if call.key in skipped:
-            return f"needs {show(call.key)}, which has a rule that is skipped"
-        if negated and call.key in group:
-            return f"depends on itself through the negation of {show(call.key)}"
+    negated = set(literals(goal for goal in rule.body if isinstance(goal, Not)))
+    for call in literals(rule.body):
+        if call.signature in skipped:
+            return f"needs {show(call.signature)}, which has a rule that is skipped"
+        if call in negated and call.signature in group:
+            return f"depends on itself through the negation of {show(call.signature)}"
     return None

@@ -16,13 +16,13 @@ from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded,
 from graphstack.data.text import is_number
 from graphstack.errors import InputError, listing
 from graphstack.logic.rules import (
-    Aggregate,
     Ensemble,
     Leaf,
     Literal,
     Seen,
     Tree,
     literals,
+    mapped,
     splits,
 )
 
@@ -108,8 +108,6 @@ def spelled_as(ensemble: Ensemble, data: Dataset) -> Ensemble:
     types = {each.key: each.types for each in ensemble.predicates}
 
     def goal(old: Any) -> Any:
-        if isinstance(old, Aggregate):
-            return old._replace(body=tuple(map(goal, old.body)))
         if not isinstance(old, Literal):
             return old
         pairs = zip(old.args, types[old.key], strict=True)
@@ -120,7 +118,9 @@ def spelled_as(ensemble: Ensemble, data: Dataset) -> Ensemble:
     def tree(old: Tree) -> Tree:
         if isinstance(old, Leaf):
             return old
-        return replace(old, test=tuple(map(goal, old.test)), yes=tree(old.yes), no=tree(old.no))
+        return replace(
+            old, test=tuple(mapped(g, goal) for g in old.test), yes=tree(old.yes), no=tree(old.no)
+        )
 
     seen = dict(ensemble.seen)
     for name in seen.keys() & changes.keys():

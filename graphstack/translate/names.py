@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from copy import copy
 
-from graphstack.logic.rules import Aggregate, Conjunction, Ensemble, Literal, variables
+from graphstack.logic.rules import Conjunction, Ensemble, Literal, Quantity, variables
 from graphstack.markup.text import shown
 
 _IRREGULAR_PLURALS = {"person": "people", "people": "people", "child": "children"}
@@ -61,7 +61,7 @@ def variable_types(goals: Conjunction, ensemble: Ensemble) -> dict[int, str]:
     return types
 
 
-def uses(goals: Conjunction, total: Aggregate | None = None) -> Counter[int]:
+def uses(goals: Conjunction, total: Quantity | None = None) -> Counter[int]:
     """How often each variable is mentioned, by the goals and by the aggregate over them."""
     measured = [] if total is None or total.variable is None else [total.variable]
     return Counter([*(variable for goal in goals for variable in variables(goal)), *measured])

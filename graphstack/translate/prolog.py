@@ -5,10 +5,22 @@ import re
 import numpy as np
 
 from graphstack.logic.conditions import Conditions
-from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Ensemble, Literal
+from graphstack.logic.rules import (
+    Aggregate,
+    Amount,
+    Arithmetic,
+    Comparison,
+    Conjunction,
+    Ensemble,
+    Literal,
+    Quantity,
+    as_ratio,
+    literals,
+)
 from graphstack.translate.names import Namer, argument_types, uses
 
 _OPERATORS = {">=": ">=", "<=": "=<"}
+_FUNCTIONS = {"count": "count", "sum": "sum({})"}
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t"}
 
 
@@ -45,8 +57,7 @@ def decimal(number: float) -> str:
 
 
 def _mentioned(goals: Conjunction) -> set[int]:
-    inner = (goal.body for goal in goals if isinstance(goal, Aggregate))
-    return set(uses(goals)).union(*map(uses, inner))
+    return set(uses(tuple(literals(goals))))
 
 
 def _term(name: str, arguments: list[str]) -> str:
@@ -65,7 +76,7 @@ def _goals(goals: Conjunction, ensemble: Ensemble, namer: Namer) -> list[str]:
     return terms
 
 
-def _names(goals: Conjunction, namer: Namer, total: Aggregate | None = None) -> dict[int, str]:
+def _names(goals: Conjunction, namer: Namer, total: Quantity | None = None) -> dict[int, str]:
     single = [v for v, count in uses(goals, total).items() if count == 1 and v >= len(namer.head)]
     return namer.names(goals, dict.fromkeys(single, "_"))
 
@@ -89,14 +100,28 @@ def _plain(goals: Conjunction, ensemble: Ensemble, names: dict[int, str]) -> lis
 
 
 def _total(total: Aggregate, ensemble: Ensemble, namer: Namer) -> list[str]:
-    names = _names(total.body, namer, total)
-    body, count = _bracketed(_plain(total.body, ensemble, names)), namer.fresh("count")
-    terms, value = [f"aggregate_all(count, {body}, {count})"], count
-    # An aggregate over no solution fails, whatever the threshold.
-    if not (total.function == "count" and total.op == ">=" and total.threshold > 0):
-        terms.append(f"{count} > 0")
-    if total.function != "count" and total.variable is not None:
-        value = namer.fresh("sum")
-        terms.append(f"aggregate_all(sum({names[total.variable]}), {body}, {value})")
-        value += f" / {count}" * (total.function == "mean")
-    return [*terms, f"{value} {_OPERATORS[total.op]} {decimal(total.threshold)}"]
+    terms: list[str] = []
+
+    def value(amount: Amount) -> str:
+        """An expression for the amount, once `terms` have been proved."""
+        amount = (isinstance(amount, Quantity) and as_ratio(amount)) or amount
+        if isinstance(amount, Arithmetic):
+            left, right = (value(side) for side in amount[1:])
+            left, right = (f"({side})" if " " in side else side for side in (left, right))
+            terms.extend([f"{right} =\\= 0"] * (amount.op == "/"))
+            return f"{left} {amount.op} {right}"
+        if not isinstance(amount, Quantity):
+            return decimal(amount)
+        names, result = _names(amount.body, namer, amount), namer.fresh(amount.statistic)
+        function = _FUNCTIONS[amount.statistic].format(names.get(amount.variable or 0))
+        body = _bracketed(_plain(amount.body, ensemble, names))
+        terms.append(f"aggregate_all({function}, {body}, {result})")
+        return result
+
+    amount, (op, threshold) = total.amount, total[1:]
+    # Prolog's count or sum of nothing is 0, but the test must then fail.
+    passes_zero = threshold <= 0 if op == ">=" else threshold >= 0
+    if isinstance(amount, Quantity) and amount.statistic in ("count", "sum") and passes_zero:
+        terms.append(f"{value(Quantity('count', None, amount.body))} > 0")
+    compared = value(amount)
+    return [*terms, f"{compared} {_OPERATORS[op]} {decimal(threshold)}"]

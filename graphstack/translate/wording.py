@@ -10,7 +10,15 @@ import numpy as np
 from graphstack.data import Dataset
 from graphstack.data.rows import row_keys
 from graphstack.logic.conditions import Condition, Conditions
-from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Ensemble, Goal, Literal
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Ensemble,
+    Goal,
+    Literal,
+    Quantity,
+)
 from graphstack.translate import phrases
 from graphstack.translate.intervals import Interval
 from graphstack.translate.meanings import Meaning, ShareMeaning
@@ -97,7 +105,7 @@ class Wording:
         namer: Namer,
         known: dict[int, str],
         kept: set[int],
-        total: Aggregate | None = None,
+        total: Quantity | None = None,
     ) -> str:
         mentions = uses(goals, total)
         mentions.update([*kept, *known, *range(len(namer.head))])
@@ -166,19 +174,21 @@ class Wording:
         lead = phrases.measure if self._shape(literal).single else phrases.attribute
         return f"{lead(literal.name, subjects[0])} {words}"
 
-    def _total(self, total: Aggregate, namer: Namer) -> str:
+    def _total(self, limit: Aggregate, namer: Namer) -> str:
+        if not isinstance(total := limit.amount, Quantity):
+            raise NotImplementedError("A difference or ratio has no wording.")
         names: dict[int, str] = {}
         every = set(variable_types(total.body, self.ensemble)) if total.variable is None else set()
         compared = {goal.variable for goal in total.body if isinstance(goal, Comparison)}
         body = self._conjunction(total.body, namer, names, every - compared, total)
-        if total.variable is not None and total.function != "count":
-            amount = Interval().within(total).in_words(np.empty(0))
-            word = "mean" if total.function == "mean" else "total"
+        if total.variable is not None:
+            amount = Interval().within(limit).in_words(np.empty(0))
+            word = {"mean": "mean", "sum": "total"}[total.statistic]
             return f"the {word} {names[total.variable]} is {amount}, where {body}"
-        most = math.floor(total.threshold)
+        most = math.floor(limit.threshold)
         amount = f"1 to {most:,}" if most > 1 else f"exactly {most}"
-        if total.op == ">=":
-            amount = f"at least {max(1, math.ceil(total.threshold)):,}"
+        if limit.op == ">=":
+            amount = f"at least {max(1, math.ceil(limit.threshold)):,}"
         own = [name for variable, name in names.items() if variable >= len(namer.head)]
         choices = "choice" if amount.endswith(" 1") else "choices"
         return f"for {amount} {choices} of {series(own or ['value'])}, {body}"

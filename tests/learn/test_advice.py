@@ -26,6 +26,7 @@ def over_friends(values):
     ("body", "expected"),
     [
         ("smokes(P), lives(P, north)", WORLD.smokes & (WORLD.town == "north")),
+        ("smokes(P) ; lives(P, east)", WORLD.smokes | (WORLD.town == "east")),
         ("age(P, A), A > 30, 60 >= A", (WORLD.age > 30) & (WORLD.age <= 60)),
         ("\\+ (friend(P, Q), smokes(Q))", WORLD.smoking_friends == 0),
         ("friend(P, Q), \\+ smokes(Q)", over_friends(~WORLD.smokes[FRIENDS]) > 0),
@@ -73,11 +74,11 @@ def test_printed_rules_cover_the_examples_of_their_leaves():
     [
         ("ill(P) :- smoks(P).", "Did you mean 'smokes/1'"),
         ("ill(P) :- lives(P, nort).", "Did you mean 'north'"),
-        ("ill(P) :- lives(T, P).", "P is a person, but lives/2 takes a town"),
-        ("ill(P) :- lives(P, T), T > 3.", "T is a town, not a number"),
+        ("ill(P) :- lives(T, P).", "P as both a person and a town"),
+        ("ill(P) :- lives(P, T), T > 3.", "T for a number, but it is a town"),
         ("ill(P) :- smokes(P), A > 3.", "gives A a value"),
-        ("ill(P) :- age(P, A), A > old.", "old is not a number"),
-        ("ill(P) :- smokes(P) ; lives(P, east).", "write two rules"),
+        ("ill(P) :- age(P, A), A > old.", "old where a number belongs"),
+        ("ill(P) :- aggregate_all(bag(A), age(P, A), B), B > 1.", "aggregate_all of bag"),
         ("ill(P) :- friend(P, Q), ill(Q).", "Unknown predicate 'ill/1'"),
         ("sick(P) :- smokes(P).", r"head must be ill\(X1\)"),
         ("ill(p1) :- smokes(p1).", "head must be"),

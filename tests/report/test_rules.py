@@ -15,7 +15,7 @@ from report_cases import KINDS, MARKUP, SCRIPT, awkward, fitted, model_of, rando
 
 import graphstack as gs
 from graphstack.data.rows import find_rows
-from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Split
+from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Quantity, Split
 from graphstack.models.boosting.advice import count_advice
 from graphstack.models.boosting.model_file import from_ensemble
 from graphstack.translate.intervals import Interval, short_number
@@ -56,7 +56,7 @@ def covered(clause, model):
             "unless for some Person2, friend(Person, Person2) and Person2 smokes",
         ),
         (
-            (Aggregate("count", None, (FRIEND,), ">=", 2.5),),
+            (Aggregate(Quantity("count", None, (FRIEND,)), ">=", 2.5),),
             "if for at least 3 choices of Person2, friend(Person, Person2)",
             "unless for at least 3 choices of Person2, friend(Person, Person2)",
         ),

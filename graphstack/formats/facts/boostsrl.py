@@ -196,7 +196,7 @@ def _usable_modes(task: Task, modes: list[Declaration], programs: list[Program])
     targets = {each.key for each in task.examples}
     stated = {key for facts in task.worlds.values() for key in facts} | targets
     declared = {mode.key for mode in modes}
-    defined = {rule.head.key for program in programs for rule in program.rules}
+    defined = {rule.head.signature for program in programs for rule in program.rules}
     defined.update(key for program in programs for key in program.skipped)
     undeclared = dict(sorted(stated - declared))
     for mode in modes:

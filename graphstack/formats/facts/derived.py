@@ -7,9 +7,10 @@ from graphstack.data.origins import Origin
 from graphstack.errors import listing
 from graphstack.formats.facts.program import Program
 from graphstack.formats.facts.task import Task
-from graphstack.logic.clauses import Rule, calls
+from graphstack.logic.clauses import is_comparison
 from graphstack.logic.datalog import Row, derive
 from graphstack.logic.facts import Key, rows_of, show
+from graphstack.logic.rules import Rule, literals
 from graphstack.logic.stratify import NO_FACTS_NEEDED, stratify
 
 
@@ -29,7 +30,9 @@ def add_derived(task: Task, programs: Sequence[Sequence[Program]]) -> None:
             continue
         strata = stratify(rules, known, targets, skipped)
         for rule in (rule for stratum in strata for rule in stratum):
-            needs[rule.head.key] |= {c.key for c, _ in calls(rule.body) if not c.is_comparison}
+            needs[rule.head.signature] |= {
+                c.signature for c in literals(rule.body) if not is_comparison(c)
+            }
         for key, rows in derive(strata, facts).items():
             facts[key] = [list(column) for column in zip(*sorted(rows), strict=True)]
             derived[key] |= rows
@@ -45,11 +48,11 @@ def add_derived(task: Task, programs: Sequence[Sequence[Program]]) -> None:
 
 def _undefined(rules: list[Rule], known: set[Key], skipped: dict[Key, str]) -> list[str]:
     used = {
-        call.key
+        call.signature
         for rule in rules
-        for call, _ in calls(rule.body)
-        if not call.is_comparison and rule.head.key not in skipped
+        for call in literals(rule.body)
+        if not is_comparison(call) and rule.head.signature not in skipped
     }
-    absent = used - known - {rule.head.key for rule in rules}
+    absent = used - known - {rule.head.signature for rule in rules}
     names = sorted(show(key) for key in absent if key[0] not in NO_FACTS_NEEDED)
     return [f"Rules take {listing(names)} as false, having no facts of it."] if names else []

@@ -9,9 +9,10 @@ from typing import Literal
 from graphstack.errors import listing
 from graphstack.formats.facts.bulk import FactCollector
 from graphstack.formats.facts.modes import Declaration, declaration, looks_like_mode
-from graphstack.logic.clauses import NotDatalog, Rule, RuleMaker, is_variable
+from graphstack.logic.clauses import NotDatalog, RuleMaker, is_variable
 from graphstack.logic.facts import Key
 from graphstack.logic.parser import Parser
+from graphstack.logic.rules import Rule
 from graphstack.logic.source import Source
 from graphstack.logic.terms import LIST, Term, is_call, is_operator, spell
 

@@ -15,7 +15,15 @@ from graphstack.data.reading import Reading
 from graphstack.errors import GraphstackError
 from graphstack.files import FileKind, beginning, write_file
 from graphstack.logic.needs import Fallbacks, Need, Scorer
-from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Ensemble, paths, variables
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Ensemble,
+    paths,
+    quantities,
+    variables,
+)
 from graphstack.models.boosting.classifier import BoostedClassifier, RDNBoostClassifier
 from graphstack.models.boosting.estimator import BoostedTrees
 from graphstack.models.boosting.mln import MLNBoostClassifier
@@ -64,7 +72,7 @@ def to_document(estimator: BoostedTrees) -> dict[str, Any]:
 
 def from_document(document: Mapping[str, Any], data: Dataset) -> Any:
     """The fitted estimator, on a dataset that must have the predicates that it tests."""
-    read = validated(_Document, document)
+    read = validated(_Document, _upgraded(document))
     if read.estimator not in _ESTIMATORS:
         raise _damaged(f"the estimator {read.estimator!r} is unknown")
     kind, parameters = _ESTIMATORS[read.estimator], dict(read.parameters)
@@ -151,6 +159,16 @@ def validated(model: type[Model], document: object) -> Model:
         raise _damaged(f"{'.'.join(map(str, first['loc'][:4]))}: {first['msg']}") from error
 
 
+def _upgraded(part: Any) -> Any:
+    """Format 1 wrote a quantity's three fields and its threshold as one list."""
+    if not isinstance(part, dict):
+        return [_upgraded(each) for each in part] if isinstance(part, list) else part
+    if isinstance(test := part.get("test"), list):
+        test = [[g[:3], *g[3:]] if isinstance(g, list) and len(g) == 5 else g for g in test]
+        return {**part, "test": test, **{side: _upgraded(part.get(side)) for side in ("yes", "no")}}
+    return {key: _upgraded(value) for key, value in part.items()}
+
+
 def _check_outputs(ensemble: Ensemble, classes: list[Any] | None, classifies: bool) -> None:
     count = len(classes or ())
     link = "identity" if not count else "logistic" if count == 2 else "softmax"
@@ -175,18 +193,16 @@ def _check_needs(scorer: Scorer, target: Target) -> None:
 def _check_tests(ensemble: Ensemble) -> None:
     types = {predicate.key: predicate.types for predicate in ensemble.predicates}
 
-    def check(goals: Conjunction) -> set[int]:
+    def check(goals: Conjunction) -> set[int | None]:
         """Returns the variables that are numbers."""
-        numbers: set[int] = set()
+        numbers: set[int | None] = set()
         for goal in goals:
             if not all(0 <= variable < MAX_VARIABLES for variable in variables(goal)):
                 raise _damaged("a variable's number is out of range")
             if isinstance(goal, Aggregate):
-                allowed = (
-                    check(goal.body) if goal.function != "count" else {None, *check(goal.body)}
-                )
-                if goal.variable not in allowed:
-                    raise _damaged(f"a {goal.function} is not of a number")
+                for statistic, variable, body in quantities(goal.amount):
+                    if variable not in check(body) | ({None} if statistic == "count" else set()):
+                        raise _damaged(f"a {statistic} is not of a number")
             elif isinstance(goal, Comparison):
                 if goal.variable not in numbers:
                     raise _damaged("a threshold is not on a number")

@@ -13,10 +13,14 @@ from graphstack.graph.cypher import literal
 from graphstack.logic.conditions import canonical
 from graphstack.logic.rules import (
     Aggregate,
+    Amount,
+    Arithmetic,
     Comparison,
     Conjunction,
     Ensemble,
     Literal,
+    Quantity,
+    as_ratio,
     parts,
     splits,
 )
@@ -99,17 +103,19 @@ class Translator:
         return dict(enumerate(self.head))
 
     def _limit(self, total: Aggregate) -> str:
-        limit, body = f"{total.op} {self.spell(float(total.threshold))}", [*total.body]
-        if total.function == "count" or total.variable is None:
-            solutions = self._total(body, self._start())
-            if total.op == "<=":
-                return f"0 < {solutions} {limit}"
-            return f"{solutions} {limit if total.threshold > 0 else '> 0'}"
-        amount = self._total([*body, _Amount(total.variable)], self._start())
-        if total.function == "sum":
-            return _all([*self._tests(body, self._start()), f"{amount} {limit}"])
-        # With no solution this is NaN, which fails every comparison.
-        return f"toFloat({amount}) / toFloat({self._total(body, self._start())}) {limit}"
+        return f"{self._value(total.amount)} {total.op} {self.spell(float(total.threshold))}"
+
+    def _value(self, amount: Amount, *, alone: bool = True) -> str:
+        """The amount, or null."""
+        amount = (isinstance(amount, Quantity) and as_ratio(amount)) or amount
+        if isinstance(amount, Arithmetic):
+            left, right = (self._value(side, alone=False) for side in amount[1:])
+            return f"({left} - {right})" if amount.op == "-" else f"({left} / nullIf({right}, 0.0))"
+        if not isinstance(amount, Quantity):
+            return self.spell(float(amount))
+        added = {"count": [], "sum": [_Amount(amount.variable or 0)]}[amount.statistic]
+        total = self._total([*amount.body, *added], self._start())
+        return f"CASE WHEN {self.holds(amount.body)} THEN {total} END" if alone else f"({total})"
 
     def _tests(self, goals: Sequence[_Goal], bound: Bound) -> list[str]:
         return [test for part in _apart(goals, bound) for test in self._proof(part, bound)]

@@ -9,7 +9,7 @@ from fact_files import infer, jar_results, people, write
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Domain, Predicate, Table
 from graphstack.formats.facts.escapes import unescape
-from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Split
+from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Quantity, Split
 
 
 def outputs(model, X):
@@ -108,11 +108,11 @@ def test_counts_sums_and_means_mean_the_same_in_the_jar(tmp_path, jar):
     data = people()
     fans = (Literal("friend", (1, 0)), Literal("age", (1, 2)))
     tests = [
-        Aggregate("count", None, fans[:1], ">=", 2),
-        Aggregate("count", None, (*fans, Comparison(2, ">=", 40)), "<=", 1),
-        Aggregate("sum", 2, fans, ">=", 100),
-        Aggregate("sum", 2, fans, "<=", 60.5),
-        Aggregate("mean", 2, fans, ">=", 55.25),
+        Aggregate(Quantity("count", None, fans[:1]), ">=", 2),
+        Aggregate(Quantity("count", None, (*fans, Comparison(2, ">=", 40))), "<=", 1),
+        Aggregate(Quantity("sum", 2, fans), ">=", 100),
+        Aggregate(Quantity("sum", 2, fans), "<=", 60.5),
+        Aggregate(Quantity("mean", 2, fans), ">=", 55.25),
     ]
     # Variable 1 is bound above, and must not be taken for the aggregate's own.
     trees = [
@@ -128,7 +128,7 @@ def test_counts_sums_and_means_mean_the_same_in_the_jar(tmp_path, jar):
     assert len(set(ours)) > 5
     assert list(results.values()) == pytest.approx(ours, abs=1e-9)
     model.ensemble_ = replace(model.ensemble_, counted=True)
-    with pytest.raises(gs.GraphstackError, match="a count over friend in an MLN"):
+    with pytest.raises(gs.GraphstackError, match="a total over friend in an MLN"):
         model.save(tmp_path / "mln", format="boostsrl")
 
 
@@ -176,7 +176,7 @@ def test_the_first_clause_that_holds_gives_the_value(tmp_path):
         ("ill(A, high).", "where a number belongs"),
         ("ill(A, B, 1).", "needs a head"),
         ("ill.", "needs a head"),
-        ("ill(A, 1) :- friend(A, B), B > 1.", "not a threshold"),
+        ("ill(A, 1) :- friend(A, B), B > 1.", "takes B for a number"),
         ("ill(A, 1) :- friend(A", "never closed"),
     ],
 )

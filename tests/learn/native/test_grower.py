@@ -7,7 +7,7 @@ from learn_cases import NaiveProver, halves, noisy_illness, people, random_data
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Mode, Predicate
-from graphstack.logic.rules import Aggregate, Comparison, Literal, literals, paths, splits
+from graphstack.logic.rules import Aggregate, Comparison, Literal, Quantity, literals, paths, splits
 from graphstack.models.boosting.search.workspace import Workspace
 
 
@@ -72,7 +72,7 @@ def test_a_threshold_on_a_number_is_found():
 def test_a_threshold_on_a_count_is_found():
     body = (Literal("friend", (0, 1)), Literal("smokes", (1,)))
     data = people(400, lambda world, _: world.smoking_friends >= 3)
-    assert first_test(data) == (Aggregate("count", None, body, ">=", 3.0),)
+    assert first_test(data) == (Aggregate(Quantity("count", None, body), ">=", 3.0),)
 
 
 @pytest.mark.parametrize("function", ["sum", "mean"])
@@ -83,7 +83,7 @@ def test_a_threshold_on_a_sum_or_mean_is_found(function):
         return total > 250 if function == "sum" else total > 60 * np.bincount(owners, None, 500)
 
     (total,) = first_test(people(500, label))
-    assert total.function == function
+    assert total.amount.statistic == function
     assert total.threshold == pytest.approx(250 if function == "sum" else 60, abs=1.5)
 
 
@@ -91,9 +91,9 @@ def test_a_threshold_on_a_sum_or_mean_is_found(function):
 def test_a_total_over_part_of_a_group_is_found(seed):
     data = gs.from_tables(planted.shop(seed=seed), target=planted.TARGET, as_of=planted.AS_OF)
     (total,) = first_test(data)
-    (recent,) = (goal for goal in total.body if isinstance(goal, Comparison))
-    assert (total.function, total.op, recent.op) == ("sum", ">=", "<=")
-    assert any(planted.CATEGORY in each.args for each in literals(total.body))
+    (recent,) = (goal for goal in total.amount.body if isinstance(goal, Comparison))
+    assert (total.amount.statistic, total.op, recent.op) == ("sum", ">=", "<=")
+    assert any(planted.CATEGORY in each.args for each in literals(total.amount.body))
     assert total.threshold == pytest.approx(planted.LEAST_SPENT, abs=5)
     assert recent.threshold == pytest.approx(planted.RECENT_DAYS, abs=2)
     X, y, X_test, y_test = halves(data)

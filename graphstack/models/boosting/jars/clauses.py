@@ -1,23 +1,22 @@
 """A BoostSRL tree file: clauses, of which the first that holds gives the value."""
 
-import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from graphstack.data import Dataset
 from graphstack.formats.facts.escapes import unescape
-from graphstack.logic.clauses import Call, Not, NotDatalog, Rule, RuleMaker, Variable
+from graphstack.logic.checking import checked
+from graphstack.logic.clauses import NotDatalog, RuleMaker, number
 from graphstack.logic.parser import Parser
-from graphstack.logic.rules import Comparison, Conjunction, Goal, Leaf, Literal, Split, Term, Tree
+from graphstack.logic.rules import Conjunction, Leaf, Literal, Not, Rule, Split, Tree
 from graphstack.logic.source import Source
-from graphstack.logic.tokens import amount
 
 MAX_CLAUSES = 1000
 
 _SETTING = re.compile(r"(?i)(\w+):(?!-)\s*(\S*).*")
 _COUNT = re.compile(r"#(pos|neg)=([0-9][0-9,]{0,15})")
-_MIRRORED = {"<": ">", "=<": ">=", ">": "<", ">=": "=<"}
 
 
 class Clause(NamedTuple):
@@ -73,80 +72,45 @@ def to_tree(clauses: Sequence[Clause], known: int = 0) -> Tree:
 
 def _end_of_subtree(clauses: Sequence[Clause], known: int) -> int:
     shared, last = clauses[0].body, 0
-    for number, (body, _) in enumerate(clauses):
+    for place, (body, _) in enumerate(clauses):
         while body[: len(shared)] != shared:
             shared = shared[:-1]
         if len(shared) == known:
             break
         if body == shared:
-            last = number
+            last = place
     return last
 
 
 def _leaf(rule: Rule, scale: float, text: str, labelled: bool) -> Leaf:
     counts = {name: int(digits.replace(",", "")) for name, digits in _COUNT.findall(text)}
-    value = _number(rule.head.args[-1]) * scale
+    last = rule.head.args[-1]
+    value = number(last if isinstance(last, str) else rule.names[last]) * scale
     if not counts:
         return Leaf(value)
     return Leaf(value, sum(counts.values()), counts.get("pos", 0) if labelled else None)
 
 
-def _number(term: Variable | str) -> float:
-    number = amount(term) if isinstance(term, str) else math.nan
-    if not math.isfinite(number):
-        raise NotDatalog(f"has {getattr(term, 'name', term)} where a number belongs")
-    return number
-
-
 def _body(rule: Rule, data: Dataset) -> Conjunction:
-    head, arity = rule.head.args[:-1], len(data.target.types)
-    numbers = {arg: number for number, arg in enumerate(head) if isinstance(arg, Variable)}
-    if not len(head) == len(numbers) == arity:
+    arity = len(data.target.types)
+    if rule.head.args[:-1] != tuple(range(arity)):
         raise NotDatalog(f"needs a head of {arity} distinct variables and a value")
-    types = dict(enumerate(data.target.types))
-    goals: list[Goal] = []
-    for goal in rule.body:
-        if isinstance(goal, Not):
-            raise NotDatalog("has a negation, which the jars would silently drop")
-        if goal.is_comparison:
-            goals.append(_comparison(goal, numbers, types, data))
-        else:
-            goals.append(_literal(goal, numbers, types, data))
-    return tuple(goals)
+    body = checked(rule, data, partial(_spelled, data))
+    if any(isinstance(goal, Not) for goal in body):
+        raise NotDatalog("has a negation, which the jars would silently drop")
+    return tuple(goal for goal in body if not isinstance(goal, Not))
 
 
-def _literal(
-    call: Call, numbers: dict[Variable, int], types: dict[int, str], data: Dataset
-) -> Literal:
+def _spelled(data: Dataset, call: Literal) -> Literal:
     """A model learned on an export has escaped names; one learned on the source has not."""
     keys = [f"{name}/{len(call.args)}" for name in (unescape(call.name), call.name)]
     table = data.tables.get(keys[0]) or data.tables.get(keys[1])
     if table is None:
         raise NotDatalog(f"tests {keys[0]}, which the dataset does not have")
-    args: list[Term] = []
-    for arg, type_name in zip(call.args, table.predicate.types, strict=True):
-        if isinstance(arg, str):
+    args = list(call.args)
+    for place, type_name in enumerate(table.predicate.types):
+        if isinstance(arg := args[place], str):
             domain = data.domains[type_name]
             code = next((c for c in map(domain.code, (unescape(arg), arg)) if c >= 0), None)
-            args.append(unescape(arg) if code is None else domain.values[code])
-            continue
-        number = numbers.setdefault(arg, len(numbers))
-        if types.setdefault(number, type_name) != type_name:
-            raise NotDatalog(f"uses {arg.name} as both a {types[number]} and a {type_name}")
-        args.append(number)
+            args[place] = unescape(arg) if code is None else domain.values[code]
     return Literal(table.predicate.name, tuple(args))
-
-
-def _comparison(
-    call: Call, numbers: dict[Variable, int], types: dict[int, str], data: Dataset
-) -> Comparison:
-    name, (variable, bound) = call.name, call.args
-    if isinstance(variable, str):
-        name, variable, bound = _MIRRORED.get(name, name), bound, variable
-    number = numbers.get(variable) if isinstance(variable, Variable) else None
-    if name not in _MIRRORED or number is None or data.domains[types[number]].kind != "number":
-        raise NotDatalog(f"has a {call.name} that is not a threshold on a number from a fact")
-    threshold = _number(bound)
-    if name in ("<", ">"):
-        threshold = math.nextafter(threshold, math.inf if name == ">" else -math.inf)
-    return Comparison(number, ">=" if name[0] == ">" else "<=", threshold)

@@ -11,7 +11,17 @@ from graphstack.files import FolderKind, beginning, write_folder
 from graphstack.formats.facts.escapes import escape_predicate, spell_number
 from graphstack.formats.facts.fact_text import constant
 from graphstack.formats.facts.jar_view import target_name
-from graphstack.logic.rules import Aggregate, Comparison, Ensemble, Literal, Tree, paths, splits
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Ensemble,
+    Literal,
+    Quantity,
+    Tree,
+    literals,
+    paths,
+    splits,
+)
 from graphstack.models.boosting.jars.read import sign_for_jars
 
 _HEADER = "setParam: stringsAreCaseSensitive = true.\nusePrologVariables: true.\n\n"
@@ -58,9 +68,9 @@ def _refuse_aggregates(ensemble: Ensemble) -> None:
     """With -mln the jars count groundings by a prover that has no countProofs."""
     for goal in (g for tree in ensemble.trees[0] for split in splits(tree) for g in split.test):
         if isinstance(goal, Aggregate):
-            over = listing(each.name for each in goal.body if isinstance(each, Literal))
+            over = listing(each.name for each in literals([goal]))
             raise InputError(
-                f"The jars cannot express the test on a {goal.function} over {over} in an MLN. "
+                f"The jars cannot express the test on a total over {over} in an MLN. "
                 "Save the model as JSON."
             )
 
@@ -87,15 +97,17 @@ def _aggregate_text(goal: Aggregate, data: Dataset, arity: int, place: int) -> s
     def own(number: int) -> str:
         return _variable(number) if number < arity else f"Own{place}_{number}"
 
-    body = ", ".join(_goal_text(each, data, own) for each in goal.body)
+    if not isinstance(quantity := goal.amount, Quantity):
+        raise InputError("The jars cannot express a difference or ratio. Save the model as JSON.")
+    body = ", ".join(_goal_text(each, data, own) for each in quantity.body)
     count, values, total, mean = (f"{each}{place}" for each in ("Count", "Values", "Sum", "Mean"))
     steps = [f"countProofs(({body}), {count})", f"{count} >= 1"]
-    if goal.function != "count" and goal.variable is not None:
-        steps.append(f"findAll({own(goal.variable)}, ({body}), {values})")
+    if quantity.variable is not None:
+        steps.append(f"findAll({own(quantity.variable)}, ({body}), {values})")
         steps.append(f"addListOfNumbers({values}, {total})")
-    if goal.function == "mean":
+    if quantity.statistic == "mean":
         steps.append(f"{mean} is {total} / {count}")
-    result = {"count": count, "sum": total, "mean": mean}[goal.function]
+    result = {"count": count, "sum": total, "mean": mean}[quantity.statistic]
     return ", ".join([*steps, _threshold_text(result, goal)])
 
 

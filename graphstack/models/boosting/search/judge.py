@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.engine.proof_kernels import COUNT, GREATEST, LEAST, TOTAL, Floats, Longs
-from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Goal, Literal, Operator
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Literal,
+    Operator,
+    Quantity,
+    renamed,
+)
 from graphstack.models.boosting.search import expansion_kernels as statistics
 from graphstack.models.boosting.search.expansion_kernels import AT_LEAST
 from graphstack.models.boosting.search.language import Part, Probe
@@ -95,7 +103,9 @@ def choose(task: Task, node: Node, verdict: Verdict) -> Choice:
     part = _compared(verdict)
     variables = node.variables + len(part.types) - len(origin.names)
     names = (*origin.names, *range(node.variables, variables))
-    added = tuple(_renamed(goal, names) for goal in part.goals[len(origin.part.goals) :])
+    added = tuple(
+        renamed(goal, dict(enumerate(names))) for goal in part.goals[len(origin.part.goals) :]
+    )
     context = [held for held in node.context if held is not origin]
     if part.joinable:
         context.append(Held(part, names))
@@ -183,13 +193,7 @@ def _aggregate(
 ) -> Aggregate:
     body = tuple(goal for goal in goals if not isinstance(goal, Aggregate))
     if statistic == statistics.NUMBER_OF:
-        return Aggregate("count", None, body, op, float(threshold))
+        return Aggregate(Quantity("count", None, body), op, float(threshold))
     return Aggregate(
-        "sum" if statistic == statistics.SUM else "mean", variable, body, op, threshold
+        Quantity("sum" if statistic == statistics.SUM else "mean", variable, body), op, threshold
     )
-
-
-def _renamed(goal: Goal, names: tuple[int, ...]) -> Goal:
-    if isinstance(goal, Literal):
-        return Literal(goal.name, tuple(a if isinstance(a, str) else names[a] for a in goal.args))
-    return goal._replace(variable=names[goal.variable]) if isinstance(goal, Comparison) else goal

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.engine.plans import TooCostlyError, plan_for
-from graphstack.engine.proof_kernels import Floats, Longs
-from graphstack.engine.prover import measure_aggregate
-from graphstack.logic.rules import Aggregate, Comparison, Literal, Term
+from graphstack.engine.proof_kernels import COUNT, TOTAL, Floats, Longs
+from graphstack.logic.rules import Aggregate, Comparison, Literal, Quantity, Term
 from graphstack.models.boosting.search import split_kernels as scoring
 from graphstack.models.boosting.search.expansion_kernels import AT_LEAST, AT_MOST
 from graphstack.models.boosting.search.groupings import GroupTable, groupings_of, tabulate
@@ -115,14 +114,18 @@ class _TotalSearch:
         task, node = self.task, self.node
         goal = self._aggregate(total)
         plan = plan_for(self.language.store, self.language.head, goal.body)
-        values = measure_aggregate(plan, goal, task.rows, node.members, proof_budget(node.members))
+        measured, budget = goal.variable or -1, proof_budget(node.members)
+        found = plan.solve(task.rows, node.members, measured=measured, budget=budget)
+        values = np.where(found[:, COUNT] > 0, found[:, COUNT], np.nan)
+        if goal.statistic != "count":
+            values = found[:, TOTAL] / (values if goal.statistic == "mean" else np.sign(values))
         gain, side, threshold = cut(task, node.members, values, BOTH_SIDES, self.terms)
         if not side:
-            goal, side, threshold = goal._replace(function="count", variable=None), AT_LEAST, 1.0
+            goal, side, threshold = goal._replace(statistic="count", variable=None), AT_LEAST, 1.0
             values = np.where(np.isnan(values), np.nan, 1.0)
-        elif goal.function == "count":
+        elif goal.statistic == "count":
             threshold = float(math.ceil(threshold) if side == AT_LEAST else math.floor(threshold))
-        test = (goal._replace(op=operator(side), threshold=threshold),)
+        test = (Aggregate(goal, operator(side), threshold),)
         passes, score = compare(values, side, threshold), gain - self._cost(len(total.conditions))
         return Choice(score, gain, test, task.shape.node_size, passes, node.context, node.variables)
 
@@ -224,8 +227,7 @@ class _TotalSearch:
         fixed = math.log(THRESHOLDS) + LITERAL_COST * len(self.table.grouping.links)
         return float(self.terms[scoring.NOISE] * (fixed + conditions * each))
 
-    def _aggregate(self, total: _Total) -> Aggregate:
-        """The total as a goal, still without its own threshold."""
+    def _aggregate(self, total: _Total) -> Quantity:
         used = [each.column for each in total.conditions]
         used += [] if total.amount is None else [total.amount]
         hops = (hop for column in used for hop in self.columns[column].hops)
@@ -250,7 +252,7 @@ class _TotalSearch:
             variable = int(names[self.columns[column_place].variable])
             body.append(Comparison(variable, operator(side), threshold))
         amount = None if total.amount is None else int(names[self.columns[total.amount].variable])
-        return Aggregate(total.function, amount, tuple(body), ">=", 0.0)
+        return Quantity(total.function, amount, tuple(body))
 
 
 def _score(total: _Total) -> float:
