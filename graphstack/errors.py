@@ -5,7 +5,16 @@ from difflib import get_close_matches
 
 
 class GraphstackError(Exception):
-    """A mistake that the user can mend. The message gives the cause and the remedy."""
+    """A mistake that the user can mend. The message gives the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     gs.read("cora", target="topik")
+    ... except gs.GraphstackError as error:
+    ...     print("topic" in str(error))
+    True
+    """
 
 
 class InputError(GraphstackError, ValueError):
@@ -30,7 +39,17 @@ class Questions(InputError):
 
 
 class GraphstackWarning(UserWarning):
-    """Something that works but may not be what the user meant."""
+    """Something that works but may not be what the user meant.
+
+    Examples
+    --------
+    To stop at any of them:
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=gs.GraphstackWarning):
+    ...     gs.read("cora").name
+    'cora'
+    """
 
 
 def listing(names: Iterable[object], limit: int = 12) -> str:

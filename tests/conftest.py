@@ -36,6 +36,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that opens a browser or reads the public datasets is slow without saying so."""
+    for item in items:
+        if {"page", "shared_data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @dataclass(frozen=True)
 class Login:
     uri: str

@@ -14,8 +14,18 @@ from graphstack.graph.connection import Connection, open_connection
 class Graph(DatasetCalls, RunCalls, TemplateCalls, ModelCalls):
     """A Neo4j database that holds datasets and runs. Get one from `connect`.
 
-    A pickled graph holds no password: it logs in again to the local server, or with
-    NEO4J_PASSWORD.
+    Most commands have a method of the same name here. A pickled graph holds no password: it logs in
+    again to the local server, or with NEO4J_PASSWORD.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> with gs.connect() as graph:
+    ...     stored = graph.load(data, name="clinic")
+    ...     graph.dataset("clinic") == data
+    True
     """
 
     def __init__(self, connection: Connection) -> None:
@@ -24,7 +34,10 @@ class Graph(DatasetCalls, RunCalls, TemplateCalls, ModelCalls):
     def query(self, text: str, /, **parameters: Any) -> pd.DataFrame:
         """Run your own Cypher, once, and return its rows. Keywords are its `$parameters`.
 
-        >>> graph.query("MATCH (p:Paper {dataset: $d}) RETURN p.id AS id", d="cora")
+        >>> with gs.connect() as graph:
+        ...     graph.query("UNWIND $ages AS age RETURN max(age) AS oldest", ages=[30, 70])
+           oldest
+        0      70
         """
         columns, records = self._connection.run_once(text, parameters)
         return pd.DataFrame([tuple(record) for record in records], columns=columns)
@@ -55,8 +68,24 @@ def connect(
 ) -> Graph:
     """Connect to Neo4j.
 
-    `uri` is a Bolt address, a `neo4j.Driver` or a py2neo `Graph`. What is not given comes from
-    NEO4J_URI, NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE. With no address at all, the
-    local server is used, and downloaded and started first if need be.
+    With no address at all, the local server is used, and downloaded and started first if need be.
+
+    Parameters
+    ----------
+    uri : str, neo4j.Driver or py2neo.Graph, optional
+        A Bolt address, or a connection that you have. The default is NEO4J_URI.
+    username, password, database : str, optional
+        The defaults are NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE.
+
+    Returns
+    -------
+    Graph
+        The database. Close it, or use it in a `with` block.
+
+    Examples
+    --------
+    >>> with gs.connect() as graph:
+    ...     graph.query("RETURN 1 + 1 AS two")["two"].item()
+    2
     """
     return Graph(open_connection(uri, username=username, password=password, database=database))

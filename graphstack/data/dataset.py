@@ -24,6 +24,26 @@ class Dataset:
 
     Make one with `read`, `from_tables` or `graph.dataset`. It never changes: methods return new
     datasets, and a deep copy is the dataset itself, so that cloned estimators share its caches.
+
+    Attributes
+    ----------
+    name : str
+        What Neo4j and the commands call it.
+    worlds : tuple of str
+        Its separate sets of facts, such as a training set and a test set. Most datasets have one.
+    fact_counts : dict
+        The number of facts of each predicate, by "name/arity".
+    warnings : tuple of str
+        What the reader noted.
+
+    Examples
+    --------
+    >>> data = gs.read("cora")
+    >>> X, y = data.examples()
+    >>> len(X), len(set(y))
+    (2708, 7)
+    >>> int(data.with_target("topic=Theory").examples()[1].sum())
+    351
     """
 
     name: str

@@ -36,13 +36,33 @@ def diagnose(
 
     Parameters
     ----------
-    data : a Dataset, or anything else that `read` takes.
-    X, y : the training examples. By default, those that `run` has with the same `test_size`,
-        `group`, `latest`, `split` and `seed`.
-    templates : the ones to judge; by default all that the schema suggests.
-    folds, trees : of the unstacked model, as in `run`.
-    exclude : predicates to leave out.
-    graph : a Neo4j that holds the dataset; only a `.cypher` template needs it.
+    data : Dataset
+        Or anything else that `read` takes.
+    X, y : optional
+        The training examples. By default they are those that `run` would have.
+    target : str, optional
+        What to predict, as in `read`.
+    templates : list of str, optional
+        The ones to judge. By default, all that the schema suggests.
+    folds, trees : int, optional
+        The size of the unstacked model and of its cross-validation, as in `run`.
+    exclude : list of str
+        Predicates to leave out.
+    test_size, group, latest, split, seed
+        How `run` would hold examples out, if X and y are not given.
+    graph : Graph, optional
+        A Neo4j that holds the dataset. Only a `.cypher` template needs it.
+
+    Returns
+    -------
+    Diagnosis
+        The verdict with its reason, and the templates to use.
+
+    Examples
+    --------
+    >>> found = gs.diagnose("cora", target="topic=Theory", templates=["adjacent"], trees=3, folds=2)
+    >>> found.verdict
+    'helps'
     """
     whole = read(data, target=target)
     data = whole.without(exclude or ())

@@ -71,20 +71,47 @@ def experiment(
 
     Parameters
     ----------
-    data : a Dataset, or anything else that `read` takes.
-    templates, trees, iterations, folds : the values to try; by default what `run` would choose.
-        An entry of `templates` may be "auto", or several at once, as "adjacent+depth:2".
-    paper : stack as the paper does, by default over its grid.
-    gibbs : add a `RelationalDependencyNetwork` for each entry of `templates` and of `trees`.
-    target, engine, max_depth, node_size, negative_ratio, exclude, seed : as in `run`.
-    test_size, group, latest, split : how to hold examples out, as in `run`.
-    repeats : how many splits: five random ones, one for each group, or the source's own.
-    fixed_split : use the first split for every repeat, so that only the seeds differ.
-    metric : the measure to test: accuracy, or "auc_pr" for links and "rmse" for numbers.
-    n_jobs : processes on this machine; -1 for all cores.
-    scheduler : the address of a Dask scheduler, or a client, to work on instead.
-    out, force : a folder for `Experiment.save`, and whether to replace files of your own there.
-    graph : a Neo4j that holds the dataset; only a `.cypher` template needs it.
+    data : Dataset
+        Or anything else that `read` takes.
+    templates, trees, iterations, folds : a value or a list, optional
+        The values to try; by default what `run` would choose. An entry of `templates` may be
+        "auto", or several at once, as "adjacent+depth:2".
+    paper : bool
+        Stack as the paper does, by default over its grid.
+    gibbs : bool
+        Add a `RelationalDependencyNetwork` for each entry of `templates` and of `trees`.
+    target, engine, max_depth, node_size, negative_ratio, exclude, seed
+        As in `run`.
+    test_size, group, latest, split
+        How to hold examples out, as in `run`.
+    repeats : int, optional
+        How many splits. By default five random ones, one for each group, or the source's own.
+    fixed_split : bool
+        Use the first split for every repeat, so that only the seeds differ.
+    metric : str, optional
+        The measure to test. By default accuracy, or "auc_pr" for links and "rmse" for numbers.
+    n_jobs : int
+        Processes on this machine; -1 for all cores.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to work on instead.
+    out : path, optional
+        A folder for `Experiment.save`.
+    force : bool
+        Replace files of your own in `out`.
+    graph : Graph, optional
+        A Neo4j that holds the dataset. Only a `.cypher` template needs it.
+
+    Returns
+    -------
+    Experiment
+        The scores of each setting on each split, and which differences are significant.
+
+    Examples
+    --------
+    >>> data = gs.read("cora", target="topic=Theory")
+    >>> result = gs.experiment(data, iterations=0, trees=[1, 3], repeats=2, n_jobs=1)
+    >>> result.summary["trees"].tolist(), len(result.scores)
+    ([1, 3], 4)
     """
     if not (isinstance(n_jobs, Integral) and n_jobs):
         raise InputError(f"--jobs must be a count, or -1 for all cores, not {n_jobs!r}.")

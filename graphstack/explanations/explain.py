@@ -53,12 +53,46 @@ def explain(
 ) -> Explanation:
     """Explain the prediction of a fitted model or a run for one example.
 
-    `example` is an id, a tuple of ids, or one row of an X; it is in the model's dataset unless
-    `data` gives another. `outcome` is the class whose score to explain, by default the predicted
-    one. `top` is how many rules and voters are displayed: the result holds them all.
+    The score is split into a base and the contribution of each rule that the example meets.
 
-    In the paper's variant only the examples that are predicted together vote. They are the X
-    `among`; by default, a run's examples of the same role, or else all examples.
+    Parameters
+    ----------
+    model : estimator or Run
+        The fitted model.
+    example : id, tuple of ids, or one row of an X
+        The example to explain.
+    data : Dataset or source, optional
+        Where the example is, if not in the model's own dataset.
+    world : str, optional
+        The example's world, if its id is in several.
+    outcome : optional
+        The class whose score to explain. By default, the predicted one.
+    level : int, optional
+        A level of a stacked model other than the last.
+    among : DataFrame, optional
+        In the paper's variant only the examples that are predicted together vote, and this is their
+        X. By default they are a run's examples of the same role, or else all examples.
+    top : int
+        How many rules and voters are displayed. The result holds them all.
+    **how
+        Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
+        `day_first` and `columns`.
+
+    Returns
+    -------
+    Explanation
+        The contributions, with the facts and the voters behind them.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> model = gs.RDNBoostClassifier(data).fit(*data.examples())
+    >>> found = gs.explain(model, 11)
+    >>> total = found.base + sum(each.value for each in found.contributions)
+    >>> found.prediction, bool(abs(found.score - total) < 1e-9)
+    (True, True)
     """
     subject = Subject.of(model)
     data = new_data(subject, data, **how)

@@ -33,20 +33,49 @@ def predict(
     force: bool = False,
     **how: Any,
 ) -> pd.DataFrame:
-    """Score the examples that have no label, those with the given `ids`, or `all_examples`.
+    """Score examples with a fitted model or a run. By default they are those that have no label.
 
-    `data` is another Dataset with the model's predicates; if all its examples have labels, all
-    are scored. A path, tables or a graph are read as the training data was, with any of `read`'s
-    `as_of`, `encoding`, `decimal`, `day_first` and `columns`. `out` names a .csv or .parquet file
-    to write as well. It replaces earlier predictions, and any other file only with `force`.
+    Parameters
+    ----------
+    model : estimator or Run
+        The fitted model.
+    ids : list or DataFrame, optional
+        The examples to score.
+    data : Dataset or source, optional
+        Other data with the model's predicates; if all its examples have labels, all are scored. A
+        path, tables or a graph are read as the training data was.
+    world : str, optional
+        The world of `ids`, if they are in several.
+    all_examples : bool
+        Score the labelled examples too.
+    level : int, optional
+        A level of a stacked model other than the last.
+    out : path, optional
+        A .csv or .parquet file to write as well. It replaces earlier predictions.
+    force : bool
+        Replace any other file at `out`.
+    **how
+        Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
+        `day_first` and `columns`.
 
-    There is a row for each example: its ids, the predicted `value`, its `probability` (of two
-    classes, the positive one's), the probability of each named class, and the `level` used.
-    If a run learned from any of them, `role` says which, and those get their
-    out-of-fold scores.
-    `attrs["levels"]` has each level used, with how many labels it learned from and how many voted.
-    `attrs["lacking"]` counts the examples that a simpler model scored, by what they lack: links,
-    voters or known labels that almost every training example had.
+    Returns
+    -------
+    DataFrame
+        A row for each example: its ids, the predicted `value`, its `probability` (of two classes,
+        the positive one's), the probability of each named class, and the `level` used. If a run
+        learned from any of them, `role` says which, and those get their out-of-fold scores.
+        `attrs["levels"]` has each level used, with how many labels it learned from and how many
+        voted. `attrs["lacking"]` counts the examples that a simpler model scored, by what they
+        lack: links, voters or known labels that almost every training example had.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> model = gs.RDNBoostClassifier(data).fit(*data.examples())
+    >>> gs.predict(model)["value"].tolist()
+    [False, True]
     """
     subject = Subject.of(model)
     id_columns = subject.ensemble.target.columns

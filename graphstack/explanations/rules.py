@@ -64,11 +64,35 @@ def rules(
 ) -> Rules | str:
     """The rules of a fitted model or a run.
 
-    The `list` has the strongest rules, with equal ones merged across trees and near copies left
-    out: `top` under each heading (by default about a dozen in all), or `all_rules`. The other
-    formats are text that holds the full trees, or the first `top` of each class: `text`, `prolog`,
-    `dot` for Graphviz, and for Alchemy `mln` with its evidence `db`. `level` chooses one level of
-    a stacked model.
+    Parameters
+    ----------
+    model : estimator or Run
+        The fitted model.
+    format : {"list", "text", "prolog", "dot", "mln", "db"}
+        The list has the strongest rules, with equal ones merged across trees and near copies left
+        out. The others hold the full trees: "dot" is for Graphviz, and "mln" with its evidence "db"
+        is for Alchemy.
+    top : int, optional
+        How many rules under each heading of the list, which by default has about a dozen in all. In
+        other formats, how many trees of each class.
+    all_rules : bool
+        List every rule.
+    level : int, optional
+        One level of a stacked model.
+
+    Returns
+    -------
+    Rules or str
+        The list, or the text of another format.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> model = gs.RDNBoostClassifier(data).fit(*data.examples())
+    >>> gs.rules(model).importance["predicate"].tolist()
+    ['smokes']
     """
     subject = Subject.of(model)
     if subject.is_network:

@@ -86,6 +86,22 @@ def check(data: Dataset) -> Check:
     The warnings are the reader's own, and: predicates that were left out, modes that match no
     facts, examples with no facts, classes with too few examples, test examples that repeat or
     mirror training ones, and predicates that stay although they alone give the label away.
+
+    Parameters
+    ----------
+    data : Dataset
+        The dataset to check.
+
+    Returns
+    -------
+    Check
+        The counts and the warnings. Printed, it is the summary that `graphstack load` shows.
+
+    Examples
+    --------
+    >>> found = gs.check(gs.read("cora"))
+    >>> found.examples, found.classes["Theory"]
+    (2708, 351)
     """
     if not isinstance(data, Dataset):
         raise InputError(f"check takes a Dataset, not {type(data).__name__}. Make one with read.")

@@ -19,11 +19,36 @@ FORMATS = ("boostsrl", "csv")
 def export(
     data: Dataset, directory: str | PathLike[str], *, format: str = "boostsrl", force: bool = False
 ) -> Path:
-    """Write `data` into `directory`, and return its path.
+    """Write a dataset as files.
 
-    "boostsrl" gives background.txt, train/ and test/ for the jars and srlearn, and graphstack.json,
-    with which `read` gives the same dataset back. "csv" gives tables and a recipe. An earlier
-    export is replaced whole. Any other file, or one that you edited, is replaced only with `force`.
+    Parameters
+    ----------
+    data : Dataset
+        The dataset to write.
+    directory : path
+        The folder to write. An earlier export there is replaced whole.
+    format : {"boostsrl", "csv"}
+        "boostsrl" gives background.txt, train/ and test/ for the jars and srlearn, and
+        graphstack.json, with which `read` gives the same dataset back. "csv" gives tables and a
+        recipe.
+    force : bool
+        Replace files that are not an export's, or that you edited.
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> folder = gs.export(data, "clinic")
+    >>> sorted(each.name for each in folder.glob("[a-z]*"))
+    ['background.txt', 'graphstack.json', 'test', 'train']
+    >>> gs.read(folder) == data
+    True
     """
     check_dataset(data)
     if format not in FORMATS:

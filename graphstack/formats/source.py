@@ -46,21 +46,40 @@ def read(
     write_recipe: str | Path | None = None,
     force: bool = False,
 ) -> Dataset:
-    """Read a Dataset.
+    """Read a Dataset from files, tables or a graph.
 
     Parameters
     ----------
-    source : a recipe's name, such as "cora"; the path of a recipe, of tables, of fact files, or of
-        a GML or GraphML file; a networkx graph; a py2neo subgraph; DataFrames by name; a Dataset.
-        A name with a slash, or that no recipe has, is a path.
-    target : a predicate, "table.column", or "topic=Theory" for one class against the rest.
-    keep : predicates to keep although they came from the target or give it away.
-    folder : where a recipe's files are.
-    encoding : of text files, if not UTF-8.
-    as_of : when the labels were decided. Rows, nodes and relationships from then on are hidden.
-        "now" says that all of them came first.
-    decimal, day_first, columns, keys, write_recipe, force : for tables, as in `from_tables`.
-        For fact files, `columns` makes a type an "entity", a "category" or a "number".
+    source
+        A recipe's name, such as "cora"; the path of a recipe, of tables, of fact files, or of a GML
+        or GraphML file; a networkx graph; a py2neo subgraph; DataFrames by name; a Dataset. A name
+        with a slash, or that no recipe has, is a path.
+    target : str, optional
+        A predicate, "table.column", or "topic=Theory" for one class against the rest.
+    keep : list of str, optional
+        Predicates to keep although they came from the target or give it away.
+    name : str, optional
+        The dataset's name.
+    folder : path, optional
+        Where a recipe's files are.
+    as_of : str or date, optional
+        When the labels were decided. Rows, nodes and relationships from then on are hidden. "now"
+        says that all of them came first.
+    encoding : str, optional
+        The encoding of text files, if not UTF-8.
+    decimal, day_first, columns, keys, write_recipe, force
+        For tables, as in `from_tables`. For fact files, `columns` makes a type an "entity", a
+        "category" or a "number".
+
+    Returns
+    -------
+    Dataset
+        The facts, and the labels of the target.
+
+    Examples
+    --------
+    >>> gs.read("cora")
+    <Dataset cora: 2,708 entities, 54,645 facts, target topic>
     """
     how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
     return read_as_before(

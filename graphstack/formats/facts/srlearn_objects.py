@@ -30,10 +30,34 @@ def from_srlearn(
     name: str = "srlearn",
     kinds: Mapping[str, Kind] | None = None,
 ) -> Dataset:
-    """Read a training Database and, if given, a test Database and a Background.
+    """Make a Dataset from srlearn's objects.
 
-    The Background may come second. Without one, the modes are the training Database's. `kinds`
-    overrides, for some types, whether they are an "entity", a "category" or a "number".
+    Parameters
+    ----------
+    train : srlearn.Database
+        The training examples and facts.
+    test : srlearn.Database, optional
+        The test examples and facts. The Background may come here instead.
+    background : srlearn.Background, optional
+        Without one, the modes are the training Database's.
+    target : str, optional
+        The predicate to predict, if the examples have several.
+    name : str
+        The dataset's name.
+    kinds : dict, optional
+        For some types, whether they are an "entity", a "category" or a "number".
+
+    Returns
+    -------
+    Dataset
+        With a test Database, it has its own split.
+
+    Examples
+    --------
+    >>> from srlearn.datasets import load_toy_cancer
+    >>> data = gs.from_srlearn(*load_toy_cancer())
+    >>> data.target.name, data.worlds
+    ('cancer', ('train', 'test'))
     """
     if background is None and hasattr(test, "use_prolog_variables"):
         test, background = None, test
@@ -74,9 +98,30 @@ def _background(train: Any, background: Any) -> list[Source]:
 
 
 def to_srlearn(data: Dataset) -> tuple[Any, Any, Any]:
-    """srlearn's training Database, test Database and Background, with what `export` would write.
+    """Turn a Dataset into srlearn's objects, with what `export` would write.
 
-    `from_srlearn(*to_srlearn(data))` equals `data`.
+    Parameters
+    ----------
+    data : Dataset
+        A dataset that has a target.
+
+    Returns
+    -------
+    train, test : srlearn.Database
+        The examples and facts.
+    background : srlearn.Background
+        The modes.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> train, test, background = gs.to_srlearn(data)
+    >>> len(train.pos) + len(test.pos)
+    5
+    >>> gs.from_srlearn(train, test, background) == data
+    True
     """
     from srlearn import Background, Database
 

@@ -198,10 +198,26 @@ def to_networkx(data: Dataset) -> nx.MultiDiGraph:
     """The entities as nodes, each with its `node_type`, and the facts as attributes and edges.
 
     A node is its id; or (type, id) if two types share an id; or (world, type, id) if there are
-    several worlds. A fact about one entity is an attribute: True, a value, a tuple of values, or
-    a list of those where an entity has several. A fact about two is an edge with an `edge_type`,
-    and any `value`. Any other fact is a node, with an edge to each of its entities. Labels of
-    single entities are attributes; labels of pairs are left out, since an edge would be a fact.
+    several worlds. A fact about one entity is an attribute: True, a value, a tuple of values, or a
+    list of those where an entity has several. A fact about two is an edge with an `edge_type`, and
+    any `value`. Any other fact is a node, with an edge to each of its entities. Labels of single
+    entities are attributes; labels of pairs are left out, since an edge would be a fact.
+
+    Parameters
+    ----------
+    data : Dataset
+        The dataset to convert.
+
+    Returns
+    -------
+    networkx.MultiDiGraph
+        A new graph.
+
+    Examples
+    --------
+    >>> citations = gs.to_networkx(gs.read("cora"))
+    >>> citations.number_of_edges(), citations.nodes["35"]["topic"]
+    (5429, 'Genetic_Algorithms')
     """
     if not isinstance(data, Dataset):
         raise InputError(f"to_networkx takes a Dataset, not {type(data).__name__}. Call read.")

@@ -33,21 +33,45 @@ def from_tables(
 ) -> Dataset:
     """Make a Dataset from DataFrames, inferring keys, links and what each column holds.
 
-    `print(check(data))` shows what was inferred.
-
     Parameters
     ----------
-    tables : DataFrames by name. A named index counts as columns.
-    target : "table.column", or "table.column=class" for one class against the rest.
-    keep : columns to keep although they give the label away.
-    columns : roles that replace inferred ones, as in {"orders.buyer": "-> customers"}. The others
-        are "key", "category", "number", "date", "flag", "list", "words" and "ignore".
-    keys : a table's key, as in {"atoms": ["molecule", "number"]}.
-    recipe : a recipe file, such as `write_recipe` saves, or its content as a dict.
-    write_recipe, force : a file for what was inferred, and whether to replace one that exists.
-    as_of : when the labels were decided. Rows from then on are hidden, and dates become ages in
-        days. "now" says that all the rows came first.
-    decimal, day_first : how to read numbers and dates in text, where it does not show.
+    tables : dict of DataFrames
+        The tables by name. A named index counts as columns.
+    target : str, optional
+        "table.column", or "table.column=class" for one class against the rest.
+    keep : list of str, optional
+        Columns to keep although they give the label away.
+    name : str, optional
+        The dataset's name.
+    columns : dict, optional
+        Roles that replace inferred ones, as in {"orders.buyer": "-> customers"}. The others are
+        "key", "category", "number", "date", "flag", "list", "words" and "ignore".
+    keys : dict, optional
+        A table's key, as in {"atoms": ["molecule", "number"]}.
+    recipe : path or dict, optional
+        A recipe file, such as `write_recipe` saves, or its content.
+    as_of : str or date, optional
+        When the labels were decided. Rows from then on are hidden, and dates become ages in days.
+        "now" says that all the rows came first.
+    decimal, day_first : optional
+        How to read numbers and dates in text, where it does not show.
+    write_recipe : path, optional
+        A file for what was inferred.
+    force : bool
+        Replace that file if it exists.
+
+    Returns
+    -------
+    Dataset
+        `print(check(data))` shows what was inferred.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"id": [1, 2, 3], "ill": [True, False, None]})
+    >>> friends = pd.DataFrame({"person_id": [1, 1, 2], "friend_id": [2, 3, 3]})
+    >>> data = gs.from_tables({"people": people, "friends": friends}, target="people.ill")
+    >>> data.facts()
+    [('friends', '1', '2'), ('friends', '1', '3'), ('friends', '2', '3')]
     """
     if isinstance(recipe, str | Path):
         stated = load_recipe(Path(recipe))

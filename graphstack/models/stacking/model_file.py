@@ -74,12 +74,37 @@ class _Document(_Part):
 def load_model(
     path: str | PathLike[str], data: Any, *, graph: Any = None, kind: str | None = None, **how: Any
 ) -> Any:
-    """Read a model that `save` wrote, or one of BoostSRL's. It predicts from the facts in `data`.
+    """Read a model that `save` wrote, or one of BoostSRL's.
 
-    `data` is a Dataset with the predicates that the model tests, or a path, tables or a graph to
-    read as the training data was, with `as_of` and such options of `read`. A model with a
-    `.cypher` template of your own also needs a `graph` that holds `data`. `kind` is for
-    BoostSRL's models: "rdn", "regression", "mln" or "mln_clauses".
+    Parameters
+    ----------
+    path : path
+        The model's file, or BoostSRL's folder.
+    data : Dataset or source
+        The facts to predict from: a Dataset with the predicates that the model tests, or a path,
+        tables or a graph to read as the training data was.
+    graph : Graph, optional
+        A Neo4j that holds `data`. Only a model with a `.cypher` template of your own needs it.
+    kind : {"rdn", "regression", "mln", "mln_clauses"}, optional
+        The kind of one of BoostSRL's models.
+    **how
+        Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
+        `day_first` and `columns`.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
+
+    Examples
+    --------
+    >>> ill = [False, True] * 5 + [None, None]
+    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
+    >>> data = gs.from_tables({"people": people}, target="people.ill")
+    >>> model = gs.RDNBoostClassifier(data).fit(*data.examples())
+    >>> path = model.save("model.json")
+    >>> gs.load_model("model.json", data).predict(data.unlabelled()).tolist()
+    [False, True]
     """
     if is_jar_model(path):
         return load_jar_model(path, read_for_model(data, {}, **how), kind=kind)
