@@ -2,6 +2,9 @@
 
 A page's ```python blocks and the `$ graphstack ...` lines of its ```console blocks run from top to
 bottom, in an empty folder and on an empty database. Other blocks, such as ```sh, do not run.
+
+Output that a page shows is checked: that of `>>>` lines as doctest does, and a ```text block that
+follows `<!-- graphstack ... -->` must be a part of what that command prints.
 """
 
 import doctest
@@ -46,13 +49,17 @@ def anchors(page):
 
 
 def run_python(page, block, names):
-    if block.content.startswith(">>>"):
-        source = "".join(
-            each.source for each in doctest.DocTestParser().get_examples(block.content)
-        )
-    else:
-        source = block.content
-    exec(compile("\n" * (block.map[0] + 1) + source, page, "exec"), names)
+    line = block.map[0] + 1
+    if not block.content.startswith(">>>"):
+        exec(compile("\n" * line + block.content, page, "exec"), names)
+        return
+    test = doctest.DocTestParser().get_doctest(block.content, names, page.name, str(page), line)
+    report, flags = [], doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    outcome = doctest.DocTestRunner(optionflags=flags).run(
+        test, out=report.append, clear_globs=False
+    )
+    assert not outcome.failed, "".join(report)
+    names.update(test.globs)
 
 
 def run_command(line, cli):
@@ -63,8 +70,24 @@ def run_command(line, cli):
     assert outcome.status == 0, f"graphstack{line}\n{outcome.stderr}"
     if file:
         Path(file).write_text(outcome.stdout, "utf-8")
+    return outcome.stdout
 
 
+def run_page(page, cli):
+    names, found = {"__name__": "__main__"}, tokens(page)
+    for before, block in zip([None, *found], found, strict=False):
+        if block.info == "python":
+            run_python(page, block, names)
+        elif block.info == "console":
+            for line in command_lines(block.content, r"\$ "):
+                run_command(line, cli)
+        elif block.info == "text" and before:
+            for line in re.findall(r"^<!-- graphstack( .*) -->", before.content):
+                printed = run_command(line, cli)
+                assert block.content in printed, f"graphstack{line} now prints:\n{printed}"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "document",
     [page for page in PAGES if blocks(page, "python", "console")],
@@ -74,13 +97,19 @@ def test_the_examples_run(document, empty_graph, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr("webbrowser.open", lambda *_, **__: True)
-    names = {"__name__": "__main__"}
-    for block in blocks(document, "python", "console"):
-        if block.info == "python":
-            run_python(document, block, names)
-        else:
-            for line in command_lines(block.content, r"\$ "):
-                run_command(line, cli)
+    run_page(document, cli)
+
+
+@pytest.mark.parametrize(
+    "text", ["```python\n>>> 1 + 1\n{}\n```", "<!-- graphstack --help -->\n```text\n{}\n```"]
+)
+def test_an_outdated_output_is_found(text, cli, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(text.format(2 if ">>>" in text else "Examples:"))
+    run_page(page, cli)
+    page.write_text(text.format("three"))
+    with pytest.raises(AssertionError, match=r"Expected|now prints"):
+        run_page(page, cli)
 
 
 def unknown_words(line):

@@ -14,6 +14,8 @@ import graphstack as gs
 from graphstack.graph import owners
 from graphstack.graph.run_writing import RunWriter
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = ring(size=6), ring(size=8, step=3)
 COMMANDS = {
     "load": (None, ("load", NEW, {}), NEW),

@@ -12,6 +12,8 @@ from graphstack.data import DatasetBuilder, Predicate
 from graphstack.graph import connection
 from graphstack.server import settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def small_server(tmp_path_factory):

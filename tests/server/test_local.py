@@ -22,6 +22,8 @@ import graphstack as gs
 from graphstack import server
 from graphstack.server import process, settings
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "graphstack", "server"]
 
 

@@ -15,6 +15,8 @@ from graphstack.formats.facts.escapes import unescape
 from graphstack.logic.rules import Literal, literals, splits
 from graphstack.models.boosting.jars.process import JARS, jar_path, run_jar
 
+pytestmark = pytest.mark.slow
+
 ENGINES = ["srlearn", "srlboost"]
 RESERVED = """length first sort is all weight v or not if then true halt member diff equal sameAs
 different number atom list print call var and else implies recursive_t multiclass_t mode import
