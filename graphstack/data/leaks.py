@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from graphstack.data.origins import Origin, listed_rows
 from graphstack.data.rows import find_rows, row_keys, unique_rows
-from graphstack.data.schema import SPLITS, Rows, Table
+from graphstack.data.schema import SPLITS, Domain, Rows, Table
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
@@ -36,6 +36,8 @@ _MAX_PLACINGS = 24
 _MAX_CLASSES = 20  # the commonest
 _MAX_JOINED = 5_000_000
 _FEWEST_COPIED = 10
+_MOST_STRAYS, _STRAY_SHARE = 10, 0.06
+_MOST_STATES = 7  # a column with more values may name groups, and new groups bring new values
 _BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", "?", "-", "--"})
 _NOES = _BLANKS | {"no", "n", "false", "f", "0"}
 # Their authors chose these predicates for what they say of the label: only professors have a
@@ -45,6 +47,11 @@ HAND_WRITTEN = ("stated", "rule", "unknown")
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+
+def are_strays(unlabelled: int, labelled: int) -> bool:
+    """Whether so few blank labels may be slips, which say nothing of how a model will be used."""
+    return unlabelled <= max(_MOST_STRAYS, _STRAY_SHARE * labelled)
 
 
 def strong_predictors(data: "Dataset") -> dict[str, list[str]]:
@@ -74,7 +81,7 @@ def find_giveaways(
     for view in judge.views():
         if not found.keys() >= set(view.keys) and (reason := judge.reason(view)):
             found = dict.fromkeys(view.keys, reason) | found
-    return found
+    return judge.lacked_columns(found) | judge.late_rows | found
 
 
 class _View(NamedTuple):
@@ -90,6 +97,7 @@ class _View(NamedTuple):
     examples: Codes
     seen: Codes
     places: tuple[int, ...] = ()  # of the example's own entities in the predicate, if it has them
+    link: str = ""  # that leads to it, if it has not
 
 
 class _Judge:
@@ -103,6 +111,8 @@ class _Judge:
         self._rows, self._are_unlabelled = self._with_rows_to_predict(training)
         self._surprise = math.log(max(len(origins), 1) / _CHANCE)
         self._classes = self._values
+        self._columns: list[_View] = []  # the examples' own values
+        self.late_rows: dict[str, str] = {}  # links whose number tells that a late row is there
         if data.target.kind == "number":  # its commonest value, such as a claim of 0, or another
             numbers, counts = np.unique(self._values, return_counts=True)
             self._classes = (self._values == numbers[counts.argmax()]).astype(np.float64)
@@ -121,11 +131,16 @@ class _Judge:
     def reason(self, view: _View) -> str | None:
         filled, name = self._holders(view, _BLANKS), self._data.target.name
         origin = self._origins[view.keys[0]]
+        is_column = origin.kind not in HAND_WRITTEN and self._value_place(view) is not None
+        if is_column and view.places:
+            self._columns.append(view)
         if self._is_copy(view, filled, origin):
             return f"spells out the examples of {name}"
         lacked = self._is_lacked(filled)
         if (lacked and self._tells(view, filled)) or self._is_no_until_known(view):
             return f"gives {name} away, and the rows to be predicted lack it"
+        if is_column and (reason := self._late_values(view)):
+            return reason
         is_known_in_time = lacked is False and self._are_unlabelled
         if not is_known_in_time and self._may_be_slip(view, origin):
             filled = filled | self._stated_false(view, origin)
@@ -133,6 +148,107 @@ class _Judge:
                 values = "range" if self._data.target.kind == "number" else "class"
                 return f"is filled for one {values} of {name} alone"
         return None
+
+    def lacked_columns(self, found: Mapping[str, str]) -> dict[str, str]:
+        """The examples' other columns that are empty in every row to be predicted.
+
+        They cannot help those rows, and together may give the label away as the parts of a total
+        do. A few stray rows may just be incomplete, so then the columns must be seen to do that.
+        """
+        lacked, is_described = [], np.zeros(len(self._rows) - self._size, bool)
+        for view in self._columns if len(is_described) else ():
+            filled = self._holders(view, _BLANKS)
+            is_described |= filled[self._size :]
+            if view.keys[0] not in found and not filled[self._size :].any():
+                lacked += [view] * (self._luck(view, filled) < -self._surprise)
+        if not lacked or is_described.mean() < 0.5:  # or the rows are merely mentioned
+            return {}
+        reason = "is empty in every row to be predicted"
+        if are_strays(len(is_described), self._size):
+            lacked = [each for each in lacked if self._domain(each).kind == "number"]
+            lacked = lacked if len(lacked) > 1 and self._tell_together(lacked) else []
+        return {view.keys[0]: reason for view in lacked}
+
+    def _tell_together(self, views: list[_View]) -> bool:
+        columns = [np.ones(self._size)]
+        for view in views:
+            facts = view.slots >= 0
+            numbers = self._domain(view).numbers[view.table.rows[facts, self._value_place(view)]]
+            sums = np.bincount(view.slots[facts], numbers, view.seen.max() + 1)
+            columns.append(sums[view.seen[: self._size]])
+        terms = np.column_stack(columns)
+        outcomes = _outcomes(self._data, self._values, _LEAST_IF_LACKED, LEAST_CORRELATION)
+        return self._size >= 10 * len(views) and any(
+            _correlation(terms @ np.linalg.lstsq(terms, outcome, rcond=None)[0], outcome) >= least
+            for outcome, least in outcomes.values()
+        )
+
+    def _late_values(self, view: _View) -> str | None:
+        """Of a column that the rows to be predicted have, but never with the values that tell."""
+        for codes in self._unshared(view):
+            is_late = np.isin(view.table.rows[:, self._value_place(view)], codes)
+            late = view._replace(
+                table=Table(view.table.predicate, view.table.rows[is_late]),
+                slots=view.slots[is_late],
+            )
+            filled = self._holders(late, frozenset())
+            if self._tells(late, filled, LEAST_CORRELATION):
+                name = self._data.target.name
+                if view.link and self._are_extra_rows(view, filled):
+                    why = f"leads to more rows where {view.keys[0]} gives {name} away"
+                    self.late_rows[view.link] = why
+                return f"gives {name} away by values that no row to be predicted has"
+        return None
+
+    def _unshared(self, view: _View) -> Iterator[Codes]:
+        """Sets of values that the rows to be predicted lack, and not by chance."""
+        domain, codes = self._domain(view), view.table.rows[:, self._value_place(view)]
+        known, theirs = (
+            np.unique(codes[np.isin(view.slots, view.seen[side])])
+            for side in (view.examples < self._size, view.examples >= self._size)
+        )
+        unshared, new = np.setdiff1d(known, theirs), np.setdiff1d(theirs, known)
+        is_groups = len(known) > _MOST_STATES and len(new) > 1
+        # Numbers that vary are measurements. One number throughout stands for "not yet".
+        if not len(theirs) or is_groups or (domain.kind == "number" and len(theirs) > 1):
+            return
+        count = len(known) + len(new)
+
+        def is_lacked(chosen: Codes, choices: float) -> bool:
+            holds = np.isin(view.seen, view.slots[np.isin(codes, chosen)])
+            filled = np.bincount(view.examples[holds], minlength=len(self._rows)) > 0
+            if len(theirs) == 1 and chosen is unshared:  # the first row had to have some value
+                choices = min(choices, -math.log(1 - filled.mean()) if not filled.all() else 0)
+            return self._luck(view, filled) + choices < math.log(_CHANCE)
+
+        if len(unshared) and is_lacked(unshared, _log_choices(count, len(theirs))):
+            yield unshared
+        commonest = np.argsort(-np.bincount(codes)[unshared], kind="stable")[:_MOST_STATES]
+        for code in unshared[commonest] if len(unshared) > 1 or len(theirs) > 1 else ():
+            if is_lacked(np.array([code]), math.log(count)):
+                yield np.array([code])
+
+    def _luck(self, view: _View, filled: Mask) -> float:
+        """The log of the chance that none of the examples that hold it is one to be predicted."""
+        # Examples that share one parent row are one piece of evidence.
+        theirs = view.examples >= self._size
+        count = min(len(pd.unique(each[theirs])) for each in (view.examples, view.seen))
+        others = max(int((~filled).sum()), count)
+        return _log_choices(others, count) - _log_choices(len(filled), count)
+
+    def _are_extra_rows(self, view: _View, filled: Mask) -> bool:
+        """Whether those that hold a late value have a row more for it, which a count would show."""
+        counts = np.bincount(view.examples, minlength=len(filled))[: self._size]
+        held = filled[: self._size]
+        return not held.all() and bool(counts[held].mean() - counts[~held].mean() > 0.5)
+
+    def _value_place(self, view: _View) -> int | None:
+        """Where the predicate has its value or, if it has a weight too, its category."""
+        kinds = [self._data.domains[name].kind for name in view.table.predicate.types]
+        return next((kinds.index(k) + 1 for k in ("category", "number") if k in kinds), None)
+
+    def _domain(self, view: _View) -> Domain:
+        return self._data.domains[_type(view.table, self._value_place(view) or 0)]
 
     def _with_rows_to_predict(self, training: Rows) -> tuple[Rows, bool]:
         """The unlabelled rows, else the test rows. Also says whether they are the former."""
@@ -168,7 +284,8 @@ class _Judge:
             for place, name in enumerate(table.predicate.types, start=1):
                 if name == type_name:
                     slots, places = self._slots(table.rows, place, name), () if link else (place,)
-                    yield _View((table.predicate.key,), table, slots, examples, seen, places)
+                    way = link.predicate.key if link else ""
+                    yield _View((table.predicate.key,), table, slots, examples, seen, places, way)
 
     def _joined_view(self, keys: tuple[str, ...], table: Table, places: tuple[int, ...]) -> _View:
         every = np.arange(len(self._rows))
@@ -279,7 +396,7 @@ class _Judge:
         held = yes[: self._size].astype(np.float64)
         return any(abs(_correlation(held, each)) >= least for each, least in outcomes.values())
 
-    def _tells(self, view: _View, filled: Mask) -> bool:
+    def _tells(self, view: _View, filled: Mask, least: float = _LEAST_IF_LACKED) -> bool:
         if self._is_of_one_class(view, filled[: self._size], 0.95):
             return True
         training = view.examples < self._size
@@ -289,7 +406,7 @@ class _Judge:
             facts = facts.drop_duplicates("slot")
         joined = seen.merge(facts, on="slot")
         found = np.arange(self._size), joined["example"].to_numpy(), view.table.rows[joined["fact"]]
-        outcomes = _outcomes(self._data, self._values, _LEAST_IF_LACKED, LEAST_CORRELATION)
+        outcomes = _outcomes(self._data, self._values, least, LEAST_CORRELATION)
         return any(_gives_away(self._data, view.table, *found, *each) for each in outcomes.values())
 
     def _is_of_one_class(self, view: _View, filled: Mask, purity: float) -> bool:
@@ -304,7 +421,8 @@ class _Judge:
                 members = filled
         hits, size = int((filled & members).sum()), int(members.sum())
         # Much is true only of the commonest class, such as of pairs that are not linked.
-        if hits < purity * filled.sum() or (2 * size > self._size and 2 * hits < size):
+        is_common = size > (0.5 if purity == 1 else 0.75) * self._size
+        if hits < purity * filled.sum() or (is_common and 2 * hits < size):
             return False
         # Examples that share one parent row are one piece of evidence.
         seen = np.unique(view.seen[view.examples < self._size])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from graphstack.data.dataset import Dataset
+from graphstack.data.leaks import are_strays
 from graphstack.data.profiles import Indexes, Trait, traits
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import Rows
@@ -37,7 +38,7 @@ class Use(NamedTuple):
 def use_of(data: Dataset, rows: Rows, y: NDArray[Any]) -> Use:
     """Compare `rows` with the unlabelled examples, or else with the other labelled ones.
 
-    Where there are no unlabelled ones, the labels `y` may show that rows are not independent.
+    Where no more than a few are unlabelled, the labels `y` may show that rows are not independent.
     """
     labels = data.labels
     unlabelled = labels.unlabelled
@@ -48,7 +49,8 @@ def use_of(data: Dataset, rows: Rows, y: NDArray[Any]) -> Use:
         others = others[np.isin(others[:, 0], rows[:, 0])]
         if len(others) and (use := _compared(data, rows, others)).reason:
             return use
-    return Use() if len(unlabelled) or data.has_split else _from_labels(data, rows, y)
+    is_shown = data.has_split or not are_strays(len(unlabelled), len(labels.rows))
+    return Use() if is_shown else _from_labels(data, rows, y)
 
 
 def times_of(trait: Trait) -> Times:

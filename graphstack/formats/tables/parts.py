@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphstack.data.origins import split_name
+from graphstack.errors import listing
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import names
 from graphstack.formats.tables.plan import split_column
@@ -42,11 +43,17 @@ def _are_parts(train: Sheet, other: Sheet, label: str, sheets: Mapping[str, Shee
     stem, part = split_name(other.name)
     if part in (None, "train") or stem != split_name(train.name)[0]:
         return False
+    # A part may lack what is known only with the label, and have a column or two of its own.
+    shared = other.columns.keys() & train.columns.keys()
+    if 2 * len(shared) <= len(other.columns):
+        return False
     # Ids that start again would make one entity of two, unless they are another table's.
-    return {*other.columns, label} == {*train.columns} and not any(
-        column.is_unique and train.columns[name].is_unique and _overlap(column, train.columns[name])
-        for name, column in other.columns.items()
-        if (names.is_id(name) or names.is_row_number(name)) and not _is_link(name, sheets)
+    return not any(
+        name not in shared
+        or (other.columns[name].is_unique and _overlap(column, other.columns[name]))
+        for name, column in train.columns.items()
+        if column.is_unique and name != label and not _is_link(name, sheets)
+        if names.is_id(name) or names.is_row_number(name)
     )
 
 
@@ -66,6 +73,8 @@ def _joined(train: Sheet, test: Sheet, *, is_test: bool) -> Sheet:
     note = f"The last {len(test):,} rows of {train.name} are those of {test.name}."
     if not is_test:
         note = f"{train.name} also holds the {len(test):,} rows of {test.name}, to train on."
+    if own := [name for name in test.columns if name not in train.columns]:
+        note += f" Only {test.name} has {listing(own)}, which is left out."
     above = np.zeros(len(train), bool) if train.is_test is None else train.is_test
     return replace(
         train,
