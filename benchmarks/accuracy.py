@@ -34,7 +34,7 @@ def score_split(name, number, templates, seed):
     """The accuracy of each level that was tried, then of the one that was kept."""
     data = read(name)
     split = make_splits(data, test_size=TEST_SIZE, repeats=SPLITS, seed=seed)[number]
-    found = evaluate(data, split, Settings(templates=templates, seed=seed))
+    found = evaluate(data, split, Settings.of(templates=templates, seed=seed))
     tried = [each["accuracy"] for each in found.levels + found.candidates]
     tried += [np.nan] * (3 - len(tried))
     return [*tried, found.levels[-1]["accuracy"]], found.model.templates_

@@ -40,11 +40,11 @@ def main():
     options = parser.parse_args()
     data = gs.read(options.dataset)
     splits = make_splits(data, repeats=options.repeats)
-    measure(MODELS["Gibbs sampling"], Settings(trees=1), data, splits[0])  # compiles the kernels
+    measure(MODELS["Gibbs sampling"], Settings.of(trees=1), data, splits[0])  # compiles the kernels
     print("| Model | Accuracy | Seconds to learn | Seconds to predict |\n|---|---:|---:|---:|")
     for name, make in MODELS.items():
         runs = np.array([
-            measure(make, Settings(trees=options.trees, seed=seed), data, split)
+            measure(make, Settings.of(trees=options.trees, seed=seed), data, split)
             for seed, split in enumerate(splits)
         ])  # fmt: skip
         accuracy, learning, predicting = runs.mean(axis=0)

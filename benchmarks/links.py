@@ -19,7 +19,7 @@ def scores(data: gs.Dataset, trees: int | None, repeats: int) -> pd.DataFrame:
     """Every level that was tried on each split, and whether it is the one that predicts."""
     rows = []
     for seed, split in enumerate(make_splits(data, repeats=repeats)):
-        found = evaluate(data, split, Settings(trees=trees, seed=seed))
+        found = evaluate(data, split, Settings.of(trees=trees, seed=seed))
         tried = (*found.levels, *found.candidates)
         rows += [{**each, "chosen": each is found.levels[-1]} for each in tried]
     return pd.DataFrame(rows)

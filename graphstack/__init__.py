@@ -23,10 +23,11 @@ if TYPE_CHECKING:
     from graphstack.models.boosting.classifier import RDNBoostClassifier
     from graphstack.models.boosting.mln import MLNBoostClassifier
     from graphstack.models.boosting.regressor import RDNBoostRegressor
+    from graphstack.models.files import load_model
     from graphstack.models.networks.network import RelationalDependencyNetwork
     from graphstack.models.stacking.classifier import StackedClassifier
-    from graphstack.models.stacking.model_file import load_model
     from graphstack.models.stacking.regressor import StackedRegressor
+    from graphstack.runs.pipeline import run
     from graphstack.runs.run import Run
 
 # An install puts cypher/ and loaders/ inside the package. In a checkout, which Python prefers to
@@ -53,9 +54,10 @@ _HOMES = {
     "export": "formats.export",
     "from_srlearn": "formats.facts.srlearn_objects",
     "from_tables": "formats.tables",
-    "load_model": "models.stacking.model_file",
+    "load_model": "models.files",
     "predict": "explanations.predict",
     "read": "formats.source",
+    "run": "runs.pipeline",
     "rules": "explanations.rules",
     "to_networkx": "formats.graphs.networkx_graph",
     "to_srlearn": "formats.facts.srlearn_objects",
@@ -85,6 +87,7 @@ __all__ = [
     "predict",
     "read",
     "rules",
+    "run",
     "to_networkx",
     "to_srlearn",
 ]

@@ -1,12 +1,17 @@
-"""The model interface."""
+"""The model interface: all that runs, explanations, reports and model files know of a model.
+
+A model is one or more levels. Each level has an estimator whose rules are an `Ensemble`, and may
+hear the predictions of a level below it.
+"""
 
 import typing
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError
@@ -141,3 +146,103 @@ class Fitted(NamedTuple):
 
     kept: list[Said]
     rejected: tuple[Level, ...] = ()
+    known: Known | None = None  # the training labels, which a rejected level may hear
+
+
+class Lesson(NamedTuple):
+    """What a run teaches: the labelled examples at `members`, and other targets `jointly`.
+
+    With `hold_out`, every level gives those examples out-of-fold outputs.
+    """
+
+    members: NDArray[np.intp]
+    groups: Any = None
+    folds: int | None = None
+    jointly: Sequence[str] = ()
+    hold_out: bool = False
+
+
+class StandIn(NamedTuple):
+    """A model whose rules are read in the place of another's, and what the example lacks."""
+
+    model: "Model"
+    lacks: str = ""
+
+
+Ability = typing.Literal["stack", "sample", "cypher", "together"]
+
+
+class Model(BaseEstimator):
+    """`abilities` says what a model can do besides scoring, so that the rest is refused early.
+
+    - `stack`: it can be a level that votes and hears votes.
+    - `sample`: it can be a conditional model of a dependency network.
+    - `cypher`: it can be written as Cypher.
+    - `together`: only the examples that are predicted together vote for each other.
+    """
+
+    abilities: ClassVar[frozenset[Ability]] = frozenset()
+    graph: Any = None  # a Neo4j that holds the dataset, for templates that only it can run
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.abilities
+
+    @property
+    def own_data(self) -> Dataset:
+        """The facts that the model predicts from by default, with its target."""
+        raise NotImplementedError
+
+    @property
+    def own_templates(self) -> list[Any]:
+        """The templates by which its examples hear of others."""
+        return self.levels()[-1].templates
+
+    def levels(self) -> tuple[Level, ...]:
+        raise NotImplementedError
+
+    def adopt(self, data: Dataset) -> Dataset:
+        """Other facts, as the rules expect them. Refused if they do not fit."""
+        raise NotImplementedError
+
+    def trace(self, rows: Rows, data: Dataset, level: int | None = None) -> list[Trace]:
+        """Every step of scoring these rows, with the last level or with `level`."""
+        raise NotImplementedError
+
+    def level_data(self, level: int) -> Dataset:
+        """The model's facts, with all that a level's rules test."""
+        return self.own_data
+
+    def stand_in(self, data: Dataset | None = None, rows: Rows | None = None) -> StandIn | None:
+        """For a model whose score is no sum of rules, one whose score comes near it."""
+        return None
+
+    def voting_script(self, *about: Any, own_graph: bool) -> Any:
+        """What writes the Cypher of a level that hears votes."""
+        raise NotImplementedError
+
+    def to_document(self) -> dict[str, Any]:
+        """All of the model as JSON, with the name of its kind under "estimator"."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any], data: Dataset) -> Self:
+        raise NotImplementedError
+
+
+class Learner(Model):
+    """The outermost model of a run. Any other is run as a stack of one level."""
+
+    def check(self, lesson: Lesson) -> None:
+        """Refuse now what `learn` would refuse."""
+        raise NotImplementedError
+
+    def learn(self, lesson: Lesson) -> Fitted:
+        raise NotImplementedError
+
+    def said(self, rows: Rows, fitted: Fitted | None = None) -> list[Said]:
+        """What each level hears and says of `rows`; with `fitted`, its rejected levels too."""
+        raise NotImplementedError
+
+    def relearned(self, lesson: Lesson) -> Self:
+        """A model with the same levels and templates, learned from other examples."""
+        raise NotImplementedError

@@ -9,7 +9,7 @@ from stack_data import friendships, halves, stack, town
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
 from graphstack.logic.rules import Ensemble, Leaf, Split
-from graphstack.models.boosting.model_file import from_ensemble
+from graphstack.models.boosting.jars.loading import from_ensemble
 
 SCRIPT, MARKUP, MATHS, FORMULA = "<script>alert(1)</script>", "[red]", "$x$", "=1+1"
 QUOTES = "a`b'c\"d\\u0060; //|"

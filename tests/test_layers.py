@@ -13,18 +13,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = [
-    {"errors"},
-    {"data", "files", "markup"},
-    {"readers", "exporters", "learn", "server"},
-    {"graph"},
-    {"stack"},
-    {"evaluate"},
-    {"report"},
-    {"api"},
-    {"cli", "__main__"},
-]
-RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
+# A package imports only those before it.
+LAYERS = """errors files markup data logic model engine formats server graph templates translate
+explanations models runs experiments report api cli __main__""".split()  # noqa: SIM905
+RANK = {name: rank for rank, name in enumerate(LAYERS)}
 # pydantic is not among them, since typer imports it.
 HEAVY = {"dask", "jinja2", "matplotlib", "neo4j", "networkx", "numba", "numpy", "pandas"}
 HEAVY |= {"pyarrow", "rattler", "requests", "scipy", "sklearn", "srlearn"}
@@ -33,45 +25,54 @@ FILES = [
 ]
 
 
-def imports(node, deferred=False):
-    """Each imported name, and whether it is imported only on a call. Type hints do not count."""
+def imports(node, is_hint=False):
+    """Each imported name, inside functions too, and whether only type hints use it."""
     if isinstance(node, ast.Import):
-        yield from ((alias.name, deferred) for alias in node.names)
+        yield from ((alias.name, is_hint) for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         assert node.level == 0, "Imports are absolute"
-        yield from ((f"{node.module}.{alias.name}", deferred) for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from imports(child, deferred or isinstance(node, ast.FunctionDef))
+        yield from ((f"{node.module}.{alias.name}", is_hint) for alias in node.names)
+    is_hint |= isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    for child in ast.iter_child_nodes(node):
+        yield from imports(child, is_hint)
 
 
 @pytest.fixture(scope="module")
 def imported():
-    """(file, its package, an imported name in parts, whether that is deferred)."""
+    """(file, its package, an imported name in parts, whether only type hints use it)."""
     return [
-        (file.as_posix(), file.parts[0].removesuffix(".py"), name.split("."), deferred)
+        (file.as_posix(), file.parts[0].removesuffix(".py"), name.split("."), is_hint)
         for path in FILES
         for file in [path.relative_to(ROOT / "graphstack")]
-        for name, deferred in imports(ast.parse(path.read_bytes()))
+        for name, is_hint in imports(ast.parse(path.read_bytes()))
     ]
 
 
 def test_imports_run_one_way(imported):
-    # The one way up: a method such as `model.rules()` or `_repr_html_` calls on `report`.
     upward = [
         (file, ".".join(name))
-        for file, package, name, deferred in imported
-        if name[0] == "graphstack"
-        and RANK.get(".".join(name[1:2]), RANK["api"]) > RANK[package]
-        and not (deferred and name[1:2] == ["report"])
+        for file, package, name, _ in imported
+        if name[0] == "graphstack" and RANK.get(".".join(name[1:2]), RANK["api"]) > RANK[package]
     ]
     assert upward == []
 
 
+def test_a_family_of_models_reaches_another_only_through_the_interface(imported):
+    families = {each.parent.name for each in (ROOT / "graphstack/models").glob("*/__init__.py")}
+    crossing = [
+        (file, ".".join(name))
+        for file, package, name, _ in imported
+        if package == "models" and (own := file.split("/")[1]) in families
+        if name[:2] == ["graphstack", "models"] and name[2] in families - {own}
+    ]
+    assert len(families) > 2
+    assert crossing == []
+
+
 def test_no_modules_import_each_other_in_a_circle(imported):
     needs = defaultdict(set)
-    for file, _, name, deferred in imported:
-        if name[0] == "graphstack" and not deferred:
+    for file, _, name, is_hint in imported:
+        if name[0] == "graphstack" and not is_hint:
             needs[file] |= {f"{'/'.join(parts)}.py" for parts in (name[1:], name[1:-1])}
     order = list(TopologicalSorter(needs).static_order())  # raises CycleError, naming the circle
     assert order.index("errors.py") < order.index("cli/output.py")

@@ -68,7 +68,7 @@ def commands() -> dict[str, Any]:
     """Every command and group as typer parses it, by its whole name: "graphstack server stop"."""
     found = dict(_walk("graphstack", typer.main.get_command(app)))
     for command in found.values():
-        hints = get_type_hints(inspect.unwrap(command.callback)) if command.callback else {}
+        hints = get_type_hints(command.callback.__wrapped__) if command.callback else {}
         for each in command.params:
             each.metavar = each.metavar or _placeholder(each, hints[each.name])
             if each.param_type_name == "argument":

@@ -9,7 +9,17 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.options import Exclude, Group, Latest, SplitKind, Target, TestSize, option
+from graphstack.cli.options import (
+    Exclude,
+    Group,
+    Latest,
+    SplitKind,
+    Target,
+    TestSize,
+    learner_options,
+    option,
+    with_options,
+)
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
 from graphstack.errors import InputError, unknown
 from graphstack.server.folders import home_folder
@@ -55,6 +65,7 @@ def diagnose(
         print_text(found)
 
 
+@with_options(learner_options)
 def experiment(
     dataset: _Dataset,
     target: Target = None,
@@ -78,11 +89,6 @@ def experiment(
         bool, option("--gibbs", help="Add a dependency network, inferred by Gibbs sampling.")
     ] = False,
     engine: Annotated[str, Option(help="native, srlearn or srlboost.")] = "native",
-    max_depth: Annotated[int | None, option(help="Tests on a path. Default: as in run.")] = None,
-    node_size: Annotated[int | None, option(help="Literals in a test. Default: as in run.")] = None,
-    negative_ratio: Annotated[
-        float | None, option(help="Negatives drawn for each positive. Default: all.")
-    ] = None,
     exclude: Exclude = None,
     repeats: Annotated[
         int | None, option(help="How many splits. Default: 5, each group, or the source's own.")
@@ -109,6 +115,7 @@ def experiment(
     force: ForceFlag = False,
     format: Annotated[str, Option(help="What to print: markdown, csv or latex.")] = "markdown",
     as_json: JsonFlag = False,
+    **parameters: Any,
 ) -> None:
     """Compare settings on the same splits, and test which beat the unstacked model.
 
@@ -121,6 +128,7 @@ def experiment(
       graphstack experiment cora --template adjacent --template adjacent+depth:2 -K 1,2
     """
     options = {k: v for k, v in locals().items() if k not in ("dataset", "format", "as_json")}
+    options |= options.pop("parameters")
     if format.lower() not in _FORMATS:
         raise unknown("format", format, _FORMATS)
     for name in ("trees", "iterations", "folds"):

@@ -1,8 +1,16 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Signature, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+
+from graphstack.errors import InputError
+
+Command = Callable[..., None]
 
 
 def option(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -27,3 +35,67 @@ SplitKind = Annotated[
     str, Option(help="auto holds out later examples or other groups if the use does; or random.")
 ]
 WithIds = Annotated[bool, Option("--with-ids", help="Let the file name examples by their ids.")]
+
+
+def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
+    """Give a command the options in `group`'s signature. It gets what `group` makes of them."""
+    added = signature(group).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def wrapper(**given: Any) -> None:
+            made = group(**{name: given.pop(name) for name in added})
+            command(**given, **made)
+
+        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        parameters = [*own[:-1], *added.values(), own[-1]]  # --json stays last
+        wrapper.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+        return wrapper
+
+    return decorate
+
+
+def learner_options(
+    max_depth: Annotated[
+        int | None, option(help="Tests on a path. Default: 4; 3 from five classes.")
+    ] = None,
+    node_size: Annotated[int | None, option(help="Literals in a test. Default: 2.")] = None,
+    learning_rate: Annotated[
+        float | None, option(help="The share of each step to take. Default: by --trees.")
+    ] = None,
+    loss: Annotated[
+        str | None, option(help="For a numeric target: squared_error or huber.")
+    ] = None,
+    negative_ratio: Annotated[
+        float | None, option(help="Negatives drawn for each positive. Default: all.")
+    ] = None,
+    cost_false_negative: Annotated[
+        float | None, option(help="A margin, in log-odds, demanded of positives.")
+    ] = None,
+    cost_false_positive: Annotated[
+        float | None, option(help="A margin, in log-odds, demanded of negatives.")
+    ] = None,
+    advice: Annotated[
+        list[str] | None,
+        option(help="A Prolog rule, or a file of them; may repeat.", metavar="RULE"),
+    ] = None,
+    advice_weight: Annotated[
+        float | None, option(help="The advice's share of the loss, 0 to 1. Default: 0.5.")
+    ] = None,
+) -> dict[str, Any]:
+    """The parameters of the estimators that have an option on the command line."""
+    return {**locals(), "advice": [_rules(each) for each in advice] if advice else None}
+
+
+def _rules(advice: str) -> str:
+    """A rule has a head with arguments; anything else names a file of rules."""
+    if "(" in advice and ":-" in advice:
+        return advice
+    try:
+        return Path(advice).read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The advice {advice!r} is neither a rule nor a UTF-8 file that can be read. "
+            "Write a rule as `head(X) :- body(X).`, or give the path of a file of rules."
+        ) from error

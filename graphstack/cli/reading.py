@@ -1,6 +1,7 @@
 """The options that settle a doubt about how data is to be read."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -29,6 +30,21 @@ Columns = Annotated[
         help="Correct what is inferred of a column or a property. Repeatable.",
     ),
 ]
+
+
+def reading_options(
+    name: Annotated[Text, Option(help="The dataset's name; by default the source's.")] = None,
+    folder: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="Where a recipe's files are.")
+    ] = None,
+    as_of: AsOf = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    columns: Columns = None,
+) -> dict[str, Any]:
+    """The options of `load` that `run` has too."""
+    return {**locals(), "columns": column_roles(columns)}
 
 
 def column_roles(columns: Texts) -> dict[str, str] | None:

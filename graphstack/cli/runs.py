@@ -1,14 +1,32 @@
 """`graphstack run` and `graphstack runs`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.options import Exclude, Group, Latest, SplitKind, Target, TestSize, option
-from graphstack.cli.output import JsonFlag, print_json, print_note, print_table, print_text
-from graphstack.errors import InputError
+from graphstack.cli.options import (
+    Exclude,
+    Group,
+    Latest,
+    SplitKind,
+    Target,
+    TestSize,
+    learner_options,
+    option,
+    with_options,
+)
+from graphstack.cli.output import (
+    ForceFlag,
+    JsonFlag,
+    print_json,
+    print_note,
+    print_table,
+    print_text,
+)
+from graphstack.cli.reading import reading_options
 
 if TYPE_CHECKING:
     from graphstack.runs.run import Run
@@ -24,8 +42,10 @@ _HEADINGS = {
 }
 
 
+@with_options(learner_options)
+@with_options(reading_options)
 def run(
-    dataset: Annotated[str, Argument(help="A stored dataset, or a recipe's name.")],
+    dataset: Annotated[str, Argument(help="A stored dataset, a recipe's name, or a path.")],
     target: Target = None,
     templates: Annotated[
         list[str] | None,
@@ -73,56 +93,38 @@ def run(
         bool, option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
     ] = False,
     learner: Annotated[str, Option(help="rdn, mln or mln-clauses.")] = "rdn",
-    max_depth: Annotated[
-        int | None, option(help="Tests on a path. Default: 4; 3 from five classes.")
-    ] = None,
-    node_size: Annotated[int | None, option(help="Literals in a test. Default: 2.")] = None,
-    learning_rate: Annotated[
-        float | None, option(help="The share of each step to take. Default: by --trees.")
-    ] = None,
-    loss: Annotated[
-        str | None, option(help="For a numeric target: squared_error or huber.")
-    ] = None,
-    negative_ratio: Annotated[
-        float | None, option(help="Negatives drawn for each positive. Default: all.")
-    ] = None,
-    cost_false_negative: Annotated[
-        float | None, option(help="A margin, in log-odds, demanded of positives.")
-    ] = None,
-    cost_false_positive: Annotated[
-        float | None, option(help="A margin, in log-odds, demanded of negatives.")
-    ] = None,
-    advice: Annotated[
-        list[str] | None,
-        option(help="A Prolog rule, or a file of them; may repeat.", metavar="RULE"),
-    ] = None,
-    advice_weight: Annotated[
-        float | None, option(help="The advice's share of the loss, 0 to 1. Default: 0.5.")
-    ] = None,
     n_jobs: Annotated[
         int | None,
         option("--jobs", help="Folds to learn at once. Default: one a core; 1 with a jar."),
     ] = None,
+    store: Annotated[
+        bool, Option(help="Write the dataset and the run to Neo4j; --no-store needs no server.")
+    ] = True,
+    out: Annotated[Path | None, option(help="Save the model here.", metavar="FILE")] = None,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
+    **shared: Any,
 ) -> None:
     """Split, learn, stack, score each level, and write it all to the graph.
 
-    A recipe's dataset is loaded first if need be. Templates, and whether to stack at all, are
+    A recipe or a path is loaded first if need be. Templates, and whether to stack at all, are
     chosen from the training examples unless you give them.
 
     Examples:
       graphstack run cora
+      graphstack run shop/ --target customers.churned --no-store --out churn.json
       graphstack run cora --target topic=Theory --template adjacent --template depth:2 -K 1
       graphstack run uwcse --paper --engine srlearn --template hlfl -K 2 -J 3 --trees 10
     """
-    options = {name: value for name, value in locals().items() if name != "as_json"}
-    options["advice"] = [_rules(each) for each in advice] if advice else None
-    with gs.connect() as graph:
-        made = graph.run(**options)
+    options = {k: v for k, v in locals().items() if k not in ("as_json", "store", "shared")}
+    with gs.connect() if store else nullcontext(gs) as runner:
+        made = runner.run(**options, **shared)
     if as_json:
         print_json(made.to_dict())
     else:
         _show(made)
+        if store:
+            print_note(f"\nNext: graphstack rules {made.id}, or graphstack browse {made.id}")
 
 
 def runs(
@@ -143,19 +145,6 @@ def runs(
         print_table(list(table.columns), table.itertuples(index=False))
     else:
         print_text("There are no runs yet. Make one with: graphstack run cora")
-
-
-def _rules(advice: str) -> str:
-    """A rule has a head with arguments; anything else names a file of rules."""
-    if "(" in advice and ":-" in advice:
-        return advice
-    try:
-        return Path(advice).read_text(encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The advice {advice!r} is neither a rule nor a UTF-8 file that can be read. "
-            "Write a rule as `head(X) :- body(X).`, or give the path of a file of rules."
-        ) from error
 
 
 def _show(made: "Run") -> None:
@@ -181,8 +170,7 @@ def _show(made: "Run") -> None:
     print_text()
     print_table(["level", "learns from", *(_HEADINGS.get(name, name) for name in measures)], rows)
     if made.settings["refit"]:
-        print_text("\nThe stored model was then learned again from all labels.")
-    print_note(f"\nNext: graphstack rules {made.id}, or graphstack browse {made.id}")
+        print_text("\nThe model was then learned again from all labels.")
 
 
 def _learns_from(level: dict[str, Any], paper: bool) -> str:

@@ -29,6 +29,7 @@ from graphstack.files import check_folder
 from graphstack.formats.source import read
 from graphstack.runs.settings import Settings
 from graphstack.templates import Voters
+from graphstack.templates.fitness import check_fits
 
 log = logging.getLogger("graphstack")
 
@@ -47,9 +48,6 @@ def experiment(
     paper: bool = False,
     gibbs: bool = False,
     engine: str = "native",
-    max_depth: int | None = None,
-    node_size: int | None = None,
-    negative_ratio: float | None = None,
     exclude: Iterable[str] = (),
     repeats: int | None = None,
     test_size: float | None = None,
@@ -64,6 +62,7 @@ def experiment(
     out: str | PathLike[str] | None = None,
     force: bool = False,
     graph: Any = None,
+    **parameters: Any,
 ) -> Experiment:
     """Score every combination of settings on the same splits. Nothing is stored in Neo4j.
 
@@ -119,10 +118,7 @@ def experiment(
         raise InputError("--gibbs samples from the native engine's trees. Drop it, or --engine.")
     if out is not None:
         check_folder(out, FILES, FOLDER, force=force)
-    learner: dict[str, Any] = {"max_depth": max_depth, "node_size": node_size}
-    options = Settings(
-        paper=paper, engine=engine, negative_ratio=negative_ratio, seed=seed, **learner
-    )
+    options = Settings.of(paper=paper, engine=engine, seed=seed, **parameters)
     grid = make_grid(templates, trees, iterations, folds, paper=paper, gibbs=gibbs)
     whole = read(data, target=target)
     holding = {"test_size": test_size, "group": group, "latest": latest, "split": split}
@@ -214,7 +210,7 @@ def _read_voters(data: Dataset, grid: Sequence[Setting], graph: Any) -> dict[Any
     """Run users' own templates once, here, so that workers need no Neo4j."""
     templates = {each for setting in grid for each in setting.templates}
     for template in templates:
-        template.check(data)
+        check_fits(template, data)
     own = {each for each in templates if each.needs_graph}
     for template in own:
         Voters(template, data, graph=graph)

@@ -23,7 +23,7 @@ from graphstack.models.stacking.choice import best_templates
 from graphstack.models.stacking.soft import Views
 from graphstack.models.training import Training
 from graphstack.templates import Template, Voters, suggest
-from graphstack.templates.fitness import can_vote, relation_keys
+from graphstack.templates.fitness import can_vote, check_fits, relation_keys
 from graphstack.templates.links import links_of
 
 log = logging.getLogger("graphstack")
@@ -59,7 +59,7 @@ def diagnose_training(
     data, truth = training.data, training.truth
     tried = list(templates) or _candidates(data)
     for template in tried:
-        template.check(data)
+        check_fits(template, data)
     views = Views(training, fold, graph)
     outputs = views.first_outputs(estimator)
     own = views.own(outputs)

@@ -32,7 +32,7 @@ class _Remembering:
         key = self._key(X, y, sample_weight)
         if key not in self._fits:
             super().fit(X, y, sample_weight)  # type: ignore[misc]
-            self._fits[key] = {k: v for k, v in vars(self).items() if k.endswith("_")}
+            self._fits[key] = {k: v for k, v in vars(self).items() if k.endswith(("_", "_taught"))}
         vars(self).update(self._fits[key])
         return self
 
@@ -63,7 +63,9 @@ class SharingSettings(Settings):
 
     def base(self, data: Dataset) -> Any:
         usual = super().base(data)
-        kind = _Regressor if isinstance(usual, RDNBoostRegressor) else _Classifier
+        kind = {RDNBoostRegressor: _Regressor, RDNBoostClassifier: _Classifier}.get(type(usual))
+        if kind is None:
+            return usual
         estimator = kind(**usual.get_params(deep=False))
         estimator._plain, estimator._fits = data, self.fits
         return estimator

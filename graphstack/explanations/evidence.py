@@ -10,7 +10,7 @@ from graphstack.engine.prover import solutions
 from graphstack.explanations.explanation import Fact, Vote, Voter
 from graphstack.logic.rules import Aggregate, Conjunction, Literal, literals, quantities
 from graphstack.model import Stage
-from graphstack.models.stacking.chain import who_voted
+from graphstack.templates import Voters
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.meanings import Meaning
 from graphstack.translate.names import shown
@@ -60,7 +60,11 @@ class Witness:
         place = find_rows(row[None], stage.rows)[0]
         if stacked.template is None or stage.poll is None or place < 0:
             return None
-        places, weights = who_voted(self.subject.model, stage, stacked.template, row)
+        assert stage.poll is not None
+        graph = self.subject.model.graph
+        places, weights = Voters(
+            stacked.template, stage.plain, voters=stage.poll.rows, graph=graph
+        ).of(row)
         ballots = stage.poll.ballots[places]
         order = np.lexsort((-ballots[:, stacked.column], -weights))
         places, weights, ballots = places[order], weights[order], ballots[order]

@@ -13,7 +13,6 @@ from graphstack.data.targets import retarget
 from graphstack.data.text import as_text
 from graphstack.errors import InputError, listing
 from graphstack.formats.source import read_for_model
-from graphstack.models.stacking.chain import matched_levels
 from graphstack.translate.names import shown
 from graphstack.translate.subject import Subject
 
@@ -34,9 +33,7 @@ def fitting(subject: Subject, data: Dataset | None) -> Dataset:
     own = subject.data
     if data is None or data is own:
         return own
-    if subject.is_network:
-        return subject.model._datasets(data)[0]
-    return with_target(matched_levels(subject.levels, data), own.target_name, own.target)
+    return with_target(subject.model.adopt(data), own.target_name, own.target)
 
 
 def with_target(data: Dataset, name: str | None, target: Target) -> Dataset:

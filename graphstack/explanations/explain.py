@@ -96,12 +96,6 @@ def explain(
     """
     subject = Subject.of(model)
     data = new_data(subject, data, **how)
-    if subject.is_network:
-        options = {"world": world, "outcome": outcome, "level": level, "top": top}
-        found = subject.model.explain(example, data=data, **options)
-        return with_link(
-            replace(found, uses_labels=not found.lacks), subject, fitting(subject, data)
-        )
     if top < 1:
         raise InputError(f"top must be 1 or more, not {top}.")
     data = fitting(subject, data)
@@ -110,6 +104,10 @@ def explain(
     rows = locate(data, example if isinstance(example, pd.DataFrame) else [example], world)
     if len(rows) != 1:
         raise InputError(f"explain takes one example, not {len(rows):,}. Call it for each.")
+    if stand_in := subject.model.stand_in(data, rows):
+        found = explain(stand_in.model, data._frame(rows), outcome=outcome, level=level, top=top)
+        found = replace(found, lacks=stand_in.lacks, uses_labels=not stand_in.lacks)
+        return with_link(found, subject, data)
     (trace,) = subject.trace(_with_voters(subject, data, rows, among), data, level)
     chosen = _outcome(subject, trace.outputs[0], outcome)
     explanation = None
@@ -125,7 +123,7 @@ def explain(
 
 
 def _with_voters(subject: Subject, data: Dataset, rows: Rows, among: Any) -> Rows:
-    if getattr(subject.model, "variant", None) != "paper" or len(subject.levels) == 1:
+    if not subject.model.can("together"):
         return rows
     voters, run = everyone(data), subject.run
     if among is not None:
@@ -274,11 +272,8 @@ def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple
     """The words beside the first and the last line of the sum."""
     if explanation.probability is None:
         return "to start with", f"predicted {outcome.name}"
-    moved = " as the costs move it" * bool(
-        estimator.cost_false_negative or estimator.cost_false_positive
-    ) or " as the class weights move it" * bool(estimator.class_weight)
     rate = percent(explanation.base_rate)
-    start = f"to start with: the base rate of {outcome.name}{moved}, {rate}"
+    start = f"to start with: the base rate of {outcome.name}{estimator._base_note()}, {rate}"
     result = f"a probability of {chance(explanation.probability)}"
     if estimator.ensemble_.link == "logistic":
         return start, f"log-odds of {outcome.name}: {result}"

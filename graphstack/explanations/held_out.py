@@ -12,7 +12,7 @@ def learned_from(subject: Subject) -> Rows | None:
     """Rows of the model's own dataset. A model file does not record them."""
     run = subject.run
     if run is None:
-        return getattr(subject.levels[0].estimator, "_taught", None)
+        return subject.levels[0].estimator._taught
     roles = ["out_of_fold", *["test"] * run.settings["refit"]]
     return run._rows[np.isin(run._roles, roles)]
 

@@ -146,6 +146,20 @@ def _mark_taught(
     return roles
 
 
+def prediction_columns(
+    subject: Subject, outputs: np.ndarray, *, each_class: bool
+) -> dict[str, Any]:
+    """The `value` and `probability` of each example, and perhaps that of each class."""
+    classes = subject.classes
+    if not classes:
+        return {"value": outputs[:, 0]}
+    return {
+        "value": np.asarray(subject.model.classes_)[outputs.argmax(axis=1)],
+        "probability": outputs[:, subject.positive] if len(classes) == 2 else outputs.max(axis=1),
+        **{f"probability_{name}": outputs[:, i] for i, name in enumerate(classes) if each_class},
+    }
+
+
 def _table(
     subject: Subject,
     examples: pd.DataFrame,
@@ -153,14 +167,7 @@ def _table(
     levels: np.ndarray,
     roles: np.ndarray | None,
 ) -> pd.DataFrame:
-    classes = subject.classes
-    columns: dict[str, Any] = {"value": outputs[:, 0]}
-    if classes:
-        columns["value"] = np.asarray(subject.model.classes_)[outputs.argmax(axis=1)]
-        two = len(classes) == 2
-        columns["probability"] = outputs[:, subject.positive] if two else outputs.max(axis=1)
-    if classes and not subject.is_yes_or_no:
-        columns |= {f"probability_{label}": outputs[:, i] for i, label in enumerate(classes)}
+    columns = prediction_columns(subject, outputs, each_class=not subject.is_yes_or_no)
     columns["level"] = levels
     if roles is not None:
         columns["role"] = roles

@@ -13,7 +13,6 @@ from graphstack.explanations.held_out import unseen_labels
 from graphstack.explanations.ranking import Merged, Sample, distinct, measured, merge, ranked
 from graphstack.explanations.rule_list import Rule, Rules
 from graphstack.model import Level
-from graphstack.models.stacking.chain import level_data
 from graphstack.translate import trees
 from graphstack.translate.alchemy import alchemy_evidence, alchemy_network
 from graphstack.translate.intervals import percent, short_number
@@ -95,8 +94,8 @@ def rules(
     ['smokes']
     """
     subject = Subject.of(model)
-    if subject.is_network:
-        return subject.model.rules(format=format, top=top, all_rules=all_rules, level=level)
+    if stand_in := subject.model.stand_in():
+        subject = Subject.of(stand_in.model)
     if top is not None and (top < 1 or all_rules):
         raise InputError("top must be 1 or more, and cannot be given together with all rules.")
     chain = subject.chain(level)
@@ -172,7 +171,7 @@ def _rules_of(
     They are chosen without the `unseen` examples, on which they are then measured.
     """
     ensemble = level.estimator.ensemble_
-    data = level_data(subject.model, level.index) if level.predicates else subject.data
+    data = subject.model.level_data(level.index)
     wording = wording_of(level, data)
     for outcome in subject.outcomes:
         scored = subject.classes[1] if ensemble.link == "logistic" else outcome.label

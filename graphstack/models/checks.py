@@ -1,13 +1,14 @@
 """Checks of what is given to an estimator."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from graphstack.data import Dataset
-from graphstack.errors import InputError
+from graphstack.data import Dataset, Rows
+from graphstack.errors import InputError, listing
 
 
 def checked_dataset(data: object) -> Dataset:
@@ -28,12 +29,15 @@ def check_number(
         raise InputError(f"{name} must be a number {start} {most:g}, not {value!r}.")
 
 
+MAX_AMOUNT = 1e100  # gains are sums of squares
 MAX_CLASSES = 1000
 
 
 def class_codes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if labels.dtype == object and not isinstance(labels[0], str):
         labels = np.array(labels.tolist())
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise InputError("y holds an infinite number, which is no class. Leave out those rows.")
     if labels.dtype.kind == "f" and (labels != np.round(labels)).any():
         raise InputError("y holds numbers, not classes. Use RDNBoostRegressor to predict a number.")
     try:
@@ -46,3 +50,39 @@ def class_codes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
             "ones, or use RDNBoostRegressor if they are amounts."
         )
     return classes, codes
+
+
+def refuse_one_class(present: NDArray[Any]) -> None:
+    if len(present) < 2:
+        raise InputError(
+            f"The training examples have only one class ({listing(present)}), so there is "
+            "nothing to tell apart. Give examples of at least two, with weights above zero."
+        )
+
+
+def checked_amounts(labels: NDArray[Any]) -> NDArray[np.float64]:
+    try:
+        amounts = labels.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"y must hold numbers: {error}. Use RDNBoostClassifier or StackedClassifier to "
+            "predict a class."
+        ) from error
+    if np.abs(amounts).max() > MAX_AMOUNT:
+        raise InputError(f"y has a value beyond ±{MAX_AMOUNT:g}. Remove or rescale it.")
+    return amounts
+
+
+def check_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise InputError(f"n_jobs must be a count, or -1 for all cores, not {n_jobs!r}.")
+
+
+def distinct_examples(
+    rows: Rows, y: NDArray[Any], weights: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Where each weighty example first stands, and its weights' sum: a repeat is a weight."""
+    table = pd.DataFrame(rows).assign(y=y)[weights > 0]
+    number = table.groupby(list(table), sort=False).ngroup().to_numpy()
+    first = np.unique(number, return_index=True)[1]
+    return table.index.to_numpy()[first], np.bincount(number, weights[weights > 0]).astype(float)

@@ -54,6 +54,7 @@ def make_folds(
     seed: Any = 0,
     *,
     by_class: bool = True,
+    X: Any = None,
 ) -> Indexes:
     """The fold of each example, from a number of folds or a scikit-learn splitter.
 
@@ -69,7 +70,7 @@ def make_folds(
             return (np.argsort(order) % int(folds))[sets]
         given = _dealt(int(folds), np.asarray(groups), y if by_class else np.zeros(len(y)), seed)
     else:
-        given = _from_splitter(folds, y, groups)
+        given = _from_splitter(folds, rows if X is None else X, y, groups)
     numbers, fold = np.unique(given[first][sets], return_inverse=True)
     if len(numbers) < 2:
         raise InputError("folds= puts all examples in one fold. Give two or more folds.")
@@ -139,9 +140,9 @@ def check_fold_count(
     )
 
 
-def _from_splitter(folds: Any, y: NDArray[Any], groups: Any) -> Indexes:
+def _from_splitter(folds: Any, X: Any, y: NDArray[Any], groups: Any) -> Indexes:
     try:
-        parts = [test for _, test in check_cv(folds).split(np.zeros(len(y)), y, groups)]
+        parts = [test for _, test in check_cv(folds).split(X, y, groups)]
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The folds could not be made: {error} Give folds= a number or a splitter that "

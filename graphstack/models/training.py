@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 
 from graphstack.data import Dataset, Rows
 from graphstack.model import Known, Outputs
+from graphstack.models.checks import distinct_examples
 from graphstack.models.folds import Indexes, default_folds, make_folds
 from graphstack.models.levels import outputs_of
 
@@ -29,6 +30,7 @@ class Training:
     weights: NDArray[np.float64] | None = None
     groups: Any = None
     threads: int = 1
+    X: Any = None  # as it was given, for a splitter
 
     @cached_property
     def truth(self) -> Outputs:
@@ -43,7 +45,17 @@ class Training:
         target = self.data.target
         if folds is None:
             return default_folds(self.rows, target, self.y, self.groups, seed, by_class=by_class)
-        return make_folds(folds, self.rows, target, self.y, self.groups, seed, by_class=by_class)
+        return make_folds(
+            folds, self.rows, target, self.y, self.groups, seed, by_class=by_class, X=self.X
+        )
+
+    def distinct(self) -> "Training":
+        """With repeats as weights, so that the two give the same folds."""
+        given = np.ones(len(self.y)) if self.weights is None else self.weights
+        first, weights = distinct_examples(self.rows, self.y, given)
+        if len(first) == len(self.y):
+            return self
+        return replace(self.part(np.isin(np.arange(len(self.y)), first)), weights=weights)
 
     def part(self, members: NDArray[np.bool_]) -> "Training":
         """Some of the examples, with all the classes."""

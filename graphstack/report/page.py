@@ -152,7 +152,9 @@ def _diagnosis(run: Run) -> tuple[Any, str]:
 
 
 def _diagnosis_trees(run: Run) -> int:
-    return min(DIAGNOSIS_TREES, int(run.model.estimator.n_estimators))
+    return min(
+        DIAGNOSIS_TREES, int(run.model.estimator.get_params().get("n_estimators", DIAGNOSIS_TREES))
+    )
 
 
 def _lead(run: Run, tested: int) -> str:
@@ -194,8 +196,12 @@ def _tiles(run: Run, training: int, tested: int) -> list[tuple[str, str, str]]:
 
 
 def _settings(run: Run) -> dict[str, str]:
-    plain = run.model.estimator
-    settings = {**run.settings, "trees": plain.n_estimators, "max_depth": plain.max_depth}
+    plain = run.model.estimator.get_params()
+    settings = {
+        **run.settings,
+        "trees": plain.get("n_estimators"),
+        "max_depth": plain.get("max_depth"),
+    }
     given = {
         name.replace("_", " ").capitalize(): _setting(value)
         for name, value in settings.items()

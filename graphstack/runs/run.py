@@ -12,25 +12,20 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
+from graphstack.explanations.predict import prediction_columns
 from graphstack.markup.html import fragment, render
 from graphstack.model import Level, Outputs, level_of
 from graphstack.models.levels import with_predicates
-from graphstack.models.stacking.stacker import Stacker
-from graphstack.runs.evaluation import Model
-from graphstack.runs.joint import only_level
 from graphstack.runs.scores import scores_html
+from graphstack.translate.subject import Subject
 
 TRAINING, TEST, UNLABELLED = "out_of_fold", "test", "unlabelled"
 _OWN_COLUMNS = ("role", "label", "value", "probability")
 
 
-def own_data(model: Model) -> Dataset:
-    return model.data if isinstance(model, Stacker) else model._own_data
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """What `Graph.run` made and stored. `Graph.get_run` gives it again.
+    """What `run` made. If it was stored, `Graph.get_run` gives it again.
 
     Attributes
     ----------
@@ -45,7 +40,7 @@ class Run:
 
     id: str
     dataset: str
-    model: Model
+    model: Any
     settings: dict[str, Any]
     split: str
     seconds: float
@@ -59,7 +54,7 @@ class Run:
 
     @property
     def data(self) -> Dataset:
-        return own_data(self.model)
+        return self.model.own_data
 
     @property
     def target(self) -> str:
@@ -84,19 +79,13 @@ class Run:
         a column `probability_<class>` follows for each.
         """
         outputs = self._outputs[self._level(level).index]
-        classes = getattr(self.model, "classes_", None)
-        places = self._label_places()
-        labels = np.append(self.data.examples()[1].astype(object), [None])[places]
-        columns: dict[str, Any] = {"role": self._roles}
-        if classes is None:
-            columns |= {"label": labels.astype(np.float64), "value": outputs[:, 0]}
-        else:
-            columns |= {"label": labels, "value": classes[outputs.argmax(axis=1)]}
-            names = classes.tolist()
-            columns["probability"] = (
-                outputs[:, names.index(self.positive)] if len(names) == 2 else outputs.max(axis=1)
-            )
-            columns |= {f"probability_{name}": outputs[:, i] for i, name in enumerate(names)}
+        subject = Subject.of(self)
+        labels = np.append(self.data.examples()[1].astype(object), [None])[self._label_places()]
+        columns = {
+            "role": self._roles,
+            "label": labels if subject.classes else labels.astype(np.float64),
+            **prediction_columns(subject, outputs, each_class=True),
+        }
         ids = self.data._frame(self._rows).rename(columns={c: f"{c}_id" for c in _OWN_COLUMNS})
         return pd.concat([ids, pd.DataFrame(columns)], axis=1)
 
@@ -140,10 +129,7 @@ class Run:
         return fragment(render("runs/run.html", found=self, scores=scores))
 
     def _level(self, index: int | None) -> Level:
-        model = self.model
-        return level_of(
-            model.levels_ if isinstance(model, Stacker) else (only_level(model),), index
-        )
+        return level_of(self.model.levels(), index)
 
     def _table(self, levels: list[dict[str, Any]]) -> pd.DataFrame:
         table = pd.DataFrame(levels, columns=list(self._levels[0]))

@@ -1,22 +1,22 @@
 """The options of a run, and the model that they stand for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from inspect import signature
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
 
 from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
 
 from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
-from graphstack.models.boosting.classifier import JARS, RDNBoostClassifier
-from graphstack.models.boosting.mln import MLNBoostClassifier
-from graphstack.models.boosting.regressor import RDNBoostRegressor
+from graphstack.models.boosting.classifier import JARS
+from graphstack.models.kinds import KINDS, learners
 from graphstack.models.networks.network import RelationalDependencyNetwork
 from graphstack.models.stacking.classifier import StackedClassifier
 from graphstack.models.stacking.regressor import StackedRegressor
-from graphstack.models.stacking.stacker import Stacker
 from graphstack.models.training import positive_class
 from graphstack.templates import Template
 from graphstack.templates.template import parsed_templates
@@ -26,13 +26,15 @@ PAPER_TREES = 10
 # Each class has a tree in each round, so many classes need fewer rounds and smaller trees.
 MANY_CLASSES, FOR_MANY_CLASSES = 5, {"n_estimators": 30, "max_depth": 3}
 MAX_SEED = 2**32 - 1
-LEARNERS = ("rdn", "mln", "mln-clauses")
-_FOR_CLASSES = ("cost_false_negative", "cost_false_positive", "advice", "advice_weight")
+_COSTS = ("cost_false_negative", "cost_false_positive")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """As the options of `Graph.run`. None leaves an option to its default, or to the data."""
+    """As the options of `run`. None leaves one to its default, or to the data.
+
+    `parameters` are those of the learner's estimator, which alone declares and checks them.
+    """
 
     templates: Sequence[str | PathLike[str] | Template] | str | None = None
     iterations: int | None = None
@@ -41,24 +43,22 @@ class Settings:
     paper: bool = False
     engine: str = "native"
     learner: str = "rdn"
-    max_depth: int | None = None
-    node_size: int | None = None
-    learning_rate: float | None = None
-    loss: str | None = None
-    negative_ratio: float | None = None
-    cost_false_negative: float | None = None
-    cost_false_positive: float | None = None
-    advice: str | Sequence[str] | None = None
-    advice_weight: float | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
     use_labels: bool = True
     gibbs: bool = False
     jointly: Sequence[str] = ()
     seed: int = 0
     n_jobs: int | None = None
 
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Any option that is not a setting is a parameter of the estimator."""
+        own = {each.name: options.pop(each.name) for each in fields(cls) if each.name in options}
+        return cls(**own, parameters={k: v for k, v in options.items() if v is not None})
+
     def __post_init__(self) -> None:
-        if self.learner not in LEARNERS:
-            raise unknown("learner", str(self.learner), LEARNERS)
+        if self.learner not in learners():
+            raise unknown("learner", str(self.learner), learners())
         if self.engine not in ("native", *JARS):
             raise unknown("engine", str(self.engine), ["native", *JARS])
         if not (isinstance(self.seed, Integral) and 0 <= self.seed <= MAX_SEED):
@@ -71,7 +71,7 @@ class Settings:
             raise InputError(f"-J (folds=) must be a whole number from 2 up, not {self.folds!r}.")
         if self.learner != "rdn" and self.engine != "native":
             raise InputError(f"--learner {self.learner} needs the native engine. Drop --engine.")
-        if self.advice_weight is not None and not self.advice:
+        if "advice_weight" in self.parameters and not self.parameters.get("advice"):
             raise InputError("--advice-weight has nothing to weigh. Give --advice, or drop it.")
 
     def facing(self, y: NDArray[Any]) -> Self:
@@ -81,61 +81,50 @@ class Settings:
         """
         if (positive := positive_class(y)) is None or positive == y.max():
             return self
-        return replace(
-            self,
-            cost_false_negative=self.cost_false_positive,
-            cost_false_positive=self.cost_false_negative,
-        )
+        swap = dict(zip(_COSTS, reversed(_COSTS), strict=True))
+        return replace(self, parameters={swap.get(k, k): v for k, v in self.parameters.items()})
 
     def base(self, data: Dataset) -> Any:
         """Level 0, not yet fitted."""
-        usual = PAPER_TREES if self.paper or self.engine != "native" else TREES
-        options: dict[str, Any] = {"n_estimators": usual, "random_state": self.seed}
-        if len(data.target.classes) >= MANY_CLASSES:
-            options |= FOR_MANY_CLASSES
-        if self.trees:
-            options["n_estimators"] = self.trees
-        options |= self._given("max_depth", "node_size", "learning_rate")
-        if data.target.kind == "number":
-            self._check_regression(data)
-            return RDNBoostRegressor(data, **options, **self._given("loss"))
-        if self.loss is not None:
-            raise InputError(f"--loss is for numbers, and {data.target.name} is a class. Drop it.")
-        options |= self._given("negative_ratio", *_FOR_CLASSES)
-        if self.learner == "rdn":
-            return RDNBoostClassifier(data, engine=self.engine, **options)
-        form = "trees" if self.learner == "mln" else "clauses"
-        return MLNBoostClassifier(data, form=form, **options)
-
-    def model(self, data: Dataset, graph: Any = None) -> Stacker:
-        """The whole stack, not yet fitted."""
-        options = {
-            "templates": parsed_templates(self.templates),
-            "iterations": self.iterations,
-            "folds": self.folds,
-            "use_labels": self.use_labels,
-            "graph": graph,
-            "random_state": self.seed,
-            "n_jobs": self.n_jobs,
-        }
-        if data.target.kind == "number":
-            return StackedRegressor(self.base(data), **options)
-        variant = "paper" if self.paper else "default"
-        return StackedClassifier(self.base(data), variant=variant, **options)
-
-    def network(self, data: Dataset, graph: Any = None) -> RelationalDependencyNetwork:
-        """What `gibbs` puts in the place of the stack, not yet fitted."""
-        if data.target.kind == "number":
-            raise InputError(
-                f"--gibbs samples classes, and {data.target.name} is a number. Drop it."
-            )
-        return RelationalDependencyNetwork(
-            self.base(data),
-            templates=parsed_templates(self.templates),
-            graph=graph,
-            random_state=self.seed,
-            n_jobs=self.n_jobs,
+        is_number, name = data.target.kind == "number", data.target.name
+        kinds = [each for each in KINDS.values() if self.learner in each.learners]
+        fitting = [each for each in kinds if issubclass(each.load(), ClassifierMixin) != is_number]
+        is_for = "classes" if is_number else "numbers"
+        mismatch = (
+            f"is for {is_for}, and {name} is a {'number' if is_number else 'class'}. Drop it."
         )
+        if not fitting or (is_number and (self.paper or self.gibbs)):
+            flag = f"learner {self.learner}" if not fitting else "paper" if self.paper else "gibbs"
+            raise InputError(f"--{flag} {mismatch}")
+        kind = fitting[0].load()
+        given = {**self.parameters, **({"n_estimators": self.trees} if self.trees else {})}
+        given |= {"engine": self.engine} if self.engine != "native" else {}
+        accepted = signature(kind).parameters.keys() - {"data"}
+        for option in sorted(given.keys() - accepted):
+            flag = {"n_estimators": "trees", "engine": f"engine {self.engine}"}.get(option, option)
+            if any(option in signature(each.load()).parameters for each in kinds):
+                raise InputError(f"--{flag.replace('_', '-')} {mismatch}")
+            raise unknown(f"option of the learner {self.learner}", flag, sorted(accepted))
+        rounds = PAPER_TREES if self.paper or self.engine != "native" else TREES
+        usual: dict[str, Any] = {"n_estimators": rounds, "random_state": self.seed}
+        if len(data.target.classes) >= MANY_CLASSES:
+            usual |= FOR_MANY_CLASSES
+        usual = {option: value for option, value in usual.items() if option in accepted}
+        return kind(data, **{**usual, **fitting[0].learners[self.learner], **given})
+
+    def model(self, data: Dataset, graph: Any = None) -> Any:
+        """The whole stack, or with `gibbs` the network, not yet fitted."""
+        base, templates = self.base(data), parsed_templates(self.templates)
+        options = {"templates": templates, "graph": graph, "random_state": self.seed}
+        options["n_jobs"] = self.n_jobs
+        if self.gibbs:
+            return RelationalDependencyNetwork(base, **options)
+        is_alone = self.iterations is None and not (templates or "stack" in base.abilities)
+        options["iterations"] = 0 if is_alone and not self.paper else self.iterations
+        options |= {"folds": self.folds, "use_labels": self.use_labels}
+        if data.target.kind == "number":
+            return StackedRegressor(base, **options)
+        return StackedClassifier(base, variant="paper" if self.paper else "default", **options)
 
     def check_sampling(self) -> None:
         """Refuse what `gibbs` would ignore."""
@@ -148,7 +137,7 @@ class Settings:
                 "--gibbs does not stack: it samples from native RDN-Boost models, given the "
                 f"training labels. Drop {refused[0]}."
             )
-        if self.jointly and (self.cost_false_negative or self.cost_false_positive):
+        if self.jointly and any(map(self.parameters.get, _COSTS)):
             raise InputError(
                 "Costs are about one target's positive class, and --jointly learns several "
                 "targets. Drop the costs, or use --gibbs alone."
@@ -156,22 +145,10 @@ class Settings:
 
     def to_json(self) -> dict[str, Any]:
         found = {each.name: getattr(self, each.name) for each in fields(self)}
+        found |= found.pop("parameters")
         found = {
             name: getattr(value, "tolist", lambda v=value: v)() for name, value in found.items()
         }
         templates = parsed_templates(self.templates)
         names = [each.name for each in templates] if templates else None
         return {**found, "templates": names, "jointly": list(self.jointly)}
-
-    def _given(self, *names: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-
-    def _check_regression(self, data: Dataset) -> None:
-        refused = [name.replace("_", "-") for name in self._given("negative_ratio", *_FOR_CLASSES)]
-        refused += ["paper"] * self.paper
-        refused += [f"learner {self.learner}"] * (self.learner != "rdn")
-        refused += [f"engine {self.engine}"] * (self.engine != "native")
-        if refused:
-            raise InputError(
-                f"--{refused[0]} is for classes, and {data.target.name} is a number. Drop it."
-            )

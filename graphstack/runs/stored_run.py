@@ -1,9 +1,11 @@
-"""Between an evaluation, the records that the graph keeps of it, and a Run."""
+"""Between an evaluation, a Run, and the records that the graph keeps of one."""
 
 import json
+import secrets
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,23 +21,29 @@ from graphstack.graph.reading import read_dataset
 from graphstack.graph.run_records import LevelRecord, PollRecord, PredicateRecord, StoredRun
 from graphstack.graph.run_writing import RunWriter
 from graphstack.model import Outputs, Said
-from graphstack.models.networks import model_file as network_file
-from graphstack.models.stacking import model_file
-from graphstack.models.stacking.stacker import Stacker
-from graphstack.runs.evaluation import Evaluation, Model, refitted, said_by
-from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run, own_data
+from graphstack.models.kinds import from_document
+from graphstack.runs.evaluation import Evaluation, refitted
+from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run
 from graphstack.runs.settings import Settings
+from graphstack.translate.subject import Subject
 
 
-def store_run(
-    connection: Connection,
-    writer: RunWriter,
+class Finished(NamedTuple):
+    """A run, and what only the graph keeps of it."""
+
+    run: Run
+    records: list[LevelRecord]
+    templates: list[dict[str, str]]
+
+
+def finished(
     evaluation: Evaluation,
     split: Split,
     settings: Settings,
     others: Mapping[str, Any],
-) -> Run:
-    """Predict the unlabelled examples too, after a refit if `others` asks, and write it all."""
+    started: float,
+) -> Finished:
+    """Predict the unlabelled examples too, after a refit if `others` asks."""
     model, data = evaluation.model, evaluation.model.data
     if others["refit"]:
         model = refitted(model, split, settings)
@@ -45,43 +53,57 @@ def store_run(
     roles = np.repeat(np.array([TRAINING, TEST, UNLABELLED], object), list(map(len, parts)))
     order = np.argsort(row_keys(rows), kind="stable")
     rows, roles = rows[order], roles[order]
-    said = zip(evaluation.training, evaluation.test, said_by(model, parts[2]), strict=True)
+    said = zip(evaluation.training, evaluation.test, model.said(parts[2]), strict=True)
     records = [
         _record(each, order, rows, roles, scores, known)
         for each, scores in zip(said, evaluation.levels, strict=True)
     ]
-    classes = [] if known is None else known.tolist()
-    details = {
-        "split": split.name,
-        "positive": evaluation.positive,
-        "candidates": evaluation.candidates,
-        "templates": [each.to_json() for each in evaluation.test[-1].level.templates],
-    }
-    writer.finish(
-        data,
-        records,
-        model=json.dumps(_document(model)),
-        settings={**settings.to_json(), **others},
-        details=details,
-        classes=classes,
-        positive=classes.index(evaluation.positive) if len(classes) == 2 else 1,
-    )
     outputs = [
         each.predicted[:, None] if each.probabilities is None else each.probabilities
         for each in records
     ]
-    values = [each.values for each in records].__getitem__
-    return _run(runs.find_run(connection, writer.id), model, rows, roles, outputs, values)
+    run = Run(
+        f"run-{secrets.token_hex(4)}",
+        data.name,
+        model,
+        json.loads(json.dumps({**settings.to_json(), **others}, default=str)),
+        split.name,
+        round(time.monotonic() - started, 3),
+        evaluation.positive,
+        evaluation.levels,
+        evaluation.candidates,
+        rows,
+        roles,
+        outputs,
+        lambda level: np.asarray(records[level].values),
+    )
+    return Finished(run, records, [each.to_json() for each in evaluation.test[-1].level.templates])
+
+
+def store_run(connection: Connection, writer: RunWriter, made: Finished) -> Run:
+    run, classes = made.run, Subject.of(made.run).classes
+    details = {"split": run.split, "positive": run.positive, "candidates": run._candidates}
+    writer.finish(
+        run.model.data,
+        made.records,
+        model=json.dumps(run.model.to_document()),
+        settings=run.settings,
+        details={**details, "templates": made.templates},
+        classes=classes,
+        positive=classes.index(run.positive) if len(classes) == 2 else 1,
+    )
+    stored = runs.find_run(connection, writer.id)
+    return _run(stored, run.model, run._rows, run._roles, run._outputs, run._values)
 
 
 def fetch_run(connection: Connection, stored: StoredRun, graph: Any) -> Run:
     """The run as it was made. `graph` serves a model whose templates only Neo4j can run."""
     data = read_dataset(connection, layout_of_load(connection, stored.load))
-    model = model_file.from_document(json.loads(runs.read_model(connection, stored)), data)
-    if any(template.needs_graph for template in model._templates):
+    model = from_document(json.loads(runs.read_model(connection, stored)), data)
+    if any(template.needs_graph for template in model.own_templates):
         model.graph = graph
     frames = [runs.read_predictions(connection, stored, each.index) for each in stored.levels]
-    data = own_data(model)
+    data = model.own_data
     rows = _rows(frames[0], stored, data)
     order = np.argsort(row_keys(rows), kind="stable")
     roles = frames[0]["role"].to_numpy(object)[order]
@@ -90,15 +112,9 @@ def fetch_run(connection: Connection, stored: StoredRun, graph: Any) -> Run:
     return _run(stored, model, rows[order], roles, outputs, values)
 
 
-def _document(model: Model) -> dict[str, Any]:
-    if isinstance(model, Stacker):
-        return model_file.to_document(model)
-    return network_file.to_document(model)
-
-
 def _run(
     stored: StoredRun,
-    model: Model,
+    model: Any,
     rows: Rows,
     roles: NDArray[np.object_],
     outputs: Sequence[Outputs],

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import unquote
 
-from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from graphstack.data import Dataset
+    pass
 
 Kind = Literal[
     "adjacent", "depth", "hlfl", "diffusion", "chain", "metapath", "similar", "shared", "user"
@@ -153,12 +152,6 @@ class Template:
         """The paper's rule, from the weight of the positive voters and the weight of all."""
         lead = 2 * positive - total
         return lead >= -TIE if self.kind == "hlfl" else lead > TIE
-
-    def check(self, data: "Dataset") -> None:
-        """Refuse a template that names what `data` lacks, or that cannot serve its target."""
-        from graphstack.templates.fitness import check_fits
-
-        check_fits(self, data)
 
 
 def _escape(name: str) -> str:

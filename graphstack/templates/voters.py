@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import unique_rows
 from graphstack.errors import InputError
+from graphstack.templates.fitness import check_fits
 from graphstack.templates.template import Template
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Voters:
         *,
         graph: Any = None,
     ) -> None:
-        template.check(data)
+        check_fits(template, data)
         self.template = template
         self.voters = everyone(data) if voters is None else voters
         self.receivers = self.voters if receivers is None else receivers

@@ -17,7 +17,6 @@ from graphstack.errors import InputError
 from graphstack.logic.conditions import Condition, conditions_of
 from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Ensemble, Literal, paths
 from graphstack.model import Level
-from graphstack.models.stacking.chain import level_data
 from graphstack.templates.voters import everyone
 from graphstack.translate.names import argument_types, shown, variable_types
 from graphstack.translate.prolog import decimal
@@ -34,7 +33,7 @@ def alchemy_evidence(subject: Subject, levels: list[Level], top: int | None) -> 
     """The true atoms of one world: the test world, if there is one, or else the first."""
     level = levels[-1]
     network = _network(subject, level, top)
-    data = level_data(subject.model, level.index) if level.predicates else subject.data
+    data = subject.model.level_data(level.index)
     world = data.worlds.index("test") if "test" in data.worlds else 0
     return "".join(f"{atom}\n" for atom in network.evidence(data, world))
 

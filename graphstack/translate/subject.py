@@ -1,24 +1,19 @@
 """One view of whatever is being read: a plain model, a stacked one, or a run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.rows import find_rows
 from graphstack.errors import InputError, unknown
 from graphstack.logic.rules import Ensemble, paths
-from graphstack.model import Level, Poll, Stage, Trace, chain_to
-from graphstack.models.folds import twins
-from graphstack.models.stacking.chain import trace
+from graphstack.model import Level, Model, Trace, chain_to
 from graphstack.translate.meanings import meanings_of
 from graphstack.translate.names import shown
 from graphstack.translate.wording import Wording
-
-# A network's training examples are predicted in this many turns, so that most labels stay known.
-TURNS = 5
 
 
 class Outcome(NamedTuple):
@@ -41,34 +36,26 @@ class Subject:
     def of(cls, source: Any, graph: Any = None) -> "Subject":
         if isinstance(source, Subject):
             return source
-        model, run = (source.model, source) if hasattr(source, "model") else (source, None)
-        if not any(hasattr(model, name) for name in ("ensemble_", "levels_", "_conditionals")):
-            if hasattr(model, "fit"):
-                check_is_fitted(model)
+        model, run = (
+            (source, None)
+            if isinstance(source, Model)
+            else (getattr(source, "model", None), source)
+        )
+        if not isinstance(model, Model):
             raise InputError(
                 f"Expected a fitted graphstack model or a run, not {type(source).__name__}. For "
                 "a run's id or a model file, use the method of the same name on gs.connect()."
             )
-        return cls(model, run, graph or getattr(model, "graph", None))
+        check_is_fitted(model)
+        return cls(model, run, graph or model.graph)
 
-    @property
+    @cached_property
     def data(self) -> Dataset:
-        return self.model._own_data if self.is_network else self.model.data
+        return self.model.own_data
 
-    @property
-    def is_network(self) -> bool:
-        """A dependency network, which then stands for its first target."""
-        return hasattr(self.model, "_conditionals")
-
-    @property
-    def is_stacked(self) -> bool:
-        return hasattr(self.model, "levels_")
-
-    @property
+    @cached_property
     def levels(self) -> tuple[Level, ...]:
-        if self.is_network:
-            return (Level(0, self.model._conditionals[0].estimator, uses_labels=True),)
-        return self.model.levels_ if self.is_stacked else (Level(0, self.model),)
+        return self.model.levels()
 
     @property
     def ensemble(self) -> Ensemble:
@@ -96,8 +83,10 @@ class Subject:
         if sum(leaf.examples or 0 for leaf in leaves) == self.label_count:
             return int(2 * sum(leaf.positives or 0 for leaf in leaves) <= self.label_count)
         # Where negatives were sampled, solve for the odds at which the base has no gradient.
-        base, plain = self.ensemble.base[0], self.levels[0].estimator
-        return int(base + plain.cost_false_positive <= plain.cost_false_negative - base)
+        base, given = self.ensemble.base[0], self.levels[0].estimator.get_params()
+        return int(
+            2 * base <= given.get("cost_false_negative", 0) - given.get("cost_false_positive", 0)
+        )
 
     @property
     def label_count(self) -> int | None:
@@ -134,36 +123,7 @@ class Subject:
     def trace(self, rows: Rows, data: Dataset, level: int | None = None) -> list[Trace]:
         """Every step of predicting these rows."""
         self.chain(level)
-        if self.is_stacked:
-            return trace(self.model, rows, data, level)
-        if self.is_network:
-            return self._sampled(rows, data)
-        predict = self.model.predict_proba if self.classes else self.model.predict
-        outputs = predict(data._frame(rows, self.ensemble.target), data=data).reshape(len(rows), -1)
-        stage = Stage(self.levels[0], data, rows, np.empty((len(rows), 0)), outputs, None, data)
-        return [
-            Trace(np.arange(len(rows)), [stage], outputs, self.model.fallbacks_.lacks(data, rows))
-        ]
-
-    def _sampled(self, rows: Rows, data: Dataset) -> list[Trace]:
-        """A network hides the labels that it is asked for. Asked for all, it would know none."""
-        known = self.model._conditionals[0].origin.known(data, self.model.classes_)
-        turn, poll = np.full(len(rows), -1), None
-        if known is not None:
-            taught = find_rows(rows, known.rows) >= 0
-            turn[taught] = twins(rows[taught], data.target)[1] % TURNS
-            poll = Poll(known.rows, known.values, np.ones(len(known.rows), bool))
-        outputs, lacks = np.empty((len(rows), len(self.classes))), np.full(len(rows), "", object)
-        for here in (turn == number for number in np.unique(turn)):
-            answer = self.model._estimate(data._frame(rows[here], self.ensemble.target), None, data)
-            outputs[here], lacks[here] = answer.marginals, answer.lacks
-        heard = Stage(self.levels[0], data, rows, np.empty((len(rows), 0)), outputs, poll, data)
-        alone = heard._replace(level=replace(heard.level, uses_labels=False), poll=None)
-        return [
-            Trace(np.flatnonzero(here), [stage], outputs[here], lacks[here])
-            for stage, here in ((heard, lacks == ""), (alone, lacks != ""))
-            if here.any()
-        ]
+        return self.model.trace(rows, data, level)
 
 
 def wording_of(level: Level, data: Dataset) -> Wording:

@@ -72,7 +72,7 @@ def test_every_level_is_at_chance():
     tested, held_out = [], []
     for seed in SEEDS:
         data, split = flips(seed)
-        settings = Settings(iterations=2, folds=3, trees=5)
+        settings = Settings.of(iterations=2, folds=3, trees=5)
         found, y = evaluate(data, split, settings, hold_out=True), data.examples()[1][split.train]
         tested.append([each["auc_roc"] for each in (*found.levels[:3], found.levels[-1])])
         said = (*found.training[:3], found.training[-1])
@@ -84,5 +84,5 @@ def test_every_level_is_at_chance():
 
 
 def test_a_default_run_seldom_keeps_stacking():
-    kept = [len(evaluate(*flips(seed), Settings()).levels) > 1 for seed in SEEDS]
+    kept = [len(evaluate(*flips(seed), Settings.of()).levels) > 1 for seed in SEEDS]
     assert sum(kept) <= 4

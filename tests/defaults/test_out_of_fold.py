@@ -40,7 +40,9 @@ def test_changing_a_folds_labels_changes_none_of_its_scores(case):
     changed = y.copy()
     changed[inside] = ~y[inside] if y.dtype == bool else y[0]
 
-    before, after = (model._fit(X, z, None, None, hold_out_last=True).kept for z in (y, changed))
+    before, after = (
+        model._fit(model._checked(X, z, None, None), hold_out_last=True).kept for z in (y, changed)
+    )
 
     assert len(before) > 1
     for old, new in zip(before, after, strict=True):
@@ -55,7 +57,7 @@ def test_nor_do_they_in_a_run(options, monkeypatch):
     split = make_splits(data)[0]
     fold = np.arange(len(split.train)) % 3
     monkeypatch.setattr(Training, "folds", lambda *_: fold)
-    settings = Settings(trees=2, **options)
+    settings = Settings.of(trees=2, **options)
 
     old, new = (
         evaluate(each, split, settings, hold_out=True).training[-1].outputs
@@ -70,7 +72,7 @@ def test_out_of_fold_scores_show_what_stacking_gains():
     data = town(400, agreement=0.6)
     split, y = make_splits(data)[0], data.examples()[1]
 
-    found = evaluate(data, split, Settings(trees=8), hold_out=True)
+    found = evaluate(data, split, Settings.of(trees=8), hold_out=True)
 
     held_out = [roc_auc_score(y[split.train], each.outputs[:, 1]) for each in found.training]
     assert held_out == pytest.approx([each["auc_roc"] for each in found.levels], abs=0.05)

@@ -53,7 +53,7 @@ def test_each_score_is_what_that_setting_gets_alone(paper):
     splits = make_splits(data, repeats=2, seed=4)
     assert len(scores) == 2 * (1 + 4 * (1 if paper else 2))
     for row in scores[scores["split"] == 1].itertuples():
-        settings = Settings(
+        settings = Settings.of(
             templates=row.templates.split("+") if row.templates else None,
             iterations=row.iterations,
             use_labels=row.uses_labels,
@@ -135,7 +135,7 @@ def test_links_are_judged_by_average_precision():
 
 def test_with_no_options_it_chooses_as_a_run_does():
     found = gs.experiment(town(), trees=3, repeats=1, n_jobs=1)
-    last = evaluate(town(), make_splits(town())[0], Settings(trees=3)).levels[-1]
+    last = evaluate(town(), make_splits(town())[0], Settings.of(trees=3)).levels[-1]
     assert found.scores["auc_roc"].iloc[-1] == last["auc_roc"]
     assert found.table().iloc[-1][["templates", "K", "J"]].tolist() == ["auto"] * 3
 
@@ -197,5 +197,5 @@ def test_mistakes_are_refused_before_any_work(options, message, monkeypatch):
 
 
 def test_numbers_cannot_be_sampled():
-    with pytest.raises(gs.GraphstackError, match="--gibbs samples classes"):
+    with pytest.raises(gs.GraphstackError, match="--gibbs is for classes"):
         small(town(kind="number"), gibbs=True)

@@ -26,7 +26,9 @@ def test_costs_are_about_the_positive_class(rare_first, options):
     data = named(rare_first)
     split, place = make_splits(data)[0], int(not rare_first)
     free, costly = (
-        evaluate(data, split, Settings(trees=2, max_depth=1, cost_false_negative=cost, **options))
+        evaluate(
+            data, split, Settings.of(trees=2, max_depth=1, cost_false_negative=cost, **options)
+        )
         for cost in (None, 3)
     )
     assert costly.positive == "ab"[place]
@@ -46,6 +48,6 @@ def test_costs_do_not_change_whose_probability_a_model_reports(rare_first, negat
 
 def test_options_that_would_mean_nothing_are_refused():
     with pytest.raises(gs.GraphstackError, match="nothing to weigh"):
-        Settings(advice_weight=0.3)
+        Settings.of(advice_weight=0.3)
     with pytest.raises(gs.GraphstackError, match="Drop the costs"):
-        Settings(gibbs=True, jointly=["other"], cost_false_negative=1).check_sampling()
+        Settings.of(gibbs=True, jointly=["other"], cost_false_negative=1).check_sampling()

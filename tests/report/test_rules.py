@@ -17,7 +17,7 @@ import graphstack as gs
 from graphstack.data.rows import find_rows
 from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Quantity, Split
 from graphstack.models.boosting.advice import count_advice
-from graphstack.models.boosting.model_file import from_ensemble
+from graphstack.models.boosting.jars.loading import from_ensemble
 from graphstack.translate.intervals import Interval, short_number
 
 SMOKES, FRIEND = Literal("smokes", (0,)), Literal("friend", (0, 1))

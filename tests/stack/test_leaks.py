@@ -30,7 +30,9 @@ def test_changing_a_folds_labels_changes_none_of_its_votes(case):
     changed = y.copy()
     changed[fold == 1] = ~y[fold == 1] if y.dtype == bool else y[0]
 
-    before, after = (model._fit(X, z, None, None, hold_out_last=False).kept for z in (y, changed))
+    before, after = (
+        model._fit(model._checked(X, z, None, None), hold_out_last=False).kept for z in (y, changed)
+    )
 
     assert [each.level.uses_labels for each in before] == [False, False, True]
     for old, new in zip(before[1:], after[1:], strict=True):
@@ -41,9 +43,9 @@ def test_changing_a_folds_labels_changes_none_of_its_votes(case):
 @pytest.mark.parametrize(
     ("data", "settings"),
     [
-        (town(), Settings(trees=3)),
-        (town(), Settings(trees=3, paper=True, templates=["hlfl"], iterations=2)),
-        (friendships(18), Settings(trees=2, folds=2)),
+        (town(), Settings.of(trees=3)),
+        (town(), Settings.of(trees=3, paper=True, templates=["hlfl"], iterations=2)),
+        (friendships(18), Settings.of(trees=2, folds=2)),
     ],
     ids=["everything chosen", "paper", "pairs"],
 )
@@ -64,7 +66,7 @@ def test_flipping_the_test_labels_changes_no_prediction(data, settings):
 )
 def test_votes_say_nothing_of_random_labels(data, template):
     split, y = make_splits(data)[0], data.examples()[1]
-    settings = Settings(trees=2, templates=[template], iterations=1)
+    settings = Settings.of(trees=2, templates=[template], iterations=1)
     found = evaluate(data, split, settings, hold_out=True)
 
     for said, places in ((found.training[-1], split.train), (found.test[-1], split.test)):

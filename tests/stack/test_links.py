@@ -52,7 +52,7 @@ def test_flipping_a_folds_labels_changes_none_of_its_votes(data):
     model = stack(data, templates=TEMPLATES, folds=PredefinedSplit(fold))
 
     before, after = (
-        model._fit(X, labels, None, None, hold_out_last=False).kept[-1].values
+        model._fit(model._checked(X, labels, None, None), hold_out_last=False).kept[-1].values
         for labels in (y, y ^ (fold == 1))
     )
 
@@ -62,7 +62,7 @@ def test_flipping_a_folds_labels_changes_none_of_its_votes(data):
 
 def test_flipping_the_test_labels_changes_no_prediction(data):
     split = make_splits(data)[0]
-    settings = Settings(
+    settings = Settings.of(
         trees=2, max_depth=2, node_size=1, templates=TEMPLATES, iterations=1, folds=2
     )
     first, second = (evaluate(d, split, settings) for d in (data, with_flipped(data, split.test)))

@@ -31,7 +31,7 @@ def test_a_constant_target():
 
 def test_classes_are_refused():
     data = town(kind="classes")
-    with pytest.raises(gs.GraphstackError, match="Use StackedClassifier"):
+    with pytest.raises(gs.GraphstackError, match="or StackedClassifier"):
         gs.StackedRegressor(gs.RDNBoostRegressor(data)).fit(*data.examples())
     with pytest.raises(gs.GraphstackError, match="RDNBoostRegressor"):
         gs.StackedRegressor(gs.RDNBoostClassifier(data)).fit(*data.examples())

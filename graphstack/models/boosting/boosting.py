@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphstack.data import Dataset, Target
+from graphstack.data import Dataset
 from graphstack.engine.scores import tree_values
-from graphstack.logic.rules import Ensemble, Tree, literals, splits
+from graphstack.logic.rules import Ensemble, Tree
 from graphstack.models.boosting.losses import Examples, Floats, Loss
 from graphstack.models.boosting.search.grower import Mapper, Sapling, grow, slopes_of
 from graphstack.models.boosting.search.language import languages_of
 from graphstack.models.boosting.search.nodes import Shape, Task
-from graphstack.models.matching import remembering
+from graphstack.models.rule_model import assemble
 
 
 class Schedule(NamedTuple):
@@ -31,59 +31,51 @@ class Schedule(NamedTuple):
 
 def boost(
     data: Dataset,
+    earlier: Ensemble | None,
     examples: Examples,
     held_out: Examples | None,
     loss: Loss,
     shape: Shape,
     schedule: Schedule,
-) -> Ensemble:
+) -> tuple[Ensemble, Floats]:
+    """The trees, after any `earlier` ones, and the mean training loss after each round."""
     head, random = data.target.types, np.random.default_rng(schedule.seed)
-    base = loss.start(examples)
+    base = np.array(earlier.base) if earlier else loss.start(examples)
+    given = list(zip(*earlier.trees, strict=True)) if earlier else []
     scores, luck = np.tile(base, (len(examples.y), 1)), 1 - random.random(len(examples.y))
     stopper = _Stopper(data, held_out, loss, base, shape) if held_out else None
-    languages, rounds, shifts = languages_of(data, head), [], []
+    languages, losses = languages_of(data, head), []
+    rounds: list[list[Tree]] = []
+    shifts = []
     with _mapper(schedule.threads) as mapper:
-        for _ in range(schedule.rounds):
+        for number in range(schedule.rounds):
             kept, sample = _sample(examples, schedule.negative_ratio, random)
-            gradient, curvature = loss.slopes(sample, scores[kept])
+            seeds = [int(random.integers(2**31)) for _ in base]
             saplings = []
-            for output in range(len(base)):
-                g, h = gradient[:, output] * sample.weights, curvature[:, output] * sample.weights
-                seed = int(random.integers(2**31))
-                task = Task(languages, shape, sample.rows, slopes_of(g, h, luck[kept]), seed)
-                saplings.append(Sapling(task, _positives(loss, sample.y, output)))
-            grow(data, saplings, mapper)
-            rounds.append([sapling.finish(schedule.rate) for sapling in saplings])
-            shifts.append(np.array([sapling.shift for sapling in saplings]))
-            for output, (sapling, tree) in enumerate(zip(saplings, rounds[-1], strict=True)):
-                scores[:, output] += sapling.shift + (
-                    sapling.values
-                    if sample is examples
+            if number < len(given):  # the same draws were made, so later rounds are as in one fit
+                rounds.append(list(given[number]))
+                shifts.append(np.zeros(len(base)))
+            else:
+                gradient, curvature = loss.slopes(sample, scores[kept])
+                for output, seed in enumerate(seeds):
+                    g, h = (each[:, output] * sample.weights for each in (gradient, curvature))
+                    task = Task(languages, shape, sample.rows, slopes_of(g, h, luck[kept]), seed)
+                    saplings.append(Sapling(task, _positives(loss, sample.y, output)))
+                grow(data, saplings, mapper)
+                rounds.append([sapling.finish(schedule.rate) for sapling in saplings])
+                shifts.append(np.array([sapling.shift for sapling in saplings]))
+            for output, tree in enumerate(rounds[-1]):
+                scores[:, output] += shifts[-1][output] + (
+                    saplings[output].values
+                    if saplings and sample is examples
                     else tree_values(tree, data, examples.rows, head, counted=shape.counted)
                 )
+            losses.append(np.average(loss.value(examples, scores), weights=examples.weights))
             if stopper and stopper.rounds_since_best(rounds[-1], shifts[-1]) >= schedule.patience:
                 break
     best = slice(stopper.best_round if stopper else None)
     trees, base = tuple(zip(*rounds[best], strict=True)), base + np.sum(shifts[best], axis=0)
-    return assemble(data, data.target, loss, base, trees, counted=shape.counted)
-
-
-def assemble(
-    data: Dataset,
-    target: Target,
-    loss: Loss,
-    base: Floats,
-    trees: tuple[tuple[Tree, ...], ...],
-    *,
-    counted: bool,
-) -> Ensemble:
-    tests = (split.test for output in trees for tree in output for split in splits(tree))
-    keys = sorted({literal.key for test in tests for literal in literals(test)})
-    predicates = tuple(data.tables[key].predicate for key in keys)
-    types = sorted({*target.types, *(name for each in predicates for name in each.types)})
-    kinds = {name: data.domains[name].kind for name in types}
-    ensemble = Ensemble(target, loss.link, tuple(base.tolist()), trees, predicates, kinds, counted)
-    return remembering(ensemble, data)
+    return assemble(data, loss.link, base, trees, shape.counted), np.array(losses[best])
 
 
 class _Stopper:

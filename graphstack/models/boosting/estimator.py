@@ -1,77 +1,75 @@
 """What the boosted estimators share: checking settings and examples, fitting, scoring, saving."""
 
 import math
-from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphstack.data import Dataset, Rows
-from graphstack.engine.scores import scores
+from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
-from graphstack.logic.needs import Fallbacks
-from graphstack.logic.rules import Ensemble, literals, splits
+from graphstack.logic.rules import Ensemble
 from graphstack.models.boosting.boosting import Schedule, boost
-from graphstack.models.boosting.losses import Examples, Floats, Loss
+from graphstack.models.boosting.jars.write import write_model
+from graphstack.models.boosting.losses import Examples, Loss
 from graphstack.models.boosting.search.nodes import Shape
-from graphstack.models.checks import check_number, checked_dataset
+from graphstack.models.checks import check_jobs, check_number, distinct_examples
 from graphstack.models.fallback import LazyFallbacks
 from graphstack.models.matching import matched
-from graphstack.models.readable import Readable
+from graphstack.models.rule_model import RuleModel
 from graphstack.translate.named import refuse_named_examples
 
 MAX_DEPTH, MAX_NODE_SIZE = 30, 6
-MAX_WEIGHT = 1e30  # sums of weights are squared
 SPLITTERS = ("best", "random")
+# The label is a smooth function of the votes. Shallow trees that cut at random follow it best.
+UPPER_SETTINGS = {
+    "n_estimators": 36,
+    "max_depth": 2,
+    "node_size": 1,
+    "learning_rate": 0.2,
+    "l2_regularization": 10.0,
+    "splitter": "random",
+    "min_samples_leaf": 10,
+}
+# A nest's level 0 only shows the upper levels how far to trust it, which few trees do as well.
+NESTED_SHARE_OF_TREES, LEAST_NESTED_TREES = 0.25, 5
+# With fewer groups than this, their spread says too little about luck.
 
 
-class BoostedTrees(Readable, BaseEstimator):
-    """The base of the public estimators, which each list their own parameters."""
+@dataclass(eq=False, repr=False)
+class BoostedTrees(RuleModel):
+    """The parameters that all boosted estimators have. Each field is one of `__init__`."""
+
+    abilities = frozenset({"cypher", "stack"})
 
     data: Dataset
-    n_estimators: int
-    max_depth: int
-    node_size: int
-    learning_rate: float | str
-    min_samples_leaf: int
-    l2_regularization: float
-    splitter: str
-    early_stopping: bool
-    validation_fraction: float
-    n_iter_no_change: int
-    random_state: Any
-    n_jobs: int | None
-    ensemble_: Ensemble
-    fallbacks_: Fallbacks
-    n_examples_: int | None
+    _: KW_ONLY
+    n_estimators: int = 10
+    max_depth: int = 4
+    node_size: int = 2
+    learning_rate: float | str = "auto"
+    min_samples_leaf: int = 3
+    l2_regularization: float = 1.0
+    splitter: str = "best"
+    early_stopping: bool = False
+    validation_fraction: float = 0.2
+    n_iter_no_change: int = 5
+    warm_start: bool = False
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     @property
     def n_estimators_(self) -> int:
         """How many rounds the model has: fewer than asked for if it stopped early."""
         check_is_fitted(self)
         return len(self.ensemble_.trees[0])
-
-    @property
-    def feature_importances_(self) -> pd.Series:
-        """Each predicate's share of the gain of all tests, greatest first."""
-        check_is_fitted(self)
-        gains = dict.fromkeys((t.predicate.name for t in self.data.tables.values()), 0.0)
-        tests = [s for trees in self.ensemble_.trees for tree in trees for s in splits(tree)]
-        known = any(split.gain for split in tests)  # the jars do not record gains
-        for split in tests:
-            names = [literal.name for literal in literals(split.test)]
-            for name in names:
-                gains[name] = gains.get(name, 0.0) + (split.gain if known else 1.0) / len(names)
-        shares = pd.Series(gains, dtype=float, name="importance") / (sum(gains.values()) or 1.0)
-        return shares.rename_axis("predicate").sort_values(ascending=False, kind="stable")
 
     def save(
         self,
@@ -86,70 +84,15 @@ class BoostedTrees(Readable, BaseEstimator):
         Rules that name an example are written only `with_ids`. A file that is not an earlier
         model is replaced only with `force`.
         """
+        if format == "json":
+            super().save(path, with_ids=with_ids, force=force)
+            return
+        if format != "boostsrl":
+            raise unknown("model format", format, ["json", "boostsrl"])
         check_is_fitted(self)
         if not with_ids:
             refuse_named_examples([self], self.data)
-        if format == "json":
-            from graphstack.models.boosting.model_file import to_document, write_document
-
-            write_document(to_document(self), path, force=force)
-        elif format == "boostsrl":
-            from graphstack.models.boosting.jars import write_model
-
-            write_model(self.ensemble_, self.data, path, force=force)
-        else:
-            raise unknown("model format", format, ["json", "boostsrl"])
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "ensemble_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
-
-    def _scores(self, X: Any, data: Dataset | None) -> Floats:
-        check_is_fitted(self)
-        data = self.data if data is None else checked_dataset(data)
-        data = matched(self.ensemble_, data)
-        rows = data._encode(X, self.ensemble_.target)
-        totals = scores(self.ensemble_, data, rows)
-        for ensemble, places in self.fallbacks_.divide(data, rows):
-            totals[places] = scores(ensemble, matched(ensemble, data), rows[places])
-        return totals
-
-    def _scorer_of(self, data: Dataset, row: Rows) -> Self:
-        """This model or, if the example lacks what it needs, a copy with the fallback's trees."""
-        for ensemble, _ in self.fallbacks_.divide(data, row[None]):
-            other = copy(self)
-            other.ensemble_, other.fallbacks_ = ensemble, Fallbacks()
-            return other
-        return self
-
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, np.ndarray, Floats]:
-        rows, labels = checked_dataset(self.data)._encode(X), np.asarray(y)
-        if labels.ndim == 2 and labels.shape[1] == 1:
-            labels = labels[:, 0]
-        if labels.shape != (len(rows),) or not len(rows):
-            raise InputError(
-                f"X has {len(rows)} examples and y has shape {labels.shape}. "
-                "Give at least one example, and one label for each."
-            )
-        if pd.isna(labels).any():
-            raise InputError(
-                f"y has no label for row {pd.isna(labels).argmax()}. Leave out rows with none."
-            )
-        try:
-            weights = np.asarray([1] * len(rows) if sample_weight is None else sample_weight, float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"sample_weight must hold numbers: {error}.") from error
-        usable = weights.shape == labels.shape and (weights <= MAX_WEIGHT).all()
-        if not usable or weights.min() < 0 or not weights.any():
-            raise InputError(
-                "sample_weight must have a finite number for each example, none negative or "
-                f"above {MAX_WEIGHT:g}, and not all zero."
-            )
-        return rows, labels, weights
+        write_model(self.ensemble_, self.data, path, force=force)
 
     def _check_settings(self) -> None:
         for name, most in (
@@ -170,8 +113,7 @@ class BoostedTrees(Readable, BaseEstimator):
         if self.splitter not in SPLITTERS:
             raise unknown("splitter", str(self.splitter), SPLITTERS)
         check_number("validation_fraction", self.validation_fraction, 0, 0.9, open_below=True)
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
+        check_jobs(self.n_jobs)
         try:
             check_random_state(self.random_state)
         except ValueError as error:
@@ -179,6 +121,18 @@ class BoostedTrees(Readable, BaseEstimator):
                 "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
                 f"not {self.random_state!r}."
             ) from error
+
+    def _for_votes(self) -> Self:
+        """It keeps the loss, the costs and advice."""
+        return clone(self).set_params(**UPPER_SETTINGS, early_stopping=False)
+
+    def _quicker(self) -> Self:
+        """Fewer trees, and longer steps to make up for them."""
+        trees, rate = self.n_estimators, self.learning_rate
+        fewer = min(trees, max(LEAST_NESTED_TREES, round(trees * NESTED_SHARE_OF_TREES)))
+        if rate != "auto":
+            rate = max(float(rate), min(1.0, float(rate) * trees / fewer))
+        return clone(self).set_params(n_estimators=fewer, learning_rate=rate)
 
     def _shape(self, loss: Loss) -> Shape:
         sizes = int(self.max_depth), int(self.node_size), int(self.min_samples_leaf)
@@ -194,12 +148,13 @@ class BoostedTrees(Readable, BaseEstimator):
             negative_ratio=negative_ratio,
             patience=int(self.n_iter_no_change),
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
-            threads=effective_n_jobs(self.n_jobs or 1),
+            threads=effective_n_jobs(self.n_jobs),
         )
 
     def _boost(self, examples: Examples, loss: Loss, negative_ratio: float | None = None) -> None:
         schedule = self._schedule(negative_ratio)
-        examples, held_out = examples.take(examples.weights > 0), None
+        first, weights = distinct_examples(examples.rows, examples.y, examples.weights)
+        examples, held_out = examples.take(first)._replace(weights=weights), None
         self.n_examples_, self._taught = len(examples.y), examples.rows
         if self.early_stopping:
             held = _hold_out(examples, loss, self.validation_fraction, schedule.seed)
@@ -212,8 +167,27 @@ class BoostedTrees(Readable, BaseEstimator):
             shape=self._shape(loss),
             schedule=schedule,
         )
-        self.ensemble_ = learn(self.data)
-        self.fallbacks_ = LazyFallbacks(self.ensemble_, self.data, examples.rows, learn)
+        self.ensemble_, self.train_score_ = learn(self.data, self._earlier(loss, schedule))
+        self.fallbacks_ = LazyFallbacks(
+            self.ensemble_, self.data, examples.rows, partial(_trees_only, learn)
+        )
+
+    def _earlier(self, loss: Loss, schedule: Schedule) -> Ensemble | None:
+        """The trees that a warm start adds to."""
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return None
+        if schedule.rounds < self.n_estimators_:
+            raise InputError(
+                f"With warm_start, n_estimators cannot fall below the {self.n_estimators_} that "
+                "the model has. Raise it, or set warm_start=False."
+            )
+        if self.ensemble_.link != loss.link or matched(self.ensemble_, self.data) is not self.data:
+            raise InputError("warm_start needs the same kind of labels and facts as the last fit.")
+        return self.ensemble_
+
+
+def _trees_only(learn: Any, data: Dataset) -> Ensemble:
+    return learn(data, None)[0]
 
 
 def _hold_out(examples: Examples, loss: Loss, fraction: float, seed: int) -> np.ndarray:

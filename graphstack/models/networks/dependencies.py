@@ -13,7 +13,7 @@ from graphstack.data.rows import row_keys, unique_rows
 from graphstack.errors import InputError
 from graphstack.models.folds import Indexes, twins
 from graphstack.templates import Template, suggest
-from graphstack.templates.fitness import linked_types, relation_keys
+from graphstack.templates.fitness import check_fits, linked_types, relation_keys
 from graphstack.templates.links import links_of, ones, selection
 from graphstack.templates.polls import argument_places
 from graphstack.templates.voters import everyone, weights_of
@@ -58,7 +58,7 @@ class Dependency:
         if self.shared:
             found = _sharing(self.shared, own, source)
         elif self.template is not None:
-            self.template.check(own.data)
+            check_fits(self.template, own.data)
             weights = weights_of(self.template, own.data, own.data.target.types[0], graph)
             found = weights.rows(argument_places(*own)[0])[:, argument_places(*source)[0]]
         else:

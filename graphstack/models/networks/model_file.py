@@ -1,10 +1,8 @@
 """The JSON form of a dependency network."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -13,14 +11,13 @@ from sklearn.base import clone
 
 from graphstack.data import Dataset
 from graphstack.model import Groups
-from graphstack.models.boosting import model_file as plain
+from graphstack.models import kinds
 from graphstack.models.checks import checked_dataset
+from graphstack.models.documents import damaged, validated
 from graphstack.models.networks.conditionals import Conditional, Fallback, Share, with_shares
 from graphstack.models.networks.dependencies import Dependency
-from graphstack.models.networks.network import RelationalDependencyNetwork
 from graphstack.models.origin import Origin
 from graphstack.templates import Template
-from graphstack.translate.named import refuse_named_examples
 
 
 class _Part(BaseModel):
@@ -57,23 +54,8 @@ class _Document(_Part):
     conditionals: list[_Conditional] = Field(min_length=1)
 
 
-def save_network(
-    network: RelationalDependencyNetwork, path: str | PathLike[str], *, with_ids: bool, force: bool
-) -> None:
-    conditionals = []
-    for each, data in zip(network._conditionals, network._datasets(None), strict=True):
-        if not with_ids:
-            others = [each.fallback.estimator] if each.fallback else []
-            refuse_named_examples([each.estimator, *others], data)
-        origin = each.origin.to_pass_on(data, each.estimator.classes_, with_ids=with_ids)
-        conditionals.append(replace(each, origin=origin))
-    passed_on = copy(network)
-    passed_on._adopt(conditionals, network._seed)
-    plain.write_document(to_document(passed_on), path, force=force)
-
-
-def to_document(network: RelationalDependencyNetwork) -> dict[str, Any]:
-    used = [each.to_json() for each in network._templates]
+def to_document(network: Any) -> dict[str, Any]:
+    used = [each.to_json() for each in network.own_templates]
     return _Document(
         templates=None if network.templates is None else used,
         n_chains=int(network.n_chains),
@@ -85,20 +67,17 @@ def to_document(network: RelationalDependencyNetwork) -> dict[str, Any]:
     ).model_dump(mode="json")
 
 
-def from_document(
-    document: Mapping[str, Any], data: Dataset, *, graph: Any = None
-) -> RelationalDependencyNetwork:
-    read, data = plain.validated(_Document, document), checked_dataset(data)
+def from_document(kind: Any, document: Mapping[str, Any], data: Dataset) -> Any:
+    read, data = validated(_Document, document), checked_dataset(data)
     conditionals = [_conditional(each, data) for each in read.conditionals]
     if not all(_is_sound(each, conditionals) for each in conditionals):
-        raise plain._damaged("its conditional models do not agree")
-    network = RelationalDependencyNetwork(
+        raise damaged("its conditional models do not agree")
+    network = kind(
         clone(conditionals[0].estimator).set_params(data=data),
-        templates=read.templates and [Template.from_json(each) for each in read.templates],
+        templates=None if read.templates is None else [*map(Template.from_json, read.templates)],
         n_chains=read.n_chains,
         burn_in=read.burn_in,
         n_sweeps=read.n_sweeps,
-        graph=graph,
         random_state=read.random_state,
     )
     opened = [
@@ -118,11 +97,9 @@ def _conditional_document(conditional: Conditional) -> _Conditional:
             for each in conditional.dependencies
         ],
         shares=list(conditional.shares),
-        model=plain.to_document(conditional.estimator),
+        model=conditional.estimator.to_document(),
         needs_labels=conditional.needs_labels,
-        fallback=plain.to_document(conditional.fallback.estimator)
-        if conditional.fallback
-        else None,
+        fallback=conditional.fallback.estimator.to_document() if conditional.fallback else None,
     )
 
 
@@ -137,9 +114,9 @@ def _conditional(read: _Conditional, data: Dataset) -> Conditional:
     nobody = np.empty((0, 1 + len(read.origin.target.types)), np.int32)
     facts = read.origin.adopt(data, votes=True)
     schema = with_shares(facts, shares, nobody, np.empty((0, len(shares))))
-    estimator = plain.from_document(read.model, schema)
+    estimator = kinds.from_document(read.model, schema)
     fallback = (
-        Fallback(partial(plain.from_document, read.fallback, facts)) if read.fallback else None
+        Fallback(partial(kinds.from_document, read.fallback, facts)) if read.fallback else None
     )
     parts = dependencies, shares, estimator, read.needs_labels, fallback
     return Conditional(read.origin, read.base_rate, *parts)

@@ -1,36 +1,57 @@
 """A relational dependency network as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
-from os import PathLike
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphstack.data import Dataset
+from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
 from graphstack.data.targets import match_name
 from graphstack.errors import InputError, unknown
-from graphstack.model import Outputs
-from graphstack.models.boosting.classifier import RDNBoostClassifier
-from graphstack.models.checks import checked_dataset
+from graphstack.explanations.examples import locate
+from graphstack.explanations.explain import explain
+from graphstack.model import (
+    Fitted,
+    Learner,
+    Lesson,
+    Level,
+    Model,
+    Outputs,
+    Poll,
+    Said,
+    Stage,
+    StandIn,
+    Trace,
+)
+from graphstack.models.base import Estimator
+from graphstack.models.checks import check_jobs, checked_dataset, class_codes
+from graphstack.models.folds import twins
+from graphstack.models.networks import model_file
 from graphstack.models.networks.conditionals import Conditional
 from graphstack.models.networks.inference import Answer, Chains, Grounding
 from graphstack.models.networks.learning import learn_conditionals
-from graphstack.models.networks.targets import taught_targets
+from graphstack.models.networks.targets import lesson_examples, taught_targets
+from graphstack.models.training import Training
 from graphstack.templates import Template
 from graphstack.templates.template import parsed_templates
+from graphstack.translate.named import refuse_named_examples
 
+# A network's training examples are predicted in this many turns, so that most labels stay known.
+TURNS = 5
 _COUNTS = {"n_chains": (1, 1000), "burn_in": (0, 10**8), "n_sweeps": (2, 10**8)}
 
 
-class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
+class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     """Labels that depend on each other, inferred together (Neville and Jensen, JMLR 2007).
 
     Each target gets one boosted model of its label, given the facts and the shares of each class
@@ -94,16 +115,16 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
     @property
     def templates_(self) -> list[str]:
         """The templates that link some examples."""
-        return [template.name for template in self._templates]
+        return [template.name for template in self.own_templates]
 
     @property
-    def _templates(self) -> list[Template]:
+    def own_templates(self) -> list[Template]:
         check_is_fitted(self)
         every = (d.template for each in self._conditionals for d in each.dependencies)
         return list(dict.fromkeys(filter(None, every)))
 
     @property
-    def _own_data(self) -> Dataset:
+    def own_data(self) -> Dataset:
         """The facts that it learned from, with its first target."""
         return self._datasets(None)[0]
 
@@ -150,10 +171,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
 
     def rules(self, *, target: str | None = None, **options: Any) -> Any:
         """The rules of one target's conditional model: see `graphstack.rules`."""
-        place, datasets = self._place(target), self._datasets(None)
-        nobody = datasets[place].labels.rows[:0]
-        grounding = Grounding.of(self._conditionals, datasets, place, nobody, self.graph)
-        return grounding.conditional_at(place, grounding.evidence).rules(**options)
+        return self.stand_in(target=target).model.rules(**options)
 
     def explain(
         self,
@@ -168,54 +186,128 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
 
         Its probability is near the example's marginal, which averages over all those labels.
         """
-        from graphstack.explanations.examples import locate
 
-        place, datasets = self._place(target), self._datasets(data)
+        facts = self._datasets(data)[self._place(target)]
         if isinstance(example, pd.Series):
             example = example.to_frame().T
         named = example if isinstance(example, pd.DataFrame) else [example]
-        rows = locate(datasets[place], named, world)
-        grounding = Grounding.of(self._conditionals, datasets, place, rows, self.graph)
+        rows = locate(facts, named, world)
+        model, lacks = self.stand_in(data, rows, target)
+        return replace(explain(model, facts._frame(rows), **options), lacks=lacks)
+
+    def stand_in(
+        self, data: Dataset | None = None, rows: Rows | None = None, target: str | None = None
+    ) -> StandIn:
+        """The conditional model, with the other labels at their marginals if `rows` are asked."""
+        place, datasets = self._place(target), self._datasets(data)
+        asked = datasets[place].labels.rows[:0] if rows is None else rows
+        grounding = Grounding.of(self._conditionals, datasets, place, asked, self.graph)
+        if rows is None:
+            return StandIn(grounding.conditional_at(place, grounding.evidence))
         grounding.refuse_if_adrift(place, rows)
-        answers, X = self._sample(grounding), datasets[place]._frame(rows)
+        answers = self._sample(grounding)
         lacks = answers[place].lacks[find_rows(rows, grounding.sites[place].rows)]
         if (fallback := self._conditionals[place].fallback) and any(lacks):
             model = copy(fallback.estimator)
             model.data = datasets[place]
-            return replace(model.explain(X, **options), lacks=lacks[0])
-        model = grounding.conditional_at(place, [each.marginals for each in answers])
-        return model.explain(X, **options)
+            return StandIn(model, lacks[0])
+        return StandIn(grounding.conditional_at(place, [each.marginals for each in answers]))
 
-    def to_cypher(self, **options: Any) -> NoReturn:
-        """Refused: sampling has no form in Cypher."""
-        raise InputError(
-            "A dependency network predicts by sampling, which a Cypher query cannot do. "
-            "For a model that runs inside Neo4j, use StackedClassifier."
+    def levels(self) -> tuple[Level, ...]:
+        return (Level(0, self._conditionals[0].estimator, uses_labels=True),)
+
+    def adopt(self, data: Dataset) -> Dataset:
+        return self._datasets(data)[0]
+
+    def trace(self, rows: Rows, data: Dataset, level: int | None = None) -> list[Trace]:
+        """A network hides the labels that it is asked for. Asked for all, it would know none."""
+        known = self._conditionals[0].origin.known(data, self.classes_)
+        turn, poll = np.full(len(rows), -1), None
+        if known is not None:
+            taught = find_rows(rows, known.rows) >= 0
+            turn[taught] = twins(rows[taught], data.target)[1] % TURNS
+            poll = Poll(known.rows, known.values, np.ones(len(known.rows), bool))
+        outputs, lacks = np.empty((len(rows), len(self.classes_))), np.full(len(rows), "", object)
+        for here in (turn == number for number in np.unique(turn)):
+            answer = self._estimate(data._frame(rows[here]), None, data)
+            outputs[here], lacks[here] = answer.marginals, answer.lacks
+        heard = Stage(self.levels()[0], data, rows, np.empty((len(rows), 0)), outputs, poll, data)
+        alone = heard._replace(level=replace(heard.level, uses_labels=False), poll=None)
+        return [
+            Trace(np.flatnonzero(here), [stage], outputs[here], lacks[here])
+            for stage, here in ((heard, lacks == ""), (alone, lacks != ""))
+            if here.any()
+        ]
+
+    def check(self, lesson: Lesson) -> None:
+        self._check_settings()
+        taught_targets(self.estimator, *lesson_examples(self.data, lesson))
+        self._training(lesson).folds(lesson.folds, 0)
+
+    def learn(self, lesson: Lesson) -> Fitted:
+        self.fit(*lesson_examples(self.data, lesson))
+        outputs = self._out_of_fold(lesson) if lesson.hold_out else None
+        return Fitted([Said.unstacked(self.levels()[0], len(lesson.members), outputs)])
+
+    def said(self, rows: Rows, fitted: Fitted | None = None) -> list[Said]:
+        outputs = np.empty((0, len(self.classes_)))
+        if len(rows):
+            outputs = self.predict_proba(self.own_data._frame(rows))
+        return [Said.unstacked(self.levels()[0], len(rows), outputs)]
+
+    def relearned(self, lesson: Lesson) -> Self:
+        return clone(self).fit(*lesson_examples(self.data, lesson))
+
+    def to_document(self) -> dict[str, Any]:
+        return model_file.to_document(self)
+
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any], data: Dataset) -> Self:
+        return model_file.from_document(cls, document, data)
+
+    def _to_pass_on(self, with_ids: bool) -> Self:
+        conditionals = []
+        for each, data in zip(self._conditionals, self._datasets(None), strict=True):
+            if not with_ids:
+                others = [each.fallback.estimator] if each.fallback else []
+                refuse_named_examples([each.estimator, *others], data)
+            origin = each.origin.to_pass_on(data, each.estimator.classes_, with_ids=with_ids)
+            conditionals.append(replace(each, origin=origin))
+        passed_on = copy(self)
+        passed_on._adopt(conditionals, self._seed)
+        return passed_on
+
+    def _training(self, lesson: Lesson) -> Training:
+        rows, y = self.data.labels.rows[lesson.members], self.data.examples()[1][lesson.members]
+        threads = effective_n_jobs(self.n_jobs)
+        return Training(self.data, rows, y, class_codes(y)[0], None, lesson.groups, threads)
+
+    def _out_of_fold(self, lesson: Lesson) -> Outputs:
+        """Each training example's marginal, in a network that was learned on the other folds."""
+        training = self._training(lesson)
+        fold, outputs = (
+            training.folds(lesson.folds, self.random_state),
+            np.zeros_like(training.truth),
         )
 
-    def save(
-        self, path: str | PathLike[str], *, with_ids: bool = False, force: bool = False
-    ) -> None:
-        """Write the network as one JSON file. Only `with_ids` does it hold ids and their labels."""
-        from graphstack.models.networks.model_file import save_network
+        def sample_fold(number: int) -> None:
+            held_out = fold == number
+            network = self.relearned(lesson._replace(members=lesson.members[~held_out]))
+            columns = np.searchsorted(self.classes_, network.classes_)
+            outputs[np.ix_(held_out, columns)] = network.said(training.rows[held_out])[0].outputs
 
-        check_is_fitted(self)
-        save_network(self, path, with_ids=with_ids, force=force)
+        training.each(sample_fold, range(fold.max() + 1))
+        return outputs
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_conditionals")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
 
     def _adopt(self, conditionals: Sequence[Conditional], seed: int) -> None:
         self._conditionals, self._seed = tuple(conditionals), seed
         self._last: dict[Any, list[Answer]] = {}
 
     def _check_settings(self) -> None:
-        if not isinstance(self.estimator, RDNBoostClassifier) or self.estimator.engine != "native":
+        if not (isinstance(self.estimator, Model) and self.estimator.can("sample")):
             raise InputError(
                 "A dependency network samples classes from the native engine's trees. "
                 "Give estimator= an RDNBoostClassifier(data) with that engine."
@@ -226,8 +318,7 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
                 raise InputError(
                     f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
                 )
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
+        check_jobs(self.n_jobs)
 
     def _place(self, target: str | None) -> int:
         names = self.targets_
@@ -254,6 +345,6 @@ class RelationalDependencyNetwork(ClassifierMixin, BaseEstimator):
         self._check_settings()
         chains = Chains(int(self.n_chains), int(self.burn_in), int(self.n_sweeps), self._seed)
         key = grounding.key, chains
-        found = self._last.get(key) or grounding.sample(chains, self.n_jobs or 1)
+        found = self._last.get(key) or grounding.sample(chains, effective_n_jobs(self.n_jobs))
         self._last = {key: found}
         return found

@@ -10,10 +10,11 @@ from sklearn.base import clone
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
+from graphstack.data.schema import SPLITS
 from graphstack.data.screen import screened
 from graphstack.data.targets import retarget
 from graphstack.errors import InputError, listing
-from graphstack.model import Known, Outputs
+from graphstack.model import Known, Lesson, Outputs
 from graphstack.models.checks import checked_dataset, class_codes
 
 
@@ -81,3 +82,17 @@ def _refuse_overlap(names: list[str], data: Dataset) -> None:
             raise InputError(
                 f"The targets {listing(alike)} give each other away. Keep only {base}."
             )
+
+
+def lesson_examples(data: Dataset, lesson: Lesson) -> tuple[dict[str, Any], dict[str, Any]]:
+    """X and y by target. An example that is held out has no known label of any target."""
+    (X, y), name = data.examples(), data.target.name
+    examples, labels = {name: X.iloc[lesson.members]}, {name: y[lesson.members]}
+    held_out = np.delete(data.labels.rows, lesson.members, axis=0)
+    for other in map(data.with_target, lesson.jointly):
+        (X, y), known = other.examples(), other.labels.splits != SPLITS.index("test")
+        if other.target.types == data.target.types:
+            known &= find_rows(other.labels.rows, held_out) < 0
+        examples.setdefault(other.target.name, X[known])
+        labels.setdefault(other.target.name, y[known])
+    return examples, labels

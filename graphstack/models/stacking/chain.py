@@ -1,6 +1,6 @@
 """Predicting with a fitted stack: each level's outputs vote for the next, up to the last."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,12 @@ from graphstack.models.levels import outputs_of, with_predicates
 from graphstack.models.matching import matched
 from graphstack.models.roll import declared_labels
 from graphstack.models.stacking.needs import needs_met
-from graphstack.templates import Template, Voters
 from graphstack.templates.voters import everyone
 from graphstack.templates.voting import cast, hard_votes, soft_votes, with_outsiders
 
-if TYPE_CHECKING:
-    from graphstack.models.stacking.stacker import Stacker
-
 
 def trace(
-    model: "Stacker", rows: Rows, data: Dataset | None = None, level: int | None = None
+    model: Any, rows: Rows, data: Dataset | None = None, level: int | None = None
 ) -> list[Trace]:
     """Predict `rows` with the last level, or with `level`; apart where other labels vote.
 
@@ -45,7 +41,7 @@ def trace(
     return traces
 
 
-def said_by_levels(model: "Stacker", rows: Rows) -> list[Said]:
+def said_by_levels(model: Any, rows: Rows) -> list[Said]:
     """What each level hears and says of `rows`. Its outputs are those that `trace` gives."""
     stages: dict[int, list[tuple[Indexes, Stage]]] = {}
     scorers = np.empty((len(model.levels_), len(rows)), np.intp)
@@ -63,7 +59,7 @@ def said_by_levels(model: "Stacker", rows: Rows) -> list[Said]:
 
 
 def _stand_ins(
-    model: "Stacker", data: Dataset, rows: Rows, top: Level, known: Known | None
+    model: Any, data: Dataset, rows: Rows, top: Level, known: Known | None
 ) -> tuple[Indexes, Words]:
     """The level that scores each row when `top` is asked for, and what it lacks if another."""
     voted, labelled = needs_met(top, data, rows, known.rows if known else rows[:0], model.graph)
@@ -72,9 +68,7 @@ def _stand_ins(
     return indexes, np.select([~voted, ~labelled], [VOTERS, LABELS], "").astype(object)
 
 
-def _gathered(
-    model: "Stacker", level: Level, rows: Rows, parts: list[tuple[Indexes, Stage]]
-) -> Said:
+def _gathered(model: Any, level: Level, rows: Rows, parts: list[tuple[Indexes, Stage]]) -> Said:
     outputs = np.empty((len(rows), 1 if model._classes is None else len(model._classes)))
     kind = bool if model.variant == "paper" else np.float64
     values, heard = np.empty((len(rows), len(level.predicates)), kind), np.zeros(len(rows), np.intp)
@@ -94,7 +88,7 @@ def label_free(levels: tuple[Level, ...], top: Level) -> Level:
     return next(each for each in levels[top.index :: -1] if not each.uses_labels)
 
 
-def adopt(model: "Stacker", data: Dataset | None) -> Dataset:
+def adopt(model: Any, data: Dataset | None) -> Dataset:
     """The facts to predict from. They have the same codes as `data`."""
     if data is None or data is model.data:
         return model.data
@@ -109,7 +103,7 @@ def matched_levels(levels: tuple[Level, ...], data: Dataset) -> Dataset:
     return data
 
 
-def known_labels(model: "Stacker", data: Dataset | None = None) -> Known | None:
+def known_labels(model: Any, data: Dataset | None = None) -> Known | None:
     """The labels that vote for entities with no label: the training labels, or `data`'s own."""
     if not model.levels_[-1].uses_labels:
         return None
@@ -119,15 +113,7 @@ def known_labels(model: "Stacker", data: Dataset | None = None) -> Known | None:
     return known if len(known.rows) else None
 
 
-def who_voted(
-    model: "Stacker", stage: Stage, template: Template, row: NDArray[np.integer]
-) -> tuple[Indexes, NDArray[np.float64]]:
-    """The places in `stage.poll` of one example's voters, and their weights."""
-    assert stage.poll is not None
-    return Voters(template, stage.plain, voters=stage.poll.rows, graph=model.graph).of(row)
-
-
-def level_data(model: "Stacker", level: int) -> Dataset:
+def level_data(model: Any, level: int) -> Dataset:
     """The model's dataset with a level's predicates on every entity or pair."""
     top = level_of(model.levels_, level)
     if top.source is None:
@@ -136,18 +122,18 @@ def level_data(model: "Stacker", level: int) -> Dataset:
     return _climb(model, model.data, everyone(model.data), top, known)[-1].data
 
 
-def _at_home(model: "Stacker", data: Dataset | None) -> bool:
+def _at_home(model: Any, data: Dataset | None) -> bool:
     return model._origin.matches(adopt(model, data), model._classes)
 
 
-def _training_labels(model: "Stacker", data: Dataset | None) -> Known | None:
+def _training_labels(model: Any, data: Dataset | None) -> Known | None:
     if data is None or data is model.data:
         return model.known_
     return model._origin.known(adopt(model, data), model._classes)
 
 
 def _audiences(
-    model: "Stacker", rows: Rows, data: Dataset | None, top: Level
+    model: Any, rows: Rows, data: Dataset | None, top: Level
 ) -> list[tuple[Indexes, Known | None]]:
     """The rows, parted by the labels that may vote for them.
 
@@ -173,9 +159,7 @@ def _audiences(
     return [part for part in (*parts, (np.flatnonzero(waiting), None)) if len(part[0])]
 
 
-def _climb(
-    model: "Stacker", data: Dataset, asked: Rows, top: Level, known: Known | None
-) -> list[Stage]:
+def _climb(model: Any, data: Dataset, asked: Rows, top: Level, known: Known | None) -> list[Stage]:
     paper = model.variant == "paper"
     asked = unique_rows(asked)
     voters = asked if paper or top.source is None else everyone(data)

@@ -7,9 +7,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset
-from graphstack.errors import InputError
 from graphstack.model import Outputs
-from graphstack.models.checks import class_codes
+from graphstack.models.checks import class_codes, refuse_one_class
 from graphstack.models.stacking.stacker import Stacker
 
 
@@ -92,9 +91,5 @@ class StackedClassifier(ClassifierMixin, Stacker):
 
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         classes, codes = class_codes(y)
-        if len(classes) < 2:
-            raise InputError(
-                f"The training examples have only one class ({classes[0]}), so there is nothing "
-                "to tell apart. Give examples of at least two."
-            )
+        refuse_one_class(classes)
         return classes[codes], classes

@@ -1,10 +1,8 @@
-"""The JSON form of a stacked model, and the reading of model files of every kind."""
+"""The JSON form of a stacked model."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import replace
 from numbers import Integral
-from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -12,22 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from sklearn.base import clone, is_classifier
 
 from graphstack.data import Dataset
-from graphstack.errors import InputError
-from graphstack.formats.source import read_for_model
 from graphstack.model import Groups, Level, Stacked
-from graphstack.models.boosting import model_file as plain
-from graphstack.models.boosting.jars import is_jar_model, load_jar_model
+from graphstack.models import kinds
 from graphstack.models.checks import checked_dataset
+from graphstack.models.documents import damaged, validated
 from graphstack.models.levels import with_predicates
 from graphstack.models.origin import Origin
-from graphstack.models.stacking.classifier import StackedClassifier
-from graphstack.models.stacking.regressor import StackedRegressor
-from graphstack.models.stacking.stacker import Stacker
 from graphstack.templates import Template
 from graphstack.templates.template import parsed_templates
-from graphstack.translate.named import refuse_named_examples
-
-_KINDS = {each.__name__: each for each in (StackedClassifier, StackedRegressor)}
 
 
 class _Part(BaseModel):
@@ -71,59 +61,7 @@ class _Document(_Part):
     levels: list[_Level] = Field(min_length=1)
 
 
-def load_model(
-    path: str | PathLike[str], data: Any, *, graph: Any = None, kind: str | None = None, **how: Any
-) -> Any:
-    """Read a model that `save` wrote, or one of BoostSRL's.
-
-    Parameters
-    ----------
-    path : path
-        The model's file, or BoostSRL's folder.
-    data : Dataset or source
-        The facts to predict from: a Dataset with the predicates that the model tests, or a path,
-        tables or a graph to read as the training data was.
-    graph : Graph, optional
-        A Neo4j that holds `data`. Only a model with a `.cypher` template of your own needs it.
-    kind : {"rdn", "regression", "mln", "mln_clauses"}, optional
-        The kind of one of BoostSRL's models.
-    **how
-        Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
-        `day_first` and `columns`.
-
-    Returns
-    -------
-    estimator
-        The fitted model.
-
-    Examples
-    --------
-    >>> ill = [False, True] * 5 + [None, None]
-    >>> people = pd.DataFrame({"id": range(12), "smokes": [False, True] * 6, "ill": ill})
-    >>> data = gs.from_tables({"people": people}, target="people.ill")
-    >>> model = gs.RDNBoostClassifier(data).fit(*data.examples())
-    >>> path = model.save("model.json")
-    >>> gs.load_model("model.json", data).predict(data.unlabelled()).tolist()
-    [False, True]
-    """
-    if is_jar_model(path):
-        return load_jar_model(path, read_for_model(data, {}, **how), kind=kind)
-    if kind is not None:
-        raise InputError(f"kind= is for BoostSRL's models, and {path} is not one. Leave it out.")
-    document = plain.read_document(path)
-    data = read_for_model(data, plain.reading_in(document), **how)
-    return from_document(document, data, graph=graph)
-
-
-def save_model(model: Stacker, path: str | PathLike[str], *, with_ids: bool, force: bool) -> None:
-    if not with_ids:
-        refuse_named_examples((level.estimator for level in model.levels_), model.data)
-    passed_on = copy(model)
-    passed_on._origin = model._origin.to_pass_on(model.data, model._classes, with_ids=with_ids)
-    plain.write_document(to_document(passed_on), path, force=force)
-
-
-def to_document(model: Stacker) -> dict[str, Any]:
+def to_document(model: Any) -> dict[str, Any]:
     templates = parsed_templates(model.templates) if len(model.levels_) == 1 else None
     if model.templates is not None and templates is None:
         templates = model.levels_[-1].templates  # as they were read, whatever became of the files
@@ -137,33 +75,26 @@ def to_document(model: Stacker) -> dict[str, Any]:
         has_final_estimator=model.final_estimator is not None,
     )
     return _Document(
-        estimator=next(name for name, kind in _KINDS.items() if isinstance(model, kind)),
+        estimator=kinds.kind_of(model),
         parameters=parameters,
         origin=model._origin,
         levels=[_level_document(level) for level in model.levels_],
     ).model_dump(mode="json")
 
 
-def from_document(document: Mapping[str, Any], data: Dataset, *, graph: Any = None) -> Any:
-    if document.get("estimator") == "RelationalDependencyNetwork":
-        from graphstack.models.networks import model_file as network_file
-
-        return network_file.from_document(document, data, graph=graph)
-    if str(document.get("estimator")) not in _KINDS:
-        return plain.from_document(document, data)
-    read = plain.validated(_Document, document)
+def from_document(kind: Any, document: Mapping[str, Any], data: Dataset) -> Any:
+    read = validated(_Document, document)
     data = read.origin.adopt(checked_dataset(data), votes=len(read.levels) > 1)
     levels = tuple(_level(index, each, data) for index, each in enumerate(read.levels))
     given = read.parameters
     final = clone(levels[-1].estimator) if given.has_final_estimator and levels[1:] else None
-    model = _KINDS[read.estimator](
+    model = kind(
         clone(levels[0].estimator),
-        templates=given.templates and [Template.from_json(each) for each in given.templates],
+        templates=[Template.from_json(each) for each in given.templates or ()] or None,
         iterations=given.iterations,
         folds=given.folds,
         use_labels=given.use_labels,
         final_estimator=final,
-        graph=graph,
         random_state=given.random_state,
     )
     if is_classifier(model):
@@ -185,7 +116,7 @@ def _level_document(level: Level) -> _Level:
         _Predicate(**{**vars(each), "template": each.template and each.template.to_json()})
         for each in level.predicates
     ]
-    model = plain.to_document(level.estimator)
+    model = level.estimator.to_document()
     return _Level(**{**vars(level), "model": model, "predicates": predicates})
 
 
@@ -214,13 +145,13 @@ def _level(index: int, read: _Level, data: Dataset) -> Level:
     )
     nobody = np.empty((0, 1 + len(data.target.types)), np.int32)
     schema = with_predicates(data, level, nobody, np.empty((0, len(predicates))))
-    return replace(level, estimator=plain.from_document(read.model, schema))
+    return replace(level, estimator=kinds.from_document(read.model, schema))
 
 
-def _check_agreement(model: Stacker, levels: tuple[Level, ...]) -> None:
+def _check_agreement(model: Any, levels: tuple[Level, ...]) -> None:
     classes = [] if model._classes is None else model._classes.tolist()
     width, origin = len(classes) or 1, model._origin
-    kinds = {"majority"} if model.variant == "paper" else {"own", "vote"}
+    allowed = {"majority"} if model.variant == "paper" else {"own", "vote"}
     sound = is_classifier(model) == bool(classes)
     sound &= levels[0].source is None and not (levels[0].predicates or levels[0].uses_labels)
     sound &= {*map(len, origin.examples.values())} == {len(origin.labels)} - {0}
@@ -228,7 +159,7 @@ def _check_agreement(model: Stacker, levels: tuple[Level, ...]) -> None:
         sound &= level.source is not None and level.source < level.index
         sound &= np.asarray(getattr(level.estimator, "classes_", [])).tolist() == classes
         sound &= bool(level.predicates) and all(
-            each.kind in kinds
+            each.kind in allowed
             and each.column < width
             and (each.kind == "own") != bool(each.template)
             for each in level.predicates
@@ -239,4 +170,4 @@ def _check_agreement(model: Stacker, levels: tuple[Level, ...]) -> None:
         groups, places = level.needs_voters + level.needs_labels, range(len(level.templates))
         sound &= all(group and set(group) <= set(places) for group in groups)
     if not sound:
-        raise plain._damaged("its levels do not agree")
+        raise damaged("its levels do not agree")

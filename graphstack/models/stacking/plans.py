@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from graphstack.errors import listing
 from graphstack.model import Fitted, Level, Outputs, Said
@@ -20,9 +19,6 @@ from graphstack.templates import Template, suggest
 
 log = logging.getLogger("graphstack")
 
-# A nest's level 0 only shows the upper levels how far to trust it, which few trees do as well.
-NESTED_SHARE_OF_TREES, LEAST_NESTED_TREES = 0.25, 5
-# With fewer groups than this, their spread says too little about luck.
 LEAST_GROUPS = 10
 
 
@@ -104,7 +100,7 @@ def _out_of_fold(
     log.info("Stacking again without each fold, to predict it")
     training = views.training
     nests = make_nests(training, views.fold, plan.seed)
-    inner = inner_outputs(training, _shortened(plan.base), list(nests.values()), views.rows)
+    inner = inner_outputs(training, plan.base._quicker(), list(nests.values()), views.rows)
     firsts = dict(zip(nests, inner, strict=True))
 
     def stack(nest: int) -> list[Level]:
@@ -136,15 +132,6 @@ def _nested_levels(
         if any(each.source == draft.index for each in drafts):
             said.append([nest.outputs(levels[-1], below[each], each) for each in nest.numbers])
     return levels
-
-
-def _shortened(estimator: Any) -> Any:
-    """The estimator with fewer trees, and longer steps to make up for them."""
-    trees, rate = estimator.n_estimators, estimator.learning_rate
-    fewer = min(trees, max(LEAST_NESTED_TREES, round(trees * NESTED_SHARE_OF_TREES)))
-    if rate != "auto":
-        rate = max(rate, min(1.0, rate * trees / fewer))
-    return clone(estimator).set_params(n_estimators=fewer, learning_rate=rate)
 
 
 def _unstacked(training: Training, plan: Plan, hold_out: bool) -> Said:

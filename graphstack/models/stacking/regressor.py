@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from graphstack.data import Dataset
-from graphstack.errors import InputError
+from graphstack.models.checks import checked_amounts
 from graphstack.models.stacking.stacker import Stacker
 
 
@@ -52,9 +52,4 @@ class StackedRegressor(RegressorMixin, Stacker):
         return self._outputs(X, data, level)[:, 0]
 
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], None]:
-        try:
-            return y.astype(np.float64), None
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"y must hold numbers: {error}. Use StackedClassifier to predict a class."
-            ) from error
+        return checked_amounts(y), None

@@ -1,46 +1,49 @@
 """What the stacked estimators share: checking settings, fitting levels, predicting, saving."""
 
+from collections.abc import Mapping
+from copy import copy
 from numbers import Integral
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphstack.data import Dataset
+from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, unknown
-from graphstack.model import Fitted, Known, Level, Outputs
-from graphstack.models.boosting.estimator import BoostedTrees
+from graphstack.model import Ability, Fitted, Known, Learner, Lesson, Level, Outputs, Said, Trace
+from graphstack.models.base import Estimator
+from graphstack.models.checks import check_jobs
 from graphstack.models.origin import Origin
-from graphstack.models.readable import Readable
-from graphstack.models.stacking.chain import adopt, trace
+from graphstack.models.rule_model import RuleModel
+from graphstack.models.stacking import model_file
+from graphstack.models.stacking.chain import (
+    adopt,
+    level_data,
+    matched_levels,
+    said_by_levels,
+    trace,
+)
+from graphstack.models.stacking.cypher.script import Stack
 from graphstack.models.stacking.paper import fit_paper
 from graphstack.models.stacking.plans import Plan, fit_soft
 from graphstack.models.training import Training
 from graphstack.templates import Template, Voters
+from graphstack.templates.fitness import check_fits
 from graphstack.templates.template import parsed_templates
 
 MAX_ITERATIONS = 20
 VARIANTS = ("default", "paper")
-# The label is a smooth function of the votes. Shallow trees that cut at random follow it best.
-UPPER_SETTINGS = {
-    "n_estimators": 36,
-    "max_depth": 2,
-    "node_size": 1,
-    "learning_rate": 0.2,
-    "l2_regularization": 10.0,
-    "splitter": "random",
-    "min_samples_leaf": 10,
-}
 
 
-class Stacker(Readable, BaseEstimator):
+class Stacker(Estimator, Learner):
     """The base of the public stacked estimators, which each list their own parameters."""
+
+    abilities = frozenset({"cypher"})
 
     estimator: Any
     templates: Any
@@ -65,12 +68,8 @@ class Stacker(Readable, BaseEstimator):
     @property
     def templates_(self) -> list[str]:
         """The templates in use: none if only level 0 was kept."""
-        return [template.name for template in self._templates]
-
-    @property
-    def _templates(self) -> list[Template]:
         check_is_fitted(self)
-        return self.levels_[-1].templates
+        return [template.name for template in self.own_templates]
 
     @property
     def feature_importances_(self) -> pd.Series:
@@ -80,28 +79,81 @@ class Stacker(Readable, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Learn every level. Only the labels in `y` are used; a group stays in one fold."""
-        self._fit(X, y, sample_weight, groups, hold_out_last=False)
+        training = self._checked(X, y, sample_weight, groups)
+        if self.folds is None or isinstance(self.folds, Integral):  # a splitter counts X's rows
+            training = training.distinct()
+        self._fit(training, hold_out_last=False)
         return self
 
-    def save(
-        self, path: str | PathLike[str], *, with_ids: bool = False, force: bool = False
-    ) -> None:
-        """Write all levels as one JSON file. Only `with_ids` does it hold ids and their labels."""
-        from graphstack.models.stacking.model_file import save_model
+    @property
+    def own_data(self) -> Dataset:
+        return self.data
 
-        check_is_fitted(self)
-        save_model(self, path, with_ids=with_ids, force=force)
+    def can(self, ability: Ability) -> bool:
+        if ability == "together":
+            return self.variant == "paper" and len(self.levels_) > 1
+        return super().can(ability) and self.estimator.can(ability)
+
+    def levels(self) -> tuple[Level, ...]:
+        return self.levels_
+
+    def adopt(self, data: Dataset) -> Dataset:
+        return matched_levels(self.levels_, data)
+
+    def trace(self, rows: Rows, data: Dataset, level: int | None = None) -> list[Trace]:
+        return trace(self, rows, data, level)
+
+    def level_data(self, level: int) -> Dataset:
+        return level_data(self, level)
+
+    def voting_script(self, *about: Any, own_graph: bool) -> Stack:
+        return Stack(*about, own_graph=own_graph)
+
+    def check(self, lesson: Lesson) -> None:
+        self._training(lesson).folds(self.folds, 0)
+
+    def learn(self, lesson: Lesson) -> Fitted:
+        training = self._training(lesson)
+        fitted = self._fit(training, hold_out_last=lesson.hold_out)
+        return fitted._replace(known=training.known(np.ones(len(training.y), bool)))
+
+    def said(self, rows: Rows, fitted: Fitted | None = None) -> list[Said]:
+        tried = copy(self)
+        if fitted and fitted.rejected:
+            tried.levels_, tried.known_ = (*self.levels_, *fitted.rejected), fitted.known
+        return said_by_levels(tried, rows)
+
+    def relearned(self, lesson: Lesson) -> Self:
+        last = self.levels_[-1]
+        again = clone(self).set_params(
+            templates=last.templates or None,
+            iterations=last.index - last.uses_labels,
+            use_labels=last.uses_labels,
+        )
+        again.learn(lesson)
+        return again
+
+    def to_document(self) -> dict[str, Any]:
+        return model_file.to_document(self)
+
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any], data: Dataset) -> Self:
+        return model_file.from_document(cls, document, data)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "levels_")
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
+    def _to_pass_on(self, with_ids: bool) -> Self:
+        passed_on = copy(self)
+        passed_on._origin = self._origin.to_pass_on(self.data, self._classes, with_ids=with_ids)
+        return passed_on
 
-    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, *, hold_out_last: bool) -> Fitted:
-        training, plan = self._checked(X, y, weights, groups), self._plan()
+    def _training(self, lesson: Lesson) -> Training:
+        X, y = self.data.examples()
+        return self._checked(X.iloc[lesson.members], y[lesson.members], None, lesson.groups)
+
+    def _fit(self, training: Training, *, hold_out_last: bool) -> Fitted:
+        plan = self._plan()
         if self.variant == "paper":
             count = 1 if plan.iterations is None else plan.iterations
             fitted = Fitted(
@@ -140,7 +192,7 @@ class Stacker(Readable, BaseEstimator):
         if self.final_estimator is not None:
             given["final_estimator"] = self.final_estimator
         for name, each in given.items():
-            if not isinstance(each, BoostedTrees) or is_classifier(each) != is_classifier(self):
+            if not isinstance(each, RuleModel) or is_classifier(each) != is_classifier(self):
                 raise InputError(
                     f"{type(self).__name__} cannot stack a {type(each).__name__}. "
                     f"Give {name}= a model such as {wanted}."
@@ -154,13 +206,15 @@ class Stacker(Readable, BaseEstimator):
                 f"-K (iterations=) must be a whole number from 0 to {MAX_ITERATIONS}, "
                 f"not {count!r}."
             )
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
-        engines = {getattr(each, "engine", "native") for each in given.values()} - {"native"}
-        if engines and self.variant != "paper" and count != 0:
+        check_jobs(self.n_jobs)
+        unable = [each for each in given.values() if not each.can("stack")]
+        if unable and self.variant != "paper" and count != 0:
+            engine = unable[0].get_params().get("engine")
+            who = f"The {engine} engine" if engine else type(unable[0]).__name__
             raise InputError(
-                f"The {engines.pop()} engine cannot learn thresholds on soft votes. Add --paper "
-                '(variant="paper"), use the native engine, or learn one model with -K 0.'
+                f"{who} cannot learn thresholds on soft votes. Add --paper "
+                f'(variant="paper"), {"use the native engine, " * bool(engine)}or learn one model '
+                "with -K 0."
             )
 
     def _checked(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
@@ -176,12 +230,15 @@ class Stacker(Readable, BaseEstimator):
                 f"{len(classes)}. Choose one against the rest, with a target such as "
                 f"{self.data.target.name}={classes[0]}, or leave out --paper."
             )
+        if classes is not None:
+            for each in filter(None, (self.estimator, self.final_estimator)):
+                each._check_classes(classes)
         fallback = [Template("adjacent")] if self.iterations else []
         for template in parsed_templates(self.templates) or fallback:
-            template.check(self.data)
-        threads = effective_n_jobs(self.n_jobs or 1)
+            check_fits(template, self.data)
+        threads = effective_n_jobs(self.n_jobs)
         weights = None if sample_weight is None else weights
-        return Training(self.data, rows, labels, classes, weights, groups, threads)
+        return Training(self.data, rows, labels, classes, weights, groups, threads, X)
 
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """`y`, checked, and its classes if it has any."""
@@ -199,10 +256,6 @@ class Stacker(Readable, BaseEstimator):
         return Plan(self.estimator, upper, templates, count, self.folds, labels, seed, self.graph)
 
     def _upper(self) -> Any:
-        """The estimator of the levels above level 0. It keeps the loss, the costs and advice."""
         if self.final_estimator is not None:
             return self.final_estimator
-        if self.variant == "paper":
-            return self.estimator
-        upper = clone(self.estimator).set_params(**UPPER_SETTINGS, early_stopping=False)
-        return upper.set_params(form="trees") if hasattr(upper, "form") else upper
+        return self.estimator if self.variant == "paper" else self.estimator._for_votes()

@@ -8,7 +8,6 @@ from graphstack.errors import InputError
 from graphstack.graph.catalog import current_layout
 from graphstack.graph.cypher import literal, quote
 from graphstack.graph.layout import plan_layout
-from graphstack.models.stacking.cypher.script import Stack
 from graphstack.translate.cypher.goals import Translator, head_variables, home_variable
 from graphstack.translate.cypher.own_graph import OwnPlaces
 from graphstack.translate.cypher.places import Places
@@ -40,8 +39,11 @@ def to_cypher(
     with_ids: bool = False,
 ) -> Script:
     subject = Subject.of(model, graph)
-    if subject.is_network:
-        return subject.model.to_cypher()
+    if not subject.model.can("cypher"):
+        raise InputError(
+            f"A {type(subject.model).__name__} predicts in a way, such as sampling, that a Cypher "
+            "query cannot. For a model that runs inside Neo4j, use StackedClassifier."
+        )
     top, target = subject.chain(level)[-1], subject.ensemble.target
     if not with_ids:
         refuse_named_examples((each.estimator for each in subject.levels), subject.data)
@@ -50,7 +52,8 @@ def to_cypher(
     title = comment(f"Scores {target.name} on {where}. Written by graphstack.")
     ids, result = _ids(subject, places), _result(subject, places)
     if top.source is not None:
-        first, *rest = Stack(subject, places, top, own_graph=own_graph).statements(ids, result)
+        script = subject.model.voting_script(subject, places, top, own_graph=own_graph)
+        first, *rest = script.statements(ids, result)
         return Script.of([f"{title}\n{first}", *rest])
     translator = Translator(subject.ensemble, places)
     kept = list(dict.fromkeys([*translator.head, translator.home]))

@@ -4,7 +4,7 @@ import math
 import os
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphstack.data import Dataset
 from graphstack.errors import GraphstackError, InputError, listing, unknown
@@ -13,8 +13,6 @@ from graphstack.formats.facts.jar_view import positive_class, target_name
 from graphstack.logic.rules import Ensemble, Tree, literals, splits
 from graphstack.logic.source import Source
 from graphstack.models.boosting.jars.clauses import read_clauses, to_tree
-from graphstack.models.boosting.model_file import from_ensemble
-from graphstack.models.checks import checked_dataset
 
 KINDS = ("rdn", "regression", "mln", "mln_clauses")
 
@@ -31,11 +29,6 @@ def is_jar_model(path: str | PathLike[str]) -> bool:
     if os.path.isdir(path):  # noqa: PTH112 - Path's raises on a name that is too long
         return True
     return path.suffix == ".model" and not Source.read(path).text.lstrip().startswith("{")
-
-
-def load_jar_model(path: str | PathLike[str], data: Dataset, *, kind: str | None = None) -> Any:
-    """A fitted estimator around the trees that `read_model` finds."""
-    return from_ensemble(read_model(path, checked_dataset(data), kind=kind), data)
 
 
 def read_model(folder: str | PathLike[str], data: Dataset, *, kind: str | None = None) -> Ensemble:

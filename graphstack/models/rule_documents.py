@@ -1,0 +1,103 @@
+"""The JSON form of a sum of rules, and the checks on it when it is read."""
+
+import math
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from graphstack.data import Target
+from graphstack.logic.needs import Need, Scorer
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Ensemble,
+    paths,
+    quantities,
+    variables,
+)
+from graphstack.models.documents import damaged
+
+MAX_VARIABLES = 10_000
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    estimator: str
+    parameters: dict[str, Any]
+    classes: list[bool] | list[int] | list[float] | list[str] | None
+    examples: int | None
+    ensemble: Ensemble
+    needs: tuple[Need, ...] = ()
+    fallbacks: tuple[Scorer, ...] = ()
+
+    def check(self, *, classifies: bool) -> None:
+        for each in (Scorer(self.ensemble, self.needs), *self.fallbacks):
+            _check_outputs(each.ensemble, self.classes, classifies)
+            _check_tests(each.ensemble)
+            _check_needs(each, self.ensemble.target)
+
+
+def _check_outputs(ensemble: Ensemble, classes: list[Any] | None, classifies: bool) -> None:
+    count = len(classes or ())
+    link = "identity" if not count else "logistic" if count == 2 else "softmax"
+    outputs = count if link == "softmax" else 1
+    agree = ensemble.link == link and len(ensemble.base) == len(ensemble.trees) == outputs
+    if not agree or classifies != (classes is not None) or (classifies and count < 2):
+        raise damaged("its classes, link and trees do not agree")
+
+
+def _check_needs(scorer: Scorer, target: Target) -> None:
+    wanted = dict(enumerate(target.types))
+    fitting = all(
+        need.argument in wanted
+        and dict(enumerate(end.predicate.types)).get(end.place) == wanted[need.argument]
+        for need in scorer.needs
+        for end in need.ends
+    )
+    if not fitting or scorer.ensemble.target != target:
+        raise damaged("its fallbacks are not about its target")
+
+
+def _check_tests(ensemble: Ensemble) -> None:
+    types = {predicate.key: predicate.types for predicate in ensemble.predicates}
+
+    def check(goals: Conjunction) -> set[int | None]:
+        """Returns the variables that are numbers."""
+        numbers: set[int | None] = set()
+        for goal in goals:
+            if not all(0 <= variable < MAX_VARIABLES for variable in variables(goal)):
+                raise damaged("a variable's number is out of range")
+            if isinstance(goal, Aggregate):
+                for statistic, variable, body in quantities(goal.amount):
+                    if variable not in check(body) | ({None} if statistic == "count" else set()):
+                        raise damaged(f"a {statistic} is not of a number")
+            elif isinstance(goal, Comparison):
+                if goal.variable not in numbers:
+                    raise damaged("a threshold is not on a number")
+            elif goal.key not in types:
+                raise damaged(f"it tests {goal.key}, which is not among its predicates")
+            else:
+                numbers.update(
+                    term
+                    for term, name in zip(goal.args, types[goal.key], strict=True)
+                    if isinstance(term, int) and ensemble.kinds.get(name) == "number"
+                )
+        return numbers
+
+    for tree in (tree for trees in ensemble.trees for tree in trees):
+        for path in paths(tree):
+            check(path.passed)
+            if not math.isfinite(path.leaf.value):
+                raise damaged("a leaf is not a finite number")
+
+
+def upgraded(part: Any) -> Any:
+    """Format 1 wrote a quantity's three fields and its threshold as one list."""
+    if not isinstance(part, dict):
+        return [upgraded(each) for each in part] if isinstance(part, list) else part
+    if isinstance(test := part.get("test"), list):
+        test = [[g[:3], *g[3:]] if isinstance(g, list) and len(g) == 5 else g for g in test]
+        return {**part, "test": test, **{side: upgraded(part.get(side)) for side in ("yes", "no")}}
+    return {key: upgraded(value) for key, value in part.items()}

@@ -1,0 +1,162 @@
+"""A run from data to scores, with no server. Storing it is a further step."""
+
+import logging
+import time
+from collections.abc import Iterable
+from inspect import signature
+from os import PathLike
+from typing import Any
+
+from graphstack.data import Dataset
+from graphstack.data.screen import ready
+from graphstack.data.splits import Split, make_splits
+from graphstack.errors import InputError
+from graphstack.files import check_file
+from graphstack.formats.recipes import recipe_names
+from graphstack.formats.source import read
+from graphstack.models.documents import MODEL_FILE
+from graphstack.runs.evaluation import check, evaluate
+from graphstack.runs.run import Run
+from graphstack.runs.settings import Settings
+from graphstack.runs.stored_run import Finished, finished
+from graphstack.templates.template import parsed_templates
+
+# The options of `read` that a run does not have itself.
+_READING = signature(read).parameters.keys() - {"source", "target", "keep", "force"}
+
+Names = Iterable[str] | str | None
+
+_log = logging.getLogger("graphstack")
+
+
+def run(dataset: Any, **options: Any) -> Run:
+    """Split, learn, stack and score each level, with no server. `Graph.run` also stores it.
+
+    Parameters
+    ----------
+    dataset : Dataset, str, path or dict
+        Anything that `read` takes, with its options, such as `as_of`.
+    target : str, optional
+        What to predict, if not the dataset's own target.
+    templates, iterations, folds, use_labels
+        As in `StackedClassifier`. With `iterations=0` nothing is stacked.
+    trees : int, optional
+        Rounds of boosting at level 0; with `paper`, at every level.
+    paper : bool
+        Stack as the paper does.
+    exclude, keep : list of str, optional
+        Predicates to leave out with all that came from them; and to keep although they came from
+        the target or give it away.
+    test_size : float, optional
+        The share to test on: 0.4, unless the source has its own split.
+    group, latest : str, optional
+        A predicate whose groups are held out whole; a date or number whose latest examples are.
+    split : {"auto", "random"}
+        "auto" tests as the model will be used: on later examples or on other groups, if those to
+        be predicted are such.
+    refit : bool
+        After scoring, learn the model again from all labels.
+    gibbs : bool
+        Learn a `RelationalDependencyNetwork` in place of a stack.
+    jointly : list of str, optional
+        More targets for that network to infer together with this one. It implies `gibbs`.
+    learner : {"rdn", "mln", "mln-clauses"}
+        A numeric target gets a regressor. Any parameter of the learner's estimator, such as
+        `max_depth`, `engine` or `advice`, is an option too.
+    seed : int
+        Seeds the split, the folds and the learner.
+    n_jobs : int, optional
+        Folds learned at once; by default one on each core, or one at a time by a jar.
+    out : path, optional
+        Save the model there. Only `force` replaces a file that is not a model.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphstack as gs
+    >>> run = gs.run(nx.karate_club_graph(), target="club", trees=5, iterations=0)
+    >>> len(run.predictions)
+    34
+    """
+    job = Job(**options)
+    if job.needs_graph:
+        raise InputError(
+            "These votes are found by Neo4j, so the run must be stored there. Leave out "
+            "--no-store, or call run on gs.connect()."
+        )
+    return job.saved(job.carry_out(*job.prepare(job.read(dataset))).run)
+
+
+class Job:
+    """The options of a run, checked before any data is read."""
+
+    def __init__(
+        self,
+        *,
+        target: str | None = None,
+        exclude: Names = None,
+        keep: Names = None,
+        test_size: float | None = None,
+        group: str | None = None,
+        latest: str | None = None,
+        split: str = "auto",
+        refit: bool = False,
+        in_neo4j: bool = False,
+        out: str | PathLike[str] | None = None,
+        force: bool = False,
+        **options: Any,
+    ) -> None:
+        reading = {name: options.pop(name, None) for name in _READING}
+        self.reading = {name: value for name, value in reading.items() if value is not None}
+        self.templates = parsed_templates(options.get("templates")) or []
+        options |= {"templates": self.templates or None, "jointly": _names(options.get("jointly"))}
+        options["gibbs"] = bool(options.get("gibbs") or options["jointly"])
+        if options.get("n_jobs") is None and options.get("engine", "native") == "native":
+            options["n_jobs"] = -1
+        self._settings = Settings.of(**options)
+        self._settings.check_sampling()
+        self.needs_graph = in_neo4j or any(t.needs_graph or t.pairwise for t in self.templates)
+        self._target, self._split, self._out, self._force = target, split, out, force
+        self._holding: dict[str, Any] = {"test_size": test_size, "group": group, "latest": latest}
+        self._others: dict[str, Any] = {"exclude": _names(exclude), "keep": _names(keep)}
+        self._others |= {**self._holding, "refit": refit}
+        if out is not None:
+            check_file(out, MODEL_FILE, force=force)
+
+    def read(self, source: Any) -> Dataset:
+        """A recipe keeps its own target, for other runs on the dataset that this one stores."""
+        if isinstance(source, Dataset) and not self.reading:
+            return source
+        if isinstance(source, Dataset) or (isinstance(source, str) and source in recipe_names()):
+            return read(source, **self.reading)
+        target, self._target = self._target, None
+        return read(
+            source, target=target, keep=self._others["keep"], force=self._force, **self.reading
+        )
+
+    def prepare(self, data: Dataset) -> tuple[Dataset, Split]:
+        """Whatever cannot work is refused here, before learning starts."""
+        data = ready(data, self._target, self._others["keep"])
+        parts = make_splits(data, **self._holding, split=self._split, seed=self._settings.seed)[0]
+        data = data.without(self._others["exclude"])
+        check(data, parts, self._settings)
+        return data, parts
+
+    def carry_out(self, data: Dataset, split: Split, graph: Any = None) -> Finished:
+        started, graph = time.monotonic(), graph if self.needs_graph else None
+        evaluation = evaluate(data, split, self._settings, graph, hold_out=True)
+        return finished(evaluation, split, self._settings, self._others, started)
+
+    def saved(self, made: Run) -> Run:
+        if self._out is not None:
+            made.model.save(self._out, force=self._force)
+            _log.info("Saved the model as %s.", self._out)
+        return made
+
+
+def _names(given: Names) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
