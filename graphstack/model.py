@@ -187,6 +187,10 @@ class Model(BaseEstimator):
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities
 
+    def refusal(self, ability: Ability) -> str:
+        """What to tell a user who asks for what the model cannot do."""
+        return f"A {type(self).__name__} does not offer {ability}. Choose another learner."
+
     @property
     def own_data(self) -> Dataset:
         """The facts that the model predicts from by default, with its target."""

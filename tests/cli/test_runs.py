@@ -76,7 +76,7 @@ def test_costs_and_advice_reach_the_learner(cli, graph, tmp_path):
     ("arguments", "message"),
     [
         ("cli-twon", "Did you mean 'cli-town'"),
-        ("some/folder", "graphstack load"),
+        ("some/folder", "no such path"),
         ("cli-town --target kamp", "Did you mean 'camp'"),
         ("cli-town --template adjacant", "Did you mean 'adjacent'"),
         ("cli-town --template absent.cypher", "Cannot read the template"),

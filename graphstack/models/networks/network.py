@@ -21,6 +21,7 @@ from graphstack.errors import InputError, unknown
 from graphstack.explanations.examples import locate
 from graphstack.explanations.explain import explain
 from graphstack.model import (
+    Ability,
     Fitted,
     Learner,
     Lesson,
@@ -212,6 +213,12 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
             model.data = datasets[place]
             return StandIn(model, lacks[0])
         return StandIn(grounding.conditional_at(place, [each.marginals for each in answers]))
+
+    def refusal(self, ability: Ability) -> str:
+        return (
+            "A dependency network predicts by sampling, which a Cypher query cannot do. "
+            "For a model that runs inside Neo4j, use StackedClassifier."
+        )
 
     def levels(self) -> tuple[Level, ...]:
         return (Level(0, self._conditionals[0].estimator, uses_labels=True),)

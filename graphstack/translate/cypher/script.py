@@ -40,10 +40,7 @@ def to_cypher(
 ) -> Script:
     subject = Subject.of(model, graph)
     if not subject.model.can("cypher"):
-        raise InputError(
-            f"A {type(subject.model).__name__} predicts in a way, such as sampling, that a Cypher "
-            "query cannot. For a model that runs inside Neo4j, use StackedClassifier."
-        )
+        raise InputError(subject.model.refusal("cypher"))
     top, target = subject.chain(level)[-1], subject.ensemble.target
     if not with_ids:
         refuse_named_examples((each.estimator for each in subject.levels), subject.data)
