@@ -6,6 +6,7 @@ What may be replaced is told from the files themselves, so it holds on any machi
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -17,6 +18,8 @@ from typing import NamedTuple
 from graphstack.errors import GraphstackError, listing
 
 MANIFEST = ".graphstack-files"
+_SEAL_WORDS, _SEAL_LENGTH = "graphstack checksum ", 16
+SEAL = _SEAL_WORDS + "?"
 _FORCE = "--force (force=True)"
 _DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
@@ -138,8 +141,29 @@ def beginning(file: Path, size: int = 65_536) -> str:
         return ""
 
 
+def sealed(text: str) -> str:
+    """The text with its checksum in place of its SEAL, by which a later edit is told."""
+    return text.replace(SEAL, _SEAL_WORDS + _checksum(_encoded(text)), 1)
+
+
+def _is_edited(file: Path) -> bool:
+    """Of a file that has a seal. Those of the first release have none."""
+    content = file.read_bytes()
+    found = re.search(f"{_SEAL_WORDS}([0-9a-f]{{{_SEAL_LENGTH}}})".encode(), content)
+    if found is None:
+        return False
+    return found[1].decode() != _checksum(content.replace(found[0], SEAL.encode(), 1))
+
+
+def _checksum(content: bytes) -> str:
+    """A shell or Git may change the ends of lines, and add one after the last."""
+    return hashlib.sha256(content.replace(b"\r", b"").rstrip()).hexdigest()[:_SEAL_LENGTH]
+
+
 def _may_replace(file: Path, kind: FileKind) -> bool:
-    return kind.recognises is not None and os.access(file, os.W_OK) and kind.recognises(file)
+    if kind.recognises is None or not os.access(file, os.W_OK):
+        return False
+    return kind.recognises(file) and not _is_edited(file)
 
 
 def _is_stream(file: Path) -> bool:

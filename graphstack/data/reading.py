@@ -22,6 +22,7 @@ Reading = Mapping[str, Any]
 
 # New data is refused for what the training data would have done less often than this.
 UNLIKELY = 0.01
+PERCENT, FRACTIONS, PLAIN = "%", "fractions", "plain numbers"
 _MOST_LINKED = 0.8  # a newcomer or two may have no links yet, though everyone else has
 
 
@@ -34,6 +35,8 @@ class Meaning(NamedTuple):
     symmetric: bool = False
     written: Mapping[str, str] = {}  # how the source wrote yes and no
     missing: Sequence[str] = ()  # what the recipe takes as no value
+    unit: str = ""  # of numbers: PERCENT, FRACTIONS, PLAIN or a currency
+    cells: Sequence[int] = ()  # how many are filled, and how many there are
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value}

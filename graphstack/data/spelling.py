@@ -44,6 +44,12 @@ def digest(text: str) -> str:
     return f"{zlib.crc32(folded(text).encode(errors='replace')):08x}"
 
 
+def respellings(texts: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """For each text that is a known value written otherwise, that value: the first, if several."""
+    exact, by_fold = set(known), {folded(each): each for each in reversed(known)}
+    return {t: by_fold[f] for t in texts if t not in exact and (f := folded(t)) in by_fold}
+
+
 def alike(
     texts: Iterable[str], known: Sequence[str], was_seen: Callable[[str], bool]
 ) -> dict[str, str]:
@@ -51,10 +57,8 @@ def alike(
 
     `was_seen` tells of any other value that stood beside the known ones.
     """
-    exact = set(known)
-    by_fold = {folded(each): each for each in reversed(known)}
-    texts = list(dict.fromkeys(texts))
-    found = {t: t if t in exact else by_fold[f] for t in texts if (f := folded(t)) in by_fold}
+    texts, exact = list(dict.fromkeys(texts)), set(known)
+    found = {text: text for text in texts if text in exact} | respellings(texts, known)
     # F beside M is a sex, and 1 beside 2 is a code.
     flags = {flag: each for each in reversed(known) if (flag := as_flag(each))}
     rest = [text for text in texts if text not in found and not was_seen(text)]

@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate
-from graphstack.data.reading import UNLIKELY, Meaning, as_written, meaning, reading_of, respelled
+from graphstack.data.reading import (
+    FRACTIONS,
+    PERCENT,
+    PLAIN,
+    UNLIKELY,
+    Meaning,
+    as_written,
+    meaning,
+    reading_of,
+    respelled,
+)
 from graphstack.data.rows import unique_rows
 from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded, items, words
 from graphstack.data.text import is_number
@@ -27,6 +37,7 @@ from graphstack.logic.rules import (
 )
 
 MAX_REMEMBERED = 2000
+FEWEST_EMPTY = 5
 _SPLITTERS = {"list": items, "words": words}
 
 _log = logging.getLogger("graphstack")
@@ -49,6 +60,7 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     reading, tested = reading_of(data), {each.key for each in ensemble.predicates}
     meanings = reading.get("predicates", {})
     needed = {key: each for key, each in meanings.items() if key in tested or "ids" in each}
+    reading = {name: each for name, each in reading.items() if name != "spellings"}
     return replace(
         ensemble, seen=seen, reading={**reading, "predicates": needed} if reading else {}
     )
@@ -194,8 +206,16 @@ def _disagreements(ensemble: Ensemble, data: Dataset) -> Iterator[str]:
     for wanted in ensemble.predicates:
         table, name = data.tables[wanted.key], _named(ensemble, wanted)
         ours, theirs = _meanings(ensemble, wanted, data)
+        if _is_emptied(ours, theirs):
+            yield (
+                f"{name} is empty in {theirs.cells[1] - theirs.cells[0]:,} of {theirs.cells[1]:,} "
+                f"rows, unlike in training (to score them as they are, say "
+                f'--column "{ours.place}=ignore")'
+            )
         if not len(table.rows):
             continue
+        if _are_other_units(ours.unit, theirs.unit):
+            yield f"{name} is written in {theirs.unit}, and in training was in {ours.unit}"
         if table.predicate.types != wanted.types:
             found = listing(table.predicate.types)
             yield f"{name} is about ({found}), not ({listing(wanted.types)})"
@@ -210,6 +230,22 @@ def _disagreements(ensemble: Ensemble, data: Dataset) -> Iterator[str]:
         for text in set(ours.missing) - set(theirs.missing):
             if last and last.kind != "entity" and last.code(text) >= 0:
                 yield f"{name} has {text!r}, which in training stood for no value"
+
+
+def _is_emptied(ours: Meaning, theirs: Meaning) -> bool:
+    """Whether a column has been lost on the way, as a few rows with empty cells do not show."""
+    if not ours.cells or not theirs.cells:
+        return False
+    share, (filled, count) = ours.cells[0] / ours.cells[1], theirs.cells
+    if not filled:
+        return count >= FEWEST_EMPTY and share > 0.5 and (1 - share) ** count < UNLIKELY / 10
+    return share > 0.97 and count - filled >= max(4 * FEWEST_EMPTY, count / 2)
+
+
+def _are_other_units(ours: str, theirs: str) -> bool:
+    """84% is 0.84 but not 84, and an amount may lose its currency's sign but not change it."""
+    units = {ours, theirs}
+    return len(units - {"", FRACTIONS, *[PLAIN] * (PERCENT not in units)}) == 2
 
 
 def _with_numbers(ensemble: Ensemble, wanted: Predicate, data: Dataset) -> Dataset:

@@ -13,7 +13,7 @@ from graphstack.experiments.diagnose import diagnose
 from graphstack.explanations.anonymous import Numbering
 from graphstack.explanations.explain import explain, subgraph_of
 from graphstack.explanations.rules import rules
-from graphstack.files import FileKind, beginning, check_file, write_file
+from graphstack.files import SEAL, FileKind, beginning, check_file, sealed, write_file
 from graphstack.markup.html import render
 from graphstack.markup.tables import MEASURES, figure, table_of
 from graphstack.report.findings import Findings
@@ -129,12 +129,12 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         "rules": strongest.to_dict()["rules"],
         "explained": [{"title": title, "ids": each.ids} for title, each in explanations.items()],
     }
-    return Report(_file_name(run.id), str(html), figures)
+    return Report(_file_name(run.id), _sealed(html), figures)
 
 
 def _of_experiment(experiment: Any) -> Report:
     name = _file_name(f"{experiment.dataset}-experiment")
-    return Report(name, experiment._page(), experiment.to_dict())
+    return Report(name, _sealed(experiment._page()), experiment.to_dict())
 
 
 def _diagnosis(run: Run) -> tuple[Any, str]:
@@ -219,3 +219,7 @@ def _setting(value: Any) -> str:
 
 def _file_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_-") or "report"
+
+
+def _sealed(html: str) -> str:
+    return sealed(str(html).replace("</head>", f"<!-- {SEAL} -->\n</head>", 1))

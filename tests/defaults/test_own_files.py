@@ -128,3 +128,17 @@ def test_cypher_through_a_pipe_is_utf_8_in_any_locale(graph):
         check=True,
     )
     assert piped.stdout.decode().strip() == script.strip()
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [("report", "</body>", "<p>My notes</p></body>"), ("cypher", "\nMATCH", "\n// Mine\nMATCH")],
+)
+def test_output_with_the_users_notes_is_the_users(graph, source, kind, old, new):
+    out = Path("out.txt")
+    CALLS[kind](graph, out)
+    edited = out.read_text().replace(old, new)
+    out.write_text(edited)
+    with pytest.raises(gs.GraphstackError, match="force=True"):
+        CALLS[kind](graph, out)
+    assert out.read_text() == edited

@@ -74,10 +74,8 @@ def files_ending(folder: Path, suffix: str) -> list[Path]:
 
 
 def find_layout(path: Path, *, needs_examples: bool = True) -> Layout:
-    if path.is_dir() and not needs_examples and len(tasks := _tasks(path)) == 1:
-        [files] = tasks.values()
-        if "facts" in files and "pos" not in files:
-            return Layout(_name(path), {None: files})
+    if path.is_dir() and not needs_examples and (files := _without_examples(path)):
+        return Layout(_name(path), {None: files})
     if path.is_file():
         if not (role := _role(path)):
             return Layout(path.stem, {None: {"bk": [path]}})
@@ -97,6 +95,22 @@ def find_layout(path: Path, *, needs_examples: bool = True) -> Layout:
     if parts := _split_by_name(tasks):
         return Layout(_name(path), {s: _complete(files, path) for s, files in parts.items()})
     return _aleph_folds(path, tasks) or Layout(_name(path), {None: _only_task(path)})
+
+
+def _without_examples(path: Path) -> Files | None:
+    """The one set of facts in a folder, or in its train/ or test/, if there are no examples."""
+    found = [
+        (files, folder)
+        for folder in (path, *_splits(path).values())
+        for files in _tasks(folder).values()
+    ]
+    if any("pos" in files for files, _ in found):
+        return None
+    found = [each for each in found if "facts" in each[0]] or found
+    if len(found) > 1:
+        names = listing(next(iter(files.values()))[0].name for files, _ in found)
+        raise GraphstackError(f"{path} holds several sets of facts. Keep one of: {names}.")
+    return _complete(*found[0]) if found else None
 
 
 def _split_by_name(tasks: dict[str, Files]) -> dict[str, Files]:

@@ -188,7 +188,7 @@ def _hangings(link: LinkType) -> Iterator[tuple[str, str, dict[Hashable, Hashabl
 
 def _holds_dates(name: str, column: Column) -> bool:
     sample = column.values[:_SAMPLE]
-    if isinstance(sample[0], int | float) and not names.is_dated(name):
+    if isinstance(sample[0], float) and not names.is_dated(name):
         return False
     items = [item for each in sample for item in (each if type(each) is list else [each])]
     try:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from graphstack.data.reading import Earlier
-from graphstack.data.spelling import YES, as_flag
+from graphstack.data.reading import Earlier, Meaning
+from graphstack.data.spelling import YES, as_flag, respellings
 from graphstack.errors import InputError
 from graphstack.formats.graphs.links import LinkType
 from graphstack.formats.graphs.nodes import Column, Node, NodeType, find_target, sort_nodes
@@ -18,7 +18,8 @@ _ROLES = {"number": "number", "text": "category", "classes": "category"}
 class GraphReading:
     """Answers from the earlier reading where there is one, and notes what is decided now."""
 
-    def __init__(self, earlier: Earlier | None) -> None:
+    def __init__(self, earlier: Earlier | None, *, undirected: bool = False) -> None:
+        self._undirected = undirected
         earlier = earlier and earlier.of("graph")
         self.is_fixed = earlier is not None and earlier.fixed
         self.before: Mapping[str, Any] = earlier.reading if earlier else {}
@@ -103,6 +104,19 @@ class GraphReading:
                     f'--column "{where}=category" (columns= in Python).'
                 )
         return column._replace(values=[t and as_flag(t) == YES for t in texts]), None
+
+    def meaning(self, where: str, ends: Sequence[str]) -> dict[str, Any]:
+        return Meaning(where, symmetric=self._undirected and len(ends) == 2).to_json()
+
+    def classes(self, labels: Sequence[str]) -> list[str]:
+        """The labels, with each class spelled as it was."""
+        known = (
+            self.before.get("classes", ()) if self.before.get("label") == self.now["label"] else ()
+        )
+        changes = respellings(set(labels), known)
+        labels = [changes.get(each, each) for each in labels]
+        self.now["classes"] = sorted(set(labels))
+        return labels
 
     def note_form(self, where: str, form: str, role: str | None) -> None:
         earlier = self.before.get("forms", {}).get(where, form)

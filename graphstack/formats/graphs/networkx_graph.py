@@ -65,6 +65,7 @@ def from_networkx(
         key=key,
         as_of=as_of,
         earlier=earlier,
+        undirected=not graph.is_directed(),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.dates import DateColumn, is_cutoff, with_dates
 from graphstack.data.origins import Origin
-from graphstack.data.reading import Earlier, Meaning, schema_of, with_reading, with_unstated
+from graphstack.data.reading import Earlier, schema_of, with_reading, with_unstated
 from graphstack.data.targets import match_name, retarget
 from graphstack.errors import InputError, unknown
 from graphstack.formats.graphs.dates import Datings, as_it_stood, find_datings
@@ -59,6 +59,7 @@ def to_dataset(
     earlier: Earlier | None = None,
     guess_keys: bool = False,
     mapped: bool = False,
+    undirected: bool = False,
 ) -> Dataset:
     """Labels become types; properties, further labels and relationships become predicates.
 
@@ -68,7 +69,7 @@ def to_dataset(
     nodes = [node if node.labels else node._replace(labels=("Node",)) for node in nodes]
     if not nodes:
         raise InputError("The graph has no nodes. Add some, or name another source.")
-    edges, reading = list(edges), GraphReading(earlier)
+    edges, reading = list(edges), GraphReading(earlier, undirected=undirected)
     target, labelled = reading.target(target, nodes, {edge.type for edge in edges})
     _, equals, chosen_class = (target or "").partition("=")
     types = reading.types(nodes)
@@ -209,6 +210,7 @@ class _Conversion:
             {"kind": "relationship", **origin},
             Origin("relationship", link.type),
         )
+        self.meanings[f"{name}/2"] = self._reading.meaning(link.type, types)
         self._inferred.append(f"{link.type}: {len(link.edges):,} as {name}({', '.join(types)})")
         for marks, label, other in (("#+", link.start, link.end), ("+#", link.end, link.start)):
             if label in self._named and other not in self._values:
@@ -253,7 +255,7 @@ class _Conversion:
         if values.form == "flag":
             source = _with_false(source, subject, column)
         predicate = self._add(wanted, types, [*ids, *values.columns], origin, source)
-        self.meanings[Predicate(predicate, types).key] = Meaning(where).to_json()
+        self.meanings[Predicate(predicate, types).key] = self._reading.meaning(where, subject.types)
         self._inferred.append(f"{where}: {_FORMS[values.form]}, as {predicate}")
 
     def _add_target(self, subject: _Subject, name: str, column: Column) -> None:
@@ -261,6 +263,7 @@ class _Conversion:
         column, role = self._reading.prepared(where, column, stated := role)
         kind, owners, labels = read_labels(column.values, role, where)
         self._reading.note_form(where, kind, stated)
+        labels = self._reading.classes(labels) if kind == "classes" else labels
         ids = _chosen(subject.ids, [column.places[owner] for owner in owners])
         self._builder.add_labels(Predicate(name, subject.types), kind, ids, labels)
         meaning = {"binary": "true or false", "number": "a number"}.get(kind)

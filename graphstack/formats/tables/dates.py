@@ -65,6 +65,15 @@ _PERIOD = re.compile(r"(?i)(?:19|20)\d\d\W?[qwh]\d\d?|[qwh]\d\d?\W(?:19|20)\d\d"
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?")
 _MONTH_NUMBER = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
 _TWO_NUMBERS = re.compile(r"\D*\d\d?[-/]\d\d?[-/]")
+_YEAR_FIRST = re.compile(r"(?:19|20)\d\d(?:[-/.]\d|\d{4}$)")
+_SHORT_YEAR_FIRST = re.compile(r"\d\d[-/.](?:0?[1-9]|1[0-2])[-/.](?:0[1-9]|[12]\d|3[01])(?!\d)")
+_DAY_NUMBER = r"(?:0[1-9]|[12]\d|3[01])"
+_NUMBERED = re.compile(rf"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:{_DAY_NUMBER}(?:\d\d){{0,3}})?")
+_NUMBERED_PERIOD = re.compile(r"(?:19|20)\d\d(?:[1-4]|[0-5]\d)")  # a quarter or a week
+_RECENT_UNIX_TIME = re.compile(r"1[2-9]\d{8}(?:\d{3}|\.\d+)?")
+_PERIOD_WORDS = {"month", "week", "quarter", "period", "yyyymm", "ym", "yearmonth"}
+_NO_DATE = ("0", "-1", "99991231", "999912")
+_FEWEST_NUMBERED = 3
 _SAMPLE = 100
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAY = re.compile(r"[1-6]\d{4}(?:\.\d+)?")
@@ -90,7 +99,41 @@ def resemble_dates(heading: str, texts: Iterable[str]) -> bool:
             return is_long or bool(_SHORT.fullmatch(text) or _LONG.fullmatch(text))
         return bool(_WITH_YEAR.search(text))
 
-    return 2 * sum(map(resembles, sample)) > len(sample)
+    return 2 * sum(map(resembles, sample)) > len(sample) or _are_numbered(heading, sample)
+
+
+def are_compact_days(heading: str, texts: Iterable[str]) -> bool:
+    """Several numbers that are all like 20240131, as amounts never are, whatever the heading."""
+    texts = list(texts)
+    return (
+        len(texts) >= _FEWEST_NUMBERED
+        and not names.is_coded(heading)
+        and all(len(each) == 8 and _COMPACT.fullmatch(each) for each in texts)
+        and all(_seconds(each, True) is not None for each in texts)
+    )
+
+
+def _are_numbered(heading: str, sample: list[str]) -> bool:
+    """Whether nearly all are numbers such as 202401 or Unix time, which few amounts would be."""
+    sample = [text for text in sample if text not in _NO_DATE]
+    is_period = bool(_PERIOD_WORDS & {*names.tokens(heading)})
+    if names.is_coded(heading) and not is_period:
+        return False
+    forms = [(_NUMBERED, _FEWEST_NUMBERED), (_RECENT_UNIX_TIME, 10)]
+    return any(
+        len(sample) >= fewest and np.mean([bool(form.fullmatch(each)) for each in sample]) >= 0.95
+        for form, fewest in forms + [(_NUMBERED, 1), (_NUMBERED_PERIOD, 1)] * is_period
+    )
+
+
+def is_year_first(column: Column) -> bool:
+    return column.hint == "date" or any(map(_YEAR_FIRST.match, column.texts[:_SAMPLE]))
+
+
+def may_be_short_year_first(column: Column) -> bool:
+    """Whether its dates, which would be read with the year last, are all like 20-06-09."""
+    stated = [text for text in column.texts if not is_blank(text)]
+    return bool(stated) and all(map(_SHORT_YEAR_FIRST.match, stated))
 
 
 def could_be_numbered_date(text: str) -> bool:

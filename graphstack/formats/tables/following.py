@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphstack.data.reading import Earlier, Meaning, Reading
+from graphstack.data.spelling import respellings
 from graphstack.errors import InputError, listing
 from graphstack.formats.recipe_format import ARROW, Recipe, TableRecipe, amended
 from graphstack.formats.tables import dates, names, numbers
@@ -21,6 +22,8 @@ from graphstack.formats.tables.summary import as_recipe
 Sheets = Mapping[str, Sheet]
 
 _INFERRED = {"key", "rows", "dated_by", "columns"}
+_YEAR_FIRST, _EMPTIED = "year first", "emptied"  # further habits
+_MOST_SPELLINGS = 200
 
 _log = logging.getLogger("graphstack")
 
@@ -49,14 +52,55 @@ def settled(
             "names": {c: predicates[name, c] for c in columns if (name, c) in predicates},
             "habits": habits,
         }
+    places = {f"{p.name}.{name}": (p, name) for p in plans.values() for name in p.attributes()}
     return {
         "source": "tables",
         "target": recipe.target,
         "label": next(([plan.name, plan.label] for plan in plans.values() if plan.label), None),
         "ages": any(each.role == "age" for each in meanings.values()),
         "tables": tables,
-        "predicates": {key: each.to_json() for key, each in meanings.items()},
+        "classes": next(
+            (_spellings(plan, plan.label) for plan in plans.values() if plan.label), []
+        ),
+        "spellings": {
+            place: found for place, each in places.items() if (found := _spellings(*each))
+        },
+        "predicates": {
+            key: (_measured(each, *places[each.place]) if each.place in places else each).to_json()
+            for key, each in meanings.items()
+        },
     }
+
+
+def _spellings(plan: Plan, name: str) -> list[str]:
+    """A category's values, the commonest first, unless they are so many as to name rows."""
+    column = plan.sheet.columns[name]
+    most = len(column.texts) if name == plan.label else min(_MOST_SPELLINGS, column.filled / 2)
+    if plan.roles.get(name) != "category" or len(column.texts) > most:
+        return []
+    return [text for _, text in sorted(zip(-column.counts, column.texts, strict=True))]
+
+
+def _measured(meaning: Meaning, plan: Plan, name: str) -> Meaning:
+    """With what would show that a later column is not the same: its unit, and how full it is."""
+    column = plan.sheet.columns[name]
+    if not len(plan.sheet) or plan.sheet.habits.get(name) == _EMPTIED:
+        return meaning
+    filled = column.filled
+    if (
+        filled
+        and meaning.role != "category"
+        and numbers.is_blank(column.texts[column.counts.argmax()])
+    ):
+        filled -= int(column.counts.max())
+    unit = numbers.unit_of(column) if meaning.role == "number" else ""
+    return meaning._replace(unit=unit, cells=[filled, len(plan.sheet)])
+
+
+def refuse_respelled_ids(plans: Plans) -> None:
+    """In data that follows earlier data, a link that is lost would change scores unseen."""
+    for fault in (each for plan in plans.values() for each in plan.respelled):
+        raise InputError(fault)
 
 
 def statement(recipe: Recipe) -> str:
@@ -125,8 +169,9 @@ def followed(
             spec = _reopened(spec, reopened)
         if earlier.fixed:
             spec = spec.model_copy(update={"columns": {**spec.columns, "*": "ignore"}})
-        habits = _lasting(reading["tables"][name]["habits"], sheet, spec)
-        sheets[name], tables[name] = replace(sheet, habits=habits), spec
+        habits = _lasting(reading["tables"][name]["habits"], sheet, spec, recipe)
+        sheet = _spelled_as_before(replace(sheet, habits=habits), spec, reading)
+        sheets[name], tables[name] = sheet, spec
     if label and label[0] not in sheets and holds_only_labels(specs[label[0]], label[1]):
         if not earlier.fixed and not is_retargeted and _parents(specs[label[0]]) <= {*sheets}:
             tables[label[0]] = specs[label[0]]
@@ -326,7 +371,11 @@ def _emptied(sheets: Sheets, corrections: Mapping[str, str]) -> tuple[Sheets, di
             others[wanted] = role
             continue
         sheet, empty = sheets[found[0]], Column.of(found[1], [""] * len(sheets[found[0]]))
-        sheets[found[0]] = replace(sheet, columns={**sheet.columns, found[1]: empty})
+        sheets[found[0]] = replace(
+            sheet,
+            columns={**sheet.columns, found[1]: empty},
+            habits={**sheet.habits, found[1]: _EMPTIED},
+        )
     return sheets, others
 
 
@@ -342,24 +391,50 @@ def _habits(plan: Plan, recipe: Recipe) -> dict[str, str]:
             habit = dates.ORDERS.get(
                 dates.order_in(plan.sheet, column) if stated is None else stated
             )
+            habit = _YEAR_FIRST if not habit and dates.is_year_first(column) else habit
         if habit := habit or plan.sheet.habits.get(name):
             habits[name] = habit
     return habits
 
 
-def _lasting(habits: Mapping[str, str], sheet: Sheet, spec: TableRecipe) -> dict[str, str]:
+def _lasting(
+    habits: Mapping[str, str], sheet: Sheet, spec: TableRecipe, recipe: Recipe
+) -> dict[str, str]:
     """The earlier habits, less those of a kind that this table shows to have changed."""
     columns = {heading: sheet.columns[name] for name, heading in _headings(sheet, spec).items()}
     habits = {name: habit for name, habit in habits.items() if name in columns}
+    for name, habit in habits.items():
+        is_open = (
+            habit == _YEAR_FIRST and recipe.day_first is None and spec.columns.get(name) == "date"
+        )
+        if is_open and dates.may_be_short_year_first(columns[name]):
+            raise InputError(
+                f"{sheet.cite(columns[name], 0)}, and earlier the year came first. Write the year "
+                "in full or, if it now comes last, say --day-first or --month-first (day_first=)."
+            )
     changed = {
         habit
         for name, habit in habits.items()
         if _shown(habit, columns[name].texts) not in (None, habit)
     }
-    return {name: habit for name, habit in habits.items() if habit not in changed}
+    emptied = {find_name(name, columns) or name: each for name, each in sheet.habits.items()}
+    return {name: habit for name, habit in habits.items() if habit not in changed} | emptied
+
+
+def _spelled_as_before(sheet: Sheet, spec: TableRecipe, reading: Reading) -> Sheet:
+    """DOG is the class or category dog, unless both were there earlier."""
+    columns = dict(sheet.columns)
+    for name, heading in _headings(sheet, spec).items():
+        known = reading.get("spellings", {}).get(f"{sheet.name}.{heading}")
+        if reading["label"] == [sheet.name, heading]:
+            known = reading.get("classes")
+        if known and (changes := respellings(columns[name].texts, known)):
+            columns[name] = columns[name].with_texts(changes.get(t, t) for t in columns[name].texts)
+            _log.info("Read %s.%s as before: %r is %r.", sheet.name, heading, *changes.popitem())
+    return replace(sheet, columns=columns)
 
 
 def _shown(habit: str, texts: Iterable[str]) -> str | None:
     if habit in dates.ORDERS.values():
         return dates.ORDERS.get(dates.order_shown(texts))
-    return numbers.mark_shown(texts)
+    return None if habit == _YEAR_FIRST else numbers.mark_shown(texts)

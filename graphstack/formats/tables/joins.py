@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from graphstack.data.spelling import folded
 from graphstack.errors import InputError, listing
 from graphstack.formats.tables.numbers import is_blank
 from graphstack.formats.tables.plan import Link, Plan, Plans, key_columns
@@ -40,32 +41,30 @@ def follow(plan: Plan, name: str, plans: Plans) -> Codes:
     dangling = [
         code for code in np.flatnonzero(found < 0).tolist() if not is_blank(column.texts[code])
     ]
-    if dangling and (found < 0).all():
-        _refuse_respelled(plan, column, key, dangling[0], parent)
     if dangling:
+        keys_by_look = {_look(each): each for each in key.texts}
+        near = {code: keys_by_look.get(_look(column.texts[code])) for code in dangling}
+        first = next((code for code in dangling if near[code] is not None), dangling[0])
+        cited = plan.sheet.cite(column, first)
+        if near[first] is not None:
+            cited += f", where the key is spelled {near[first]!r}"
+            advice = "Spell the ids alike, leading zeros too."
+            if (found < 0).all():  # as when a spreadsheet drops the zeros before an id
+                raise InputError(
+                    f"{cited}, and none of that column's values is a key of {parent.name}. {advice}"
+                )
+            plan.respelled.append(f"{cited} in {parent.name}. {advice}")
         count = column.counts[dangling].sum()
         keys, match = ("key", "matches") if count == 1 else ("keys", "match")
         plan.warnings.append(
             f"{count:,} dangling {keys} in {plan.name}.{name} {match} no row "
-            f"of {parent.name}, and such links were left out; the first is "
-            f"{plan.sheet.cite(column, dangling[0])}{_near(column.texts[dangling[0]], key)}."
+            f"of {parent.name}, and such links were left out; the first is {cited}."
         )
     return np.append(row_of_code[found], -1)[column.codes]
 
 
-def _refuse_respelled(plan: Plan, column: Column, key: Column, code: int, parent: Plan) -> None:
-    """Every link would be lost, as when a spreadsheet drops the zeros before an id."""
-    if near := _near(column.texts[code], key):
-        raise InputError(
-            f"{plan.sheet.cite(column, code)}{near}, and none of that column's values is a key of "
-            f"{parent.name}. Spell the ids alike, leading zeros too."
-        )
-
-
-def _near(text: str, key: Column) -> str:
-    wanted = text.casefold().lstrip("0")
-    near = next((each for each in key.texts if each.casefold().lstrip("0") == wanted), None)
-    return "" if near is None else f", where the key is spelled {near!r}"
+def _look(text: str) -> str:
+    return folded(text).lstrip("0")
 
 
 def _no_key(plan: Plan, name: str, link: Link, parent: Plan) -> InputError:

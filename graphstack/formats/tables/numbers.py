@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
 
+from graphstack.data.reading import FRACTIONS, PERCENT, PLAIN
 from graphstack.data.text import LARGEST_EXACT_INTEGER, as_text
 from graphstack.errors import InputError, Questions
 from graphstack.formats.tables.sheet import Column, Sheet
@@ -15,6 +16,7 @@ _INFINITE = {"inf", "-inf", "+inf", "infinity", "-infinity"}
 _CURRENCY = re.compile(r"\s?(?:US|R)?[$€£¥₹]\s?|^(?:EUR|USD|GBP|CHF)\s|\s(?:EUR|USD|GBP|CHF)$")
 # The minus sign, and the full-width digits and marks of East Asian keyboards.
 _TYPOGRAPHY = {0x2212: "-", **{0xFEE0 + ord(each): each for each in "0123456789+-.,%"}}
+_SIGNS = {"EUR": "€", "USD": "$", "US$": "$", "GBP": "£"}
 _MAX_LENGTH = 100
 _SAMPLE = 200
 
@@ -76,6 +78,17 @@ def read_numbers(sheet: Sheet, column: Column, decimal: str | None) -> Column:
             f'--column "{sheet.name}.{column.name}=category" (columns= in Python).'
         )
     return column.with_texts(text or "" for text in texts)
+
+
+def unit_of(column: Column) -> str:
+    """What the numbers are written as; empty if they show nothing."""
+    texts = [text for text in column.texts[:_SAMPLE] if not is_blank(text)]
+    if any(text.rstrip().endswith(("%", "\uff05")) for text in texts):
+        return PERCENT
+    if found := next(filter(None, map(_CURRENCY.search, texts)), None):
+        return _SIGNS.get(found[0].strip(), found[0].strip())
+    sizes = {abs(float(read_number(t, ".") or read_number(t, ",") or 0)) for t in texts} - {0}
+    return "" if not sizes else FRACTIONS if max(sizes) <= 1 and min(sizes) < 1 else PLAIN
 
 
 def mark_in(sheet: Sheet, column: Column) -> str | None:

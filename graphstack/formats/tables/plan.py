@@ -42,6 +42,7 @@ class Plan:
     label: str | None = None  # the target's column, if it is in this table
     predicates: dict[str | None, str] = field(default_factory=dict)  # names from an earlier reading
     warnings: list[str] = field(default_factory=list)
+    respelled: list[str] = field(default_factory=list)  # links lost to another spelling of an id
 
     @property
     def name(self) -> str:

@@ -1,20 +1,26 @@
 """The CSV or Parquet file of `predict`, and how an earlier one is told from a user's table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from graphstack.errors import InputError
+from graphstack.data.spelling import NO, YES, as_flag
+from graphstack.errors import InputError, listing
 from graphstack.files import FileKind, beginning, check_file, write_file
+from graphstack.formats.recipe_format import Recipe
+from graphstack.formats.tables.sheet import Sheet, find_name
 from graphstack.formats.tables.spreadsheet import csv_text, unguarded
 
 # The columns that follow the ids, one on each line.
 _SCORES = re.compile(r"value\n(probability\n(probability_.*\n)*)?level\n")
 _UNROUNDED = r"\d{10}"
+_ROLES = {"unlabelled", "held_out", "out_of_fold", "training"}
 
 
 def check_predictions(path: str | PathLike[str], ids: Sequence[str], *, force: bool) -> None:
@@ -31,6 +37,44 @@ def save_predictions(
     write_file(path, content, _kind(path, ids), force=force)
 
 
+def less_predictions(
+    sheets: Mapping[str, Sheet], recipe: Recipe, known: Collection[str]
+) -> tuple[Mapping[str, Sheet], Recipe]:
+    """Without the tables that `predict` wrote, which hold what a model learned of the labels.
+
+    One stays if it has the target, if the recipe gives its columns roles, or if it is `known`.
+    """
+    wanted = {*known, *(name for name, spec in recipe.tables.items() if spec.columns)}
+    wanted.add((recipe.target or "").partition(".")[0])
+    gone = [n for n, each in sheets.items() if _holds_scores(each) and not find_name(n, wanted)]
+    if not gone or len(gone) == len(sheets):
+        return sheets, recipe
+    note = (
+        f"Left out {listing(sheets[name].file or name for name in gone)}: predictions of "
+        "graphstack's would give the labels away. To use one, give its columns roles in a recipe."
+    )
+    first, *rest = (each for name, each in sheets.items() if name not in gone)
+    kept = [replace(first, warnings=(*first.warnings, note)), *rest]
+    tables = {name: spec for name, spec in recipe.tables.items() if name not in gone}
+    return {each.name: each for each in kept}, recipe.model_copy(update={"tables": tables})
+
+
+def _holds_scores(sheet: Sheet) -> bool:
+    """Also after a spreadsheet has saved them, or with notes in further columns."""
+    columns = sheet.columns
+    if not {"value", "level"} <= columns.keys() or next(iter(columns)) == "value":
+        return False
+    if not all(re.fullmatch(r"\d", text) for text in columns["level"].texts):
+        return False
+    if "role" in columns and columns["role"].filled and {*columns["role"].texts} <= _ROLES:
+        return True
+    # A user's measurements may have a value and a level too, but a run has few levels.
+    if "probability" not in columns and len(columns["level"].texts) > 2:
+        return False
+    scores = columns.get("probability", columns["value"]).texts[:100]
+    return 2 * sum(bool(re.search(r"[.,]\d{8}", text)) for text in scores) > len(scores)
+
+
 def _is_csv(path: str | PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".csv"
 
@@ -40,16 +84,19 @@ def _kind(path: str | PathLike[str], ids: Sequence[str]) -> FileKind:
 
 
 def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
-    """Whether the file has the columns of `predict` and nothing else: no note, and no gap."""
+    """Whether the file has the columns of `predict` and nothing else: no note, edit or gap."""
     try:
         table = _read_csv(file) if is_csv else _read_parquet(file)
-        table = table.iloc[:, :-1] if list(table)[-1:] == ["role"] else table
+        if list(table)[-1:] == ["role"]:
+            if not table.iloc[:, -1].isin(_ROLES).all():
+                return False
+            table = table.iloc[:, :-1]
         start = list(table).index("value")
         scores = table.iloc[:, start:]
         if not (start and _SCORES.fullmatch("".join(f"{name}\n" for name in scores))):
             return False
         numbers = scores.drop(columns="value") if "probability" in scores else scores
-        if numbers.astype(float).isna().any(axis=None):
+        if numbers.astype(float).isna().any(axis=None) or _is_edited(scores):
             return False
     except (ValueError, TypeError):
         return False
@@ -60,6 +107,28 @@ def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
     # It is about other examples. A user's measurements may have a value and a level too.
     unrounded = numbers.iloc[:, 0].astype(str).str.contains(_UNROUNDED).any()
     return bool(table.empty or (unrounded and table.iloc[:, :start].ne("").all(axis=None)))
+
+
+def _is_edited(scores: pd.DataFrame) -> bool:
+    """Whether a value is not the one that its probabilities give, or a number was typed in."""
+    if scores.empty:
+        return False
+    texts = scores.get("probability", scores["value"]).astype(str)
+    numbers = texts.astype(float)
+    if not texts.eq(numbers.map(repr)).all():
+        return True
+    if "probability" not in scores:
+        is_round = ~texts.str.contains(r"\d{7}") & numbers.ne(0)
+        return bool(is_round.any() and not is_round.all())
+    values = scores["value"].astype(str).map(unguarded)
+    each = scores.filter(regex="^probability_").astype(float)
+    if not len(each.columns):
+        each = pd.DataFrame({"False": 1 - numbers, "True": numbers})
+        values = values.map(lambda text: {YES: "True", NO: "False"}.get(as_flag(text) or ""))
+    classes = pd.Index([unguarded(name).removeprefix("probability_") for name in each])
+    places, chances = classes.get_indexer(pd.Index(values)), each.to_numpy()
+    chosen = chances[np.arange(len(places)), places]
+    return bool(((places < 0) | (chosen < chances.max(axis=1) - 1e-9)).any())
 
 
 def _read_csv(file: Path) -> pd.DataFrame:

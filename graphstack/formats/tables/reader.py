@@ -18,6 +18,7 @@ from graphstack.formats.tables.convert import Conversion
 from graphstack.formats.tables.keys import find_keys_and_links
 from graphstack.formats.tables.parts import join_test_rows
 from graphstack.formats.tables.plan import Plans, split_column, stated_plans, unknown_column
+from graphstack.formats.tables.predictions import less_predictions
 from graphstack.formats.tables.roles import find_roles, find_shape
 from graphstack.formats.tables.sheet import Sheet, find_name, named
 
@@ -65,6 +66,7 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
     """All that the user must settle is asked at once, before any recipe is written."""
     recalled = overrides.recall(recipe.name or "tables")
     earlier, stated = following.applicable(recalled, recipe), following.statement(recipe)
+    sheets, recipe = less_predictions(sheets, recipe, earlier.reading["tables"] if earlier else ())
     if earlier:
         sheets, recipe, columns = following.followed(
             sheets, recipe, overrides.columns or {}, earlier
@@ -101,6 +103,8 @@ def _converted(
     if earlier:
         following.name_as_before(plans, earlier, as_ages=is_cutoff(recipe.as_of))
     conversion = Conversion(plans, recipe)
+    if earlier:
+        following.refuse_respelled_ids(plans)
     data = conversion.facts_and_labels()
     if chosen_class is not None:
         data = retarget(data, f"{data.target_name}={chosen_class}")

@@ -8,7 +8,11 @@ from graphstack.data.spelling import ITEM_SEPARATOR
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Shape
 from graphstack.formats.tables import names
-from graphstack.formats.tables.dates import could_be_numbered_date, looks_like_date
+from graphstack.formats.tables.dates import (
+    are_compact_days,
+    could_be_numbered_date,
+    looks_like_date,
+)
 from graphstack.formats.tables.links import is_integers
 from graphstack.formats.tables.numbers import could_be_number, is_blank
 from graphstack.formats.tables.plan import Plan, Plans, key_columns, linked_tables, outer_links
@@ -117,6 +121,8 @@ def _role(column: Column) -> str:
     if is_flags(column):
         return "flag"
     if names.is_dated(column.name) and all(map(could_be_numbered_date, texts)):
+        return "date"
+    if column.hint != "category" and are_compact_days(column.name, texts):
         return "date"
     if column.hint != "number" and np.mean([looks_like_date(text) for text in texts]) >= 0.7:
         return "date"

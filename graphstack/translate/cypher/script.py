@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from graphstack.errors import InputError
+from graphstack.files import SEAL, sealed
 from graphstack.graph.catalog import current_layout
 from graphstack.graph.cypher import literal, quote
 from graphstack.graph.layout import plan_layout
@@ -24,9 +25,10 @@ class Script(str):
 
     @classmethod
     def of(cls, statements: Iterable[str]) -> "Script":
-        statements = tuple(statements)
-        script = cls(statements[0] if len(statements) == 1 else ";\n\n".join(statements) + ";")
-        script.statements = statements
+        first, *rest = statements
+        script = cls(sealed(";\n\n".join([first, *rest]) + ";" * bool(rest)))
+        after = sum(len(each) + len(";\n\n") for each in rest) + bool(rest)
+        script.statements = (script[: len(script) - after], *rest)
         return script
 
 
@@ -46,7 +48,7 @@ def to_cypher(
         refuse_named_examples((each.estimator for each in subject.levels), subject.data)
     places = _places(subject, own_graph)
     where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
-    title = comment(f"Scores {target.name} on {where}. Written by graphstack.")
+    title = comment(f"Scores {target.name} on {where}. Written by graphstack.") + f"\n// {SEAL}"
     ids, result = _ids(subject, places), _result(subject, places)
     if top.source is not None:
         script = subject.model.voting_script(subject, places, top, own_graph=own_graph)
