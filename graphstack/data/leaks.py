@@ -170,7 +170,7 @@ class _Judge:
         return {view.keys[0]: reason for view in lacked}
 
     def _tell_together(self, views: list[_View]) -> bool:
-        columns = [np.ones(self._size)]
+        columns: list[NDArray[np.number]] = [np.ones(self._size)]
         for view in views:
             facts = view.slots >= 0
             numbers = self._domain(view).numbers[view.table.rows[facts, self._value_place(view)]]
@@ -207,7 +207,7 @@ class _Judge:
             np.unique(codes[np.isin(view.slots, view.seen[side])])
             for side in (view.examples < self._size, view.examples >= self._size)
         )
-        unshared, new = np.setdiff1d(known, theirs), np.setdiff1d(theirs, known)
+        unshared, new = np.setdiff1d(known, theirs).astype(np.int64), np.setdiff1d(theirs, known)
         is_groups = len(known) > _MOST_STATES and len(new) > 1
         # Numbers that vary are measurements. One number throughout stands for "not yet".
         if not len(theirs) or is_groups or (domain.kind == "number" and len(theirs) > 1):
