@@ -28,7 +28,7 @@ def test_the_examples_give_what_they_show(name, request, tmp_path, monkeypatch):
         assert not runner.run(test, out=report.append).failed, "".join(report)
 
 
-@pytest.mark.parametrize("name", sorted(set(FUNCTIONS) - {"run"}))
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_function_describes_every_parameter_and_has_an_example(name):
     function = getattr(gs, name)
     section = inspect.getdoc(function).partition("Parameters\n----------\n")[2].partition("\n\n")[0]

@@ -79,7 +79,7 @@ def experiment(
         Stack as the paper does, by default over its grid.
     gibbs : bool
         Add a `RelationalDependencyNetwork` for each entry of `templates` and of `trees`.
-    target, engine, max_depth, node_size, negative_ratio, exclude, seed
+    target, engine, exclude, seed, **parameters
         As in `run`.
     test_size, group, latest, split
         How to hold examples out, as in `run`.

@@ -35,7 +35,9 @@ def run(dataset: Any, **options: Any) -> Run:
     Parameters
     ----------
     dataset : Dataset, str, path or dict
-        Anything that `read` takes, with its options, such as `as_of`.
+        Anything that `read` takes.
+    **options
+        Those of `read`, such as `as_of`, and those below.
     target : str, optional
         What to predict, if not the dataset's own target.
     templates, iterations, folds, use_labels
@@ -77,7 +79,6 @@ def run(dataset: Any, **options: Any) -> Run:
     Examples
     --------
     >>> import networkx as nx
-    >>> import graphstack as gs
     >>> run = gs.run(nx.karate_club_graph(), target="club", trees=5, iterations=0)
     >>> len(run.predictions)
     34

@@ -113,29 +113,51 @@ class RDNBoostClassifier(BoostedClassifier):
     Parameters
     ----------
     data : Dataset
-    n_estimators : rounds of boosting; with more than two classes, each has a tree for each class.
-    max_depth : tests on a path.
-    node_size : literals in one test.
-    learning_rate : the share of each Newton step that is taken; "auto" is 1.6 / sqrt(rounds),
-        and at most 1.
-    min_samples_leaf, l2_regularization : the fewest examples in a leaf, and its ridge penalty.
-    splitter : "best" tries every threshold on a number. "random" tries a few, as extremely
-        randomised trees do, which gives a smoother model.
-    engine : "native", or "srlearn" or "srlboost" to learn with BoostSRL.jar or SRLBoost.jar.
-    class_weight : "balanced", or a weight for each class.
-    negative_ratio : for each tree, draw this many of the commoner class for each example of the
-        rarer, and reweight them.
-    cost_false_negative, cost_false_positive : margins, in log-odds, demanded of `classes_[1]` and
-        of `classes_[0]`.
-    advice, advice_weight : Prolog rules that raise or lower the label, and their share (0 to 1)
-        of the loss.
-    early_stopping : hold out `validation_fraction` of the examples, stop after
-        `n_iter_no_change` rounds that do not lower their loss, and keep the best round.
-    random_state, n_jobs : one seed gives one model, on any number of threads.
+        The facts, and the target.
+    n_estimators : int
+        Rounds of boosting; with more than two classes, each has a tree for each class.
+    max_depth : int
+        Tests on a path.
+    node_size : int
+        Literals in one test.
+    learning_rate : float or "auto"
+        The share of each Newton step that is taken; "auto" is 1.6 / sqrt(rounds), and at most 1.
+    min_samples_leaf, l2_regularization
+        The fewest examples in a leaf, and its ridge penalty.
+    splitter : {"best", "random"}
+        "best" tries every threshold on a number. "random" tries a few, as extremely randomised
+        trees do, which gives a smoother model.
+    engine : {"native", "srlearn", "srlboost"}
+        "native", or "srlearn" or "srlboost" to learn with BoostSRL.jar or SRLBoost.jar.
+    class_weight : "balanced" or dict, optional
+        "balanced", or a weight for each class.
+    negative_ratio : float, optional
+        For each tree, draw this many of the commoner class for each example of the rarer, and
+        reweight them.
+    cost_false_negative, cost_false_positive : float
+        Margins, in log-odds, demanded of `classes_[1]` and of `classes_[0]`.
+    advice, advice_weight
+        Prolog rules that raise or lower the label, and their share (0 to 1) of the loss.
+    early_stopping : bool
+        Hold out `validation_fraction` of the examples, stop after `n_iter_no_change` rounds that do
+        not lower their loss, and keep the best round.
+    warm_start : bool
+        Keep the trees of the last fit, and add more up to `n_estimators`.
+    random_state, n_jobs
+        One seed gives one model, on any number of threads.
 
     Attributes
     ----------
-    classes_, n_estimators_, feature_importances_
+    classes_, n_estimators_, n_features_in_, feature_importances_
+    train_score_ : ndarray
+        The mean training loss after each round.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"id": range(20), "smokes": [False, True] * 10})
+    >>> data = gs.from_tables({"people": people.assign(ill=people.smokes)}, target="people.ill")
+    >>> gs.RDNBoostClassifier(data).fit(*data.examples()).predict([0, 1]).tolist()
+    [False, True]
     """
 
     engine: str = "native"

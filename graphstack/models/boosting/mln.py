@@ -18,9 +18,22 @@ FORMS = ("trees", "clauses")
 class MLNBoostClassifier(BoostedClassifier):
     """A Markov logic network learned by boosting (Khot et al., ICDM 2011), for two classes.
 
-    A leaf adds its weight once for each solution of the tests passed on the way to it. With
-    `form="clauses"`, a round learns `max_depth` separate clauses in place of a tree. The other
-    parameters are those of `RDNBoostClassifier`.
+    A leaf adds its weight once for each solution of the tests passed on the way to it.
+
+    Parameters
+    ----------
+    data : Dataset
+        The facts, and the target.
+    form : {"trees", "clauses"}
+        With "clauses", a round learns `max_depth` separate clauses in place of a tree. The other
+        parameters are those of `RDNBoostClassifier`.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"id": range(20), "smokes": [False, True] * 10})
+    >>> data = gs.from_tables({"people": people.assign(ill=people.smokes)}, target="people.ill")
+    >>> gs.MLNBoostClassifier(data).fit(*data.examples()).predict([0, 1]).tolist()
+    [False, True]
     """
 
     form: str = "trees"

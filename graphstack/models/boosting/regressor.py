@@ -15,8 +15,21 @@ LOSSES: dict[str, Loss] = {"squared_error": Squared(), "huber": Huber()}
 class RDNBoostRegressor(RuleRegressor, BoostedTrees):
     """Boosted relational regression trees that predict a number.
 
-    `loss` is "squared_error", or "huber", which limits the pull of outliers. The other parameters
-    are those of `RDNBoostClassifier`.
+    Parameters
+    ----------
+    data : Dataset
+        The facts, and the target.
+    loss : {"squared_error", "huber"}
+        "huber" limits the pull of outliers. The other parameters are those of `RDNBoostClassifier`.
+
+    Examples
+    --------
+    >>> people = pd.DataFrame({"id": range(20), "smokes": [False, True] * 10})
+    >>> people["cost"] = people.smokes * 4.5
+    >>> data = gs.from_tables({"people": people}, target="people.cost")
+    >>> model = gs.RDNBoostRegressor(data, n_estimators=30).fit(*data.examples())
+    >>> model.predict([1]).round(1).tolist()
+    [4.5]
     """
 
     loss: str = "squared_error"

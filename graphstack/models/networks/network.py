@@ -61,18 +61,34 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
 
     Parameters
     ----------
-    estimator : an `RDNBoostClassifier`, copied for each target. Its dataset is used.
-    templates : which entities of one type depend on each other; by default those within one step
-        and within two. Targets of different types, and of pairs, are linked through the schema.
-    n_chains, burn_in, n_sweeps : each chain discards `burn_in` sweeps and averages `n_sweeps`.
-    graph : find the voters in this Neo4j, as a `.cypher` template must.
-    random_state, n_jobs : one seed gives one result, on any number of threads.
+    estimator : estimator
+        An `RDNBoostClassifier`, copied for each target. Its dataset is used.
+    templates : str or list of str, optional
+        Which entities of one type depend on each other; by default those within one step and within
+        two. Targets of different types, and of pairs, are linked through the schema.
+    n_chains, burn_in, n_sweeps : int
+        Each chain discards `burn_in` sweeps and averages `n_sweeps`.
+    graph : Graph, optional
+        Find the voters in this Neo4j, as a `.cypher` template must.
+    random_state, n_jobs
+        One seed gives one result, on any number of threads.
 
     Attributes
     ----------
-    targets_ : their names. The first is the one that is meant where `target` is not given.
-    classes_ : those of the first target.
-    estimators_ : the fitted conditional model of each target, by name.
+    targets_
+        Their names. The first is the one that is meant where `target` is not given.
+    classes_
+        Those of the first target.
+    estimators_
+        The fitted conditional model of each target, by name.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> data = gs.read(nx.karate_club_graph(), target="club")
+    >>> model = gs.RelationalDependencyNetwork(gs.RDNBoostClassifier(data))
+    >>> model.fit(*data.examples()).predict([0, 33]).tolist()
+    ['Mr. Hi', 'Officer']
     """
 
     def __init__(

@@ -20,26 +20,46 @@ class StackedClassifier(ClassifierMixin, Stacker):
 
     Parameters
     ----------
-    estimator : level 0, an `RDNBoostClassifier` or `MLNBoostClassifier`. Its dataset is used.
-    templates : names such as "adjacent" and "depth:2", or `.cypher` files, which need `graph`.
-        By default they are chosen from the training examples.
-    iterations : how many times to stack. By default once, and only if that clearly beats level 0
-        on the training folds.
-    folds : a number or a scikit-learn splitter. By default five, or fewer for few examples.
-    variant : "default" for soft votes, or "paper" for Algorithm 1 of Yan, Dhami and Natarajan:
-        two classes, hard votes, and by default "adjacent", one iteration and three folds.
-    use_labels : add a last level at which training examples vote with their labels. The model
-        then holds those labels. The paper's variant never does.
-    final_estimator : the estimator of the upper levels. By default it is `estimator`, with
-        shallow trees and small steps unless the variant is the paper's.
-    graph : find the voters in this Neo4j, which must hold the dataset. Nothing is stored.
-    random_state : seeds the folds.
-    n_jobs : how many folds are learned at once.
+    estimator : estimator
+        Level 0, an `RDNBoostClassifier` or `MLNBoostClassifier`. Its dataset is used.
+    templates : str or list of str, optional
+        Names such as "adjacent" and "depth:2", or `.cypher` files, which need `graph`. By default
+        they are chosen from the training examples.
+    iterations : int, optional
+        How many times to stack. By default once, and only if that clearly beats level 0 on the
+        training folds.
+    folds : int or splitter, optional
+        A number or a scikit-learn splitter. By default five, or fewer for few examples.
+    variant : {"default", "paper"}
+        "default" for soft votes, or "paper" for Algorithm 1 of Yan, Dhami and Natarajan: two
+        classes, hard votes, and by default "adjacent", one iteration and three folds.
+    use_labels : bool
+        Add a last level at which training examples vote with their labels. The paper's variant
+        never does.
+    final_estimator : estimator, optional
+        The estimator of the upper levels. By default it is `estimator`, with shallow trees and
+        small steps unless the variant is the paper's.
+    graph : Graph, optional
+        Find the voters in this Neo4j, which must hold the dataset. Nothing is stored.
+    random_state
+        Seeds the folds.
+    n_jobs : int, optional
+        How many folds are learned at once.
 
     Attributes
     ----------
     classes_, templates_, feature_importances_
-    levels_ : each has an `index`, a fitted `estimator`, its `predicates` and `uses_labels`.
+    levels_
+        Each has an `index`, a fitted `estimator`, its `predicates` and `uses_labels`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> data = gs.read(nx.karate_club_graph(), target="club")
+    >>> base = gs.RDNBoostClassifier(data)
+    >>> model = gs.StackedClassifier(base, templates="adjacent", iterations=1)
+    >>> [level.uses_labels for level in model.fit(*data.examples()).levels_]
+    [False, False, True]
     """
 
     def __init__(

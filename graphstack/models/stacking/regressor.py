@@ -14,7 +14,20 @@ from graphstack.models.stacking.stacker import Stacker
 class StackedRegressor(RegressorMixin, Stacker):
     """Levels of relational regression trees. A vote is the weighted mean of the voters' values.
 
-    `estimator` is an `RDNBoostRegressor`. The other parameters are those of `StackedClassifier`.
+    Parameters
+    ----------
+    estimator : estimator
+        Level 0, an `RDNBoostRegressor`. The other parameters are those of `StackedClassifier`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> road = nx.path_graph(30)
+    >>> nx.set_node_attributes(road, {node: node / 2 for node in road}, "height")
+    >>> data = gs.read(road, target="height")
+    >>> model = gs.StackedRegressor(gs.RDNBoostRegressor(data), templates="adjacent", iterations=1)
+    >>> model.fit(*data.examples()).templates_
+    ['adjacent']
     """
 
     variant = "default"
