@@ -27,19 +27,10 @@ from graphstack.cli.output import (
     print_text,
 )
 from graphstack.cli.reading import reading_options
+from graphstack.markup.text import measure_name
 
 if TYPE_CHECKING:
     from graphstack.runs.run import Run
-
-_HEADINGS = {
-    "f1": "F1",
-    "auc_roc": "AUC-ROC",
-    "auc_pr": "AUC-PR",
-    "auc_pr_interpolated": "AUC-PR interpolated",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R2",
-}
 
 
 @with_options(learner_options)
@@ -168,7 +159,7 @@ def _show(made: "Run") -> None:
         for each in levels
     ]
     print_text()
-    print_table(["level", "learns from", *(_HEADINGS.get(name, name) for name in measures)], rows)
+    print_table(["level", "learns from", *map(measure_name, measures)], rows)
     if made.settings["refit"]:
         print_text("\nThe model was then learned again from all labels.")
 

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from graphstack.experiments.significance import ALPHA
-from graphstack.experiments.tables import describe, measure_name
+from graphstack.experiments.tables import describe
+from graphstack.markup.text import measure_name
 
 if TYPE_CHECKING:
     from graphstack.experiments.results import Experiment

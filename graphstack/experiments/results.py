@@ -16,7 +16,7 @@ from graphstack.files import FolderKind, beginning, write_folder
 from graphstack.formats.tables.spreadsheet import csv_text
 from graphstack.markup.html import fragment, image_of, render
 from graphstack.markup.tables import Table, table_of
-from graphstack.markup.text import shown
+from graphstack.markup.text import measure_name, shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -178,7 +178,7 @@ class Experiment:
 
     @property
     def _metric_name(self) -> str:
-        return tables.measure_name(self.metric)
+        return measure_name(self.metric)
 
     def __str__(self) -> str:
         return self.to_markdown()

@@ -7,17 +7,8 @@ from typing import Any
 import pandas as pd
 
 from graphstack.experiments.grid import AUTO
-from graphstack.markup.text import aligned
+from graphstack.markup.text import aligned, measure_name
 
-_MEASURES = {
-    "f1": "F1",
-    "auc_roc": "AUC-ROC",
-    "auc_pr": "AUC-PR",
-    "auc_pr_interpolated": "AUC-PR interpolated",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R2",
-}
 _LEFT_ALIGNED = ("model", "templates")
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans({
@@ -30,10 +21,6 @@ _LATEX = str.maketrans({
     "|": r"\textbar{}",
     "±": r"$\pm$",
 })  # fmt: skip
-
-
-def measure_name(measure: str) -> str:
-    return _MEASURES.get(measure, measure)
 
 
 def describe(row: Any) -> str:

@@ -7,20 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphstack.markup.text import aligned, shown
-
-MEASURES = {
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "auc_roc": "AUC-ROC",
-    "auc_pr": "AUC-PR",
-    "auc_pr_interpolated": "AUC-PR interpolated",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R\u00b2",
-}
+from graphstack.markup.text import aligned, measure_name, shown
 
 
 class Table(NamedTuple):
@@ -66,9 +53,10 @@ def table_of(
         ]
         for row in frame.itertuples(index=False, name=None)
     ]
-    headings = [MEASURES.get(name) or _heading(str(name)) for name in frame.columns]
+    headings = [heading(str(name)) for name in frame.columns]
     return Table(headings, rows, names)
 
 
-def _heading(name: str) -> str:
+def heading(name: str) -> str:
+    name = measure_name(name)
     return name if len(name) == 1 else name[0].upper() + name[1:].replace("_", " ")

@@ -1,7 +1,21 @@
-"""Users' text made safe to show, and set in columns."""
+"""Names as they are shown, and text set in columns."""
 
 import io
 from collections.abc import Iterable, Sequence
+
+_MEASURES = {
+    "f1": "F1",
+    "auc_roc": "AUC-ROC",
+    "auc_pr": "AUC-PR",
+    "auc_pr_interpolated": "AUC-PR interpolated",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R2",
+}
+
+
+def measure_name(measure: str) -> str:
+    return _MEASURES.get(measure, measure)
 
 
 def shown(text: object) -> str:

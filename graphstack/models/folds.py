@@ -10,33 +10,13 @@ from scipy import sparse
 from sklearn.model_selection import check_cv
 
 from graphstack.data import Rows, Target
-from graphstack.data.rows import row_keys
+from graphstack.data.copies import twins
+from graphstack.data.together import strata
 from graphstack.errors import InputError
 
 Indexes = NDArray[np.intp]
 
 FOLDS = 5
-
-
-def twins(rows: Rows, target: Target) -> tuple[Indexes, Indexes]:
-    """Examples that give each other's label away: repeats, and a pair and its mirror.
-
-    Returns the position of the first of each set of twins, and the set that each row is in.
-    """
-    if len(target.types) == 2 and target.types[0] == target.types[1]:
-        rows = np.column_stack([rows[:, 0], np.sort(rows[:, 1:], axis=1)])
-    _, first, sets = np.unique(row_keys(rows), return_index=True, return_inverse=True)
-    return first, sets
-
-
-def strata(y: NDArray[Any], sets: Indexes, by_class: bool) -> Indexes:
-    """A stratum for each set of twins: the rarest class in it, or the same one for all."""
-    found = np.zeros(sets.max() + 1, np.intp)
-    if by_class:
-        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        rarity = np.argsort(np.argsort(-counts, kind="stable"))
-        np.maximum.at(found, sets, rarity[codes])
-    return found
 
 
 def most_folds(rows: Rows, target: Target, y: NDArray[Any], by_class: bool) -> int:

@@ -15,7 +15,7 @@ from graphstack.explanations.explain import explain, subgraph_of
 from graphstack.explanations.rules import rules
 from graphstack.files import SEAL, FileKind, beginning, check_file, sealed, write_file
 from graphstack.markup.html import render
-from graphstack.markup.tables import MEASURES, figure, table_of
+from graphstack.markup.tables import figure, heading, table_of
 from graphstack.report.findings import Findings
 from graphstack.runs.run import TRAINING, Run
 from graphstack.runs.scores import scores_html
@@ -186,7 +186,7 @@ def _tiles(run: Run, training: int, tested: int) -> list[tuple[str, str, str]]:
     ]
     tiles = [
         (
-            MEASURES[name],
+            heading(name),
             figure(scores[name].iloc[-1]),
             f"{figure(scores[name].iloc[0])} unstacked" if len(scores) > 1 else "on the test set",
         )

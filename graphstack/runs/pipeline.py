@@ -71,6 +71,8 @@ def run(dataset: Any, **options: Any) -> Run:
         Folds learned at once; by default one on each core, or one at a time by a jar.
     out : path, optional
         Save the model there. Only `force` replaces a file that is not a model.
+    **options
+        Options of `read`, and parameters of the learner's estimator.
 
     Returns
     -------

@@ -36,6 +36,13 @@ class Run:
     candidates : the same for levels that were tried and not kept.
     predictions : the last level's, for every training, test and unlabelled example.
     positive : of two classes, the one that precision, recall and `probability` are about.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> run = gs.run(nx.karate_club_graph(), target="club", trees=5, iterations=0)
+    >>> run.scores["level"].tolist(), sorted(set(run.predictions["role"]))
+    ([0], ['out_of_fold', 'test'])
     """
 
     id: str

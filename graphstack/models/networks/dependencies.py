@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.copies import twins
 from graphstack.data.rows import row_keys, unique_rows
 from graphstack.errors import InputError
-from graphstack.models.folds import Indexes, twins
+from graphstack.models.folds import Indexes
 from graphstack.templates import Template, suggest
 from graphstack.templates.fitness import check_fits, linked_types, relation_keys
 from graphstack.templates.links import links_of, ones, selection

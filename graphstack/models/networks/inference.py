@@ -12,11 +12,11 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.copies import twins
 from graphstack.data.rows import find_rows
 from graphstack.errors import GraphstackWarning, InputError
 from graphstack.logic.needs import Words
 from graphstack.model import Known, Outputs
-from graphstack.models.folds import twins
 from graphstack.models.networks.conditionals import Conditional, share_values, with_shares
 from graphstack.models.networks.dependencies import Sites
 from graphstack.models.networks.gibbs import Estimate, Sampler, combine

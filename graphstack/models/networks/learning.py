@@ -11,11 +11,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
+from graphstack.data.copies import twins
 from graphstack.data.rows import find_rows
+from graphstack.data.together import strata
 from graphstack.errors import GraphstackWarning, InputError
 from graphstack.logic.needs import Fallbacks
 from graphstack.models.fallback import usual_groups
-from graphstack.models.folds import Indexes, strata, twins
+from graphstack.models.folds import Indexes
 from graphstack.models.networks.conditionals import (
     Conditional,
     Fallback,

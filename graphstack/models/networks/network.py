@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.copies import twins
 from graphstack.data.rows import find_rows
 from graphstack.data.targets import match_name
 from graphstack.errors import InputError, unknown
@@ -36,7 +37,6 @@ from graphstack.model import (
 )
 from graphstack.models.base import Estimator
 from graphstack.models.checks import check_jobs, checked_dataset, class_codes
-from graphstack.models.folds import twins
 from graphstack.models.networks import model_file
 from graphstack.models.networks.conditionals import Conditional
 from graphstack.models.networks.inference import Answer, Chains, Grounding

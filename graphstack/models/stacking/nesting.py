@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphstack.data import Rows
+from graphstack.data.copies import twins
 from graphstack.model import Outputs
-from graphstack.models.folds import FOLDS, Indexes, twins
+from graphstack.models.folds import FOLDS, Indexes
 from graphstack.models.levels import outputs_of
 from graphstack.models.training import Training
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphstack.data.copies import twins
 from graphstack.errors import listing
 from graphstack.model import Fitted, Level, Outputs, Said
-from graphstack.models.folds import Indexes, twins
+from graphstack.models.folds import Indexes
 from graphstack.models.stacking.choice import best_templates, improves
 from graphstack.models.stacking.needs import with_needs
 from graphstack.models.stacking.nesting import inner_outputs, make_nests, nest_of
