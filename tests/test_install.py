@@ -46,6 +46,7 @@ def wheel(source):
         yield opened
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_module_and_data_file(source, wheel):
     expected = {
         f"{place}/{file.relative_to(source / folder).as_posix()}"
@@ -56,6 +57,7 @@ def test_the_wheel_holds_every_module_and_data_file(source, wheel):
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
 
+@pytest.mark.slow
 def test_the_wheel_has_the_command_and_the_licence(wheel):
     about = {name.partition(".dist-info/")[2]: name for name in wheel.namelist()}
     assert b"graphstack = graphstack.cli:main" in wheel.read(about["entry_points.txt"])

@@ -5,8 +5,11 @@ import pickle
 import subprocess
 
 import pandas as pd
+import pytest
 
 import graphstack as gs
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_whole_job_shows_the_password_nowhere(

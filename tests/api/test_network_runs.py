@@ -17,6 +17,7 @@ def data(graph):
     return graph.load(households(camps=3), name="sampled households", replace=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"jointly": "ill", "refit": True}, {"target": "ill", "jointly": ["camp"]}]
 )
@@ -34,6 +35,7 @@ def test_it_comes_back_and_predicts_what_was_stored(graph, data, options):
     assert graph.predict(made.id)["probability"].tolist() == stored["probability"].tolist()
 
 
+@pytest.mark.slow
 def test_no_label_of_a_test_example_reaches_any_prediction(graph, data):
     made = graph.run(data.name, **QUICK, jointly="ill")
     tested = made.predictions.query("role == 'test'")["person"]
@@ -46,6 +48,7 @@ def test_no_label_of_a_test_example_reaches_any_prediction(graph, data):
     pd.testing.assert_frame_equal(again.predictions, made.predictions)
 
 
+@pytest.mark.slow
 def test_the_commands_take_it(graph, data, cli, tmp_path):
     outcome = cli("run", data.name, "--jointly", "ill", "--trees", 3, "-J", 2)
     assert "facts and labels" in outcome.stdout
@@ -79,6 +82,7 @@ def test_what_cannot_be_sampled_is_refused_before_loading(graph, kind, options, 
     assert "never sampled" not in graph.datasets().to_string()
 
 
+@pytest.mark.slow
 def test_predicting_all_keeps_the_training_labels_known(graph, data, tmp_path):
     made = graph.run(data.name, **QUICK)
     made.model.save(tmp_path / "network.json")

@@ -50,6 +50,7 @@ def run(graph, data):
     return graph.run(data.name, **QUICK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_run_comes_back_as_it_was_made(graph, kind, tmp_path):
     make, options = KINDS[kind]
@@ -107,6 +108,7 @@ def test_levels_that_do_not_help_are_candidates(graph):
     assert graph.get_run(made.id).candidates.equals(made.candidates)
 
 
+@pytest.mark.slow
 def test_a_template_of_your_own_outlives_its_file(graph, data, run, tmp_path):
     path = tmp_path / "mine.cypher"
     path.write_text("MATCH (entity)-[:KNOWS]-(voter) RETURN DISTINCT voter, 1.0 AS weight")
@@ -125,6 +127,7 @@ def test_a_dataset_must_have_the_labels_of_the_stored_one_of_its_name(graph, dat
         graph.run(with_flipped(data, [0]), **QUICK)
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_own_facts_when_the_dataset_is_replaced(graph):
     first = graph.load(town(40, name="changing town"))
     made = graph.run(first.name, **QUICK)
@@ -133,6 +136,7 @@ def test_a_run_keeps_its_own_facts_when_the_dataset_is_replaced(graph):
     assert graph.runs(first.name)["run"].tolist() == [made.id]
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_never_listed_and_is_cleared_later(graph):
     graph.load(town(40, name="doomed town"))
     levels = "MATCH (l:GsLevel) WHERE NOT EXISTS { (:GsRun {id: l.run}) } RETURN l.run"
@@ -152,6 +156,7 @@ def test_a_killed_run_is_never_listed_and_is_cleared_later(graph):
     pd.testing.assert_frame_equal(graph.get_run(beside.id).predictions, after.predictions)
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_load_one_dataset_and_do_not_mix(graph):
     def run_with(seed):
         with gs.connect() as own:

@@ -8,6 +8,8 @@ from template_cases import BUILT_IN, expected, names_of, random_dataset
 import graphstack as gs
 from graphstack.templates.voters import everyone
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"trees": 2, "iterations": 1, "folds": 2, "max_depth": 2}
 ONE_OF_EACH = [
     "adjacent",

@@ -22,6 +22,7 @@ def no_server(monkeypatch):
     monkeypatch.setattr(gs, "connect", lambda: pytest.fail("It connected"), raising=False)
 
 
+@pytest.mark.slow
 def test_load_reports_and_datasets_lists(empty_graph, cli, files):
     assert "no datasets yet" in cli("datasets").stdout
     assert cli("datasets", "--json").json == []
@@ -57,6 +58,7 @@ def test_the_options_for_tables_reach_the_reader(cli, tmp_path, no_server):
     assert repeated["predicates"] == reported["predicates"]
 
 
+@pytest.mark.slow
 def test_a_graph_is_copied_from_this_server_or_another(empty_graph, neo4j, cli, monkeypatch):
     empty_graph.query(
         "UNWIND range(0, 9) AS n CREATE (:Paper {doi: 'd' + n, good: n < 4})-[:AT]->(:Venue)"
@@ -70,6 +72,7 @@ def test_a_graph_is_copied_from_this_server_or_another(empty_graph, neo4j, cli, 
     assert sum(map(len, papers.entities.values())) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "words"),
     [
@@ -111,6 +114,7 @@ def test_a_mistake_is_one_message_and_changes_nothing(
     assert contents(graph) == before
 
 
+@pytest.mark.slow
 def test_export_writes_a_levels_stacked_predicates(empty_graph, cli, tmp_path):
     empty_graph.load(ring(size=20))
     empty_graph.load(ring("other"))
@@ -125,6 +129,7 @@ def test_export_writes_a_levels_stacked_predicates(empty_graph, cli, tmp_path):
     assert "not of 'other'" in cli("export", "other", tmp_path / "x", "--run", run).stderr
 
 
+@pytest.mark.slow
 def test_drop_names_the_runs_that_go_with_a_dataset_and_asks_first(empty_graph, cli):
     empty_graph.load(ring())
     first = cli("run", "ring", *QUICK, "--json").json["run"]

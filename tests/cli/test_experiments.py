@@ -23,12 +23,14 @@ def test_diagnose_prints_a_verdict(cli, folder):
     assert (found["verdict"], found["templates"]) == ("no voters", [])
 
 
+@pytest.mark.slow
 def test_a_stored_dataset_is_found_by_its_name(cli, graph):
     graph.load(town(name="diagnosed_town"), replace=True)
     assert cli("diagnose", "diagnosed_town", "--trees", 3, "--json").json["verdict"] == "helps"
     assert "Did you mean 'diagnosed_town'" in cli("experiment", "diagnosed_twon").stderr
 
 
+@pytest.mark.slow
 def test_experiment_prints_each_format_and_writes_files(cli, folder, tmp_path):
     command = ["experiment", folder, *SMALL, "--paper", "--trees", "2,3", "--repeats", 2]
     outcome = cli(*command, "--out", tmp_path / "results")
@@ -41,6 +43,7 @@ def test_experiment_prints_each_format_and_writes_files(cli, folder, tmp_path):
     assert cli(*command, "--format", "LaTeX").stdout.endswith("\\end{table}\n")
 
 
+@pytest.mark.slow
 def test_a_killed_experiment_goes_on_to_the_same_table(cli, folder):
     command = ["experiment", str(folder), *SMALL, "--trees", "2", "--repeats", "8"]
     program = [sys.executable, "-m", "graphstack", *command]

@@ -19,6 +19,7 @@ def towns(graph):
     graph.load(town(60, kind="number", name="cli-ages"), replace=True)
 
 
+@pytest.mark.slow
 def test_json_has_each_level_and_progress_goes_to_stderr(cli):
     outcome = cli(
         "run", "cli-town", "--template", "adjacent", "-K", 1, "-J", 2, "--trees", 2, "--json"
@@ -31,6 +32,7 @@ def test_json_has_each_level_and_progress_goes_to_stderr(cli):
     assert (listed["run"], listed["score"]) == (found["run"], found["levels"][-1]["accuracy"])
 
 
+@pytest.mark.slow
 def test_the_table_names_the_split_the_positive_class_and_both_areas(cli):
     shown = cli("run", "cli-town", "--paper", "--trees", 2, "--group", "lives").stdout
     for part in ("held out", "Positive class: ", "Templates: adjacent", "AUC-PR interpolated"):
@@ -43,6 +45,7 @@ def test_a_number_is_scored_as_one(cli):
     assert set(level) == {"level", "uses_labels", "rmse", "mae", "r2"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "kind", "wanted"),
     [
@@ -72,6 +75,7 @@ def test_costs_and_advice_reach_the_learner(cli, graph, tmp_path):
         assert (level.estimator.advice, level.estimator.cost_false_negative) == ([rule, rule], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -62,6 +62,7 @@ def test_browse_shows_an_entity_of_a_run_with_no_votes(cli, graph, run, opened):
     assert "Nobody voted" in cli("browse", plain.id, "--query", "voters").stderr
 
 
+@pytest.mark.slow
 def test_a_latest_run_of_replaced_facts_is_pointed_out(cli, graph, opened):
     old = graph.run(town(20, name="rebuilt town"), iterations=0, trees=1)
     assert "earlier facts" not in cli("browse", "rebuilt town").stderr
@@ -71,6 +72,7 @@ def test_a_latest_run_of_replaced_facts_is_pointed_out(cli, graph, opened):
     graph.drop("rebuilt town")
 
 
+@pytest.mark.slow
 def test_a_query_too_long_for_a_link_is_refused(cli, graph, run, opened):
     long = graph.run(run.dataset, templates=["diffusion:19", "diffusion:20"], iterations=1, **SMALL)
     assert "too long for a link" in cli("browse", long.id, "--entity", "p3").stderr

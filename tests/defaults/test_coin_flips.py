@@ -10,6 +10,8 @@ from graphstack.data.splits import make_splits
 from graphstack.runs.evaluation import evaluate
 from graphstack.runs.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(40)
 
 

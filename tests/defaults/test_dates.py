@@ -49,6 +49,7 @@ def test_dated_rows_raise_the_question(fault, cli):
     assert auc(gs.read(gs.read("."), target="churned", as_of="now")) > 0.9
 
 
+@pytest.mark.slow
 def test_a_stored_dataset_asks_when_it_gets_a_target(fault, empty_graph):
     fault("rows_after_outcome_used")
     empty_graph.load(".", name="shop")
@@ -187,6 +188,7 @@ def test_a_graphs_labels_with_their_own_dates_are_refused():
     assert len(gs.read(graph, target="left", as_of="2024-03-01").examples()[0]) == 12
 
 
+@pytest.mark.slow
 def test_a_graph_in_neo4j_is_cut_off(empty_graph):
     empty_graph.query(
         "UNWIND range(1, 12) AS i CREATE (c:Customer {id: i, left: i % 2 = 0}) WITH c "

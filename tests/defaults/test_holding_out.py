@@ -21,6 +21,7 @@ def scores_of(cli, name, *options):
     return found["split"], found["levels"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "said"),
     [
@@ -84,6 +85,7 @@ def test_the_command_and_srlearn_get_a_test_of_their_own(fault, empty_graph, cli
     assert not {*test.pos, *test.neg} & {*train.pos, *train.neg}
 
 
+@pytest.mark.slow
 def test_training_scores_do_not_pass_for_results(fault, empty_graph, cli):
     fault("training_scores_shown_as_results")
     empty_graph.load(".", name="pots", target="pots.cracked")

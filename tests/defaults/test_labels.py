@@ -16,6 +16,7 @@ def facts_of(data):
     return {key.partition("/")[0] for key in data.fact_counts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "loaded", "chosen", "gone"),
     [
@@ -40,6 +41,7 @@ def test_a_predicate_takes_what_was_derived_from_it(fault):
     assert facts_of(gs.read(".").without("smokes")) == {"person"}
 
 
+@pytest.mark.slow
 def test_the_run_says_what_it_left_out_and_an_option_keeps_it(fault, empty_graph, cli):
     fault("label_giving_column_used")
     cli("load", ".", "--name", "shop", "--target", "customers.churned")
@@ -55,6 +57,7 @@ def test_a_strong_predictor_stays(fault):
         assert "test" in facts_of(gs.from_tables({"people": table}, target="people.ill"))
 
 
+@pytest.mark.slow
 def test_a_missing_flag_is_no_negative(fault, empty_graph):
     fault("missing_flag_becomes_negative")
     empty_graph.load("people.graphml", target="tall")

@@ -30,6 +30,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_changing_a_folds_labels_changes_none_of_its_scores(case):
     make, count, options = CASES[case]
@@ -51,6 +52,7 @@ def test_changing_a_folds_labels_changes_none_of_its_scores(case):
     assert not np.allclose(before[0].outputs, before[-1].outputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"gibbs": True}, {"iterations": 2}], ids=["network", "stack"])
 def test_nor_do_they_in_a_run(options, monkeypatch):
     data = town(80)
@@ -93,6 +95,7 @@ def two_classes(chance):
     return np.column_stack([1 - chance, chance])
 
 
+@pytest.mark.slow
 def test_doubting_an_overfitted_model_is_no_improvement():
     random, alone, kept = np.random.default_rng(0), np.arange(200), 0
     for _ in range(200):
@@ -112,6 +115,7 @@ def test_a_group_is_one_witness():
     assert kept <= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("iterations", [1, 2])
 def test_stored_predictions_of_coin_flips_are_at_chance(fault, graph, capsys, iterations):
     fault("folds_hear_own_labels", iterations)

@@ -37,6 +37,7 @@ def source(fault, graph):
     return Path("shop/customers.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_no_command_replaces_the_source_unless_forced(cli, source, command):
     before = source.read_bytes()
@@ -49,6 +50,7 @@ def test_no_command_replaces_the_source_unless_forced(cli, source, command):
     assert source.read_bytes() != before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CALLS)
 def test_a_call_replaces_only_earlier_output_of_its_kind(graph, source, kind):
     write, out = CALLS[kind], Path("out.csv")
@@ -86,6 +88,7 @@ def test_a_link_to_the_source_is_no_way_round(graph, source):
     assert len(pd.read_csv(source)) == 60
 
 
+@pytest.mark.slow
 def test_the_export_command_spares_a_file_that_it_did_not_write(cli, fault, graph):
     fault("export_overwrites_user_file")
     for month in ("june", "july"):
@@ -116,6 +119,7 @@ def test_an_export_replaces_its_own_files_until_they_are_edited(fault):
         assert Path("out", name).read_text() == "mine\n"
 
 
+@pytest.mark.slow
 def test_cypher_through_a_pipe_is_utf_8_in_any_locale(graph):
     moods = ["😀", "žal"] * 20
     people = pd.DataFrame({"id": range(40), "mood": moods, "ill": [m == "😀" for m in moods]})

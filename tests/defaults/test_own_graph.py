@@ -7,6 +7,8 @@ import pytest
 
 import graphstack as gs
 
+pytestmark = pytest.mark.slow
+
 TARGET = "customers.churned"
 QUICK = {"iterations": 0, "trees": 3, "folds": 2}
 

@@ -98,6 +98,7 @@ def shops():
     return found
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.data())
 def test_one_example_in_other_columns_and_spellings_scores_the_same(shops, tmp_path_factory, drawn):
@@ -135,6 +136,7 @@ def test_flags_in_another_spelling(fault, cli, graph):
         assert [values[f"c{i}"] for i in range(40)] == late
 
 
+@pytest.mark.slow
 def test_categories_are_matched_or_refused(fault, cli, graph):
     fault("predict_categories_all_unknown")
     assert cli("load", "old", "--name", "hulls", "--target", "boats.sank").status == 0
@@ -152,6 +154,7 @@ def test_categories_are_matched_or_refused(fault, cli, graph):
     assert len(gs.predict(model, data=codes, columns={"boats.hull": "ignore"})) == 2
 
 
+@pytest.mark.slow
 def test_a_stated_role_holds_for_new_files(fault, cli, graph):
     fault("predict_folder_forgets_load_options")
     options = ["--name", "cargo", "--target", "boats.sank", "--column", "boats.cargo=list"]

@@ -69,6 +69,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The chains disagree", "ignore::FutureWarning")
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_faults(fault, cli, graph, name):
@@ -162,6 +163,7 @@ def test_files_and_explanations_give_the_same_scores(name, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most", [-1, 10**6], ids=["table", "written out"])
 @pytest.mark.parametrize("name", ["plain", "no voters", "no labels"])
 def test_cypher_gives_the_same_scores(graph, monkeypatch, name, most):

@@ -52,6 +52,7 @@ def assert_agrees(graph, script, model, data):
     return set(expected["level"])
 
 
+@pytest.mark.slow
 def test_a_script_hears_the_labels_of_a_replaced_dataset(fault, empty_graph, cli):
     fault("cypher_votes_old_labels_after_replace")
     graph, named = empty_graph, ["--name", "clinic", "--target", "people.ill"]
@@ -67,6 +68,7 @@ def test_a_script_hears_the_labels_of_a_replaced_dataset(fault, empty_graph, cli
     assert said.tolist() == (people["ill"][2::8] == "yes").tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "templates"),
     [
@@ -96,6 +98,7 @@ def test_python_files_and_cypher_agree_as_labels_change(empty_graph, tmp_path, d
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["Person.ill", "Person.kind=a", "Person.size", "flagged"])
 def test_a_script_reads_the_labels_of_the_users_own_graph(empty_graph, target):
     graph = empty_graph
@@ -179,6 +182,7 @@ def test_a_format_1_file_that_is_saved_again_names_nobody(tmp_path, name, folder
     pd.testing.assert_frame_equal(gs.predict(gs.load_model(path, data)), gs.predict(old))
 
 
+@pytest.mark.slow
 def test_a_script_fails_where_it_would_score_wrongly(empty_graph):
     graph, data = empty_graph, town(40)
     graph.load(data)

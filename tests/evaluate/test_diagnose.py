@@ -27,6 +27,7 @@ def linked(same, *, clue=0.3, size=400, linked_share=1.0, seed=0):
     return builder.build(target="ill")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("same", "options", "verdict"),

@@ -45,6 +45,7 @@ def test_the_grid_of_the_paper():
     assert [each.trees for each in grid if each.method == "unstacked"] == [2, 10, 20]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("paper", [True, False])
 def test_each_score_is_what_that_setting_gets_alone(paper):
     """Settings share their fits, which must change nothing."""
@@ -80,6 +81,7 @@ def test_links_that_say_nothing_give_no_gain():
     assert "No setting differs" in small(town(), paper=True, exclude="knows").conclusion
 
 
+@pytest.mark.slow
 def test_files_say_how_they_were_made_and_keep_names_as_text(result, tmp_path):
     result.save(tmp_path / "out")
     files = {each.name: each for each in (tmp_path / "out").glob("[!.]*")}
@@ -133,6 +135,7 @@ def test_links_are_judged_by_average_precision():
     assert (found.summary["gain"][2:] > 0.1).all()
 
 
+@pytest.mark.slow
 def test_with_no_options_it_chooses_as_a_run_does():
     found = gs.experiment(town(), trees=3, repeats=1, n_jobs=1)
     last = evaluate(town(), make_splits(town())[0], Settings.of(trees=3)).levels[-1]
@@ -140,6 +143,7 @@ def test_with_no_options_it_chooses_as_a_run_does():
     assert found.table().iloc[-1][["templates", "K", "J"]].tolist() == ["auto"] * 3
 
 
+@pytest.mark.slow
 def test_a_template_of_ones_own_is_read_from_neo4j(graph, tmp_path):
     data = graph.load(town(name="experimental_town"), replace=True)
     (tmp_path / "mine.cypher").write_text(
@@ -152,6 +156,7 @@ def test_a_template_of_ones_own_is_read_from_neo4j(graph, tmp_path):
     assert own.tolist() == built_in.tolist()
 
 
+@pytest.mark.slow
 def test_it_resumes_only_the_same_experiment_and_then_tidies_up(monkeypatch, cache, caplog):
     data, run, ran = town(), Bench.run, []
     expected = small(data, repeats=3).to_csv()

@@ -15,6 +15,8 @@ import graphstack as gs
 from graphstack.experiments import cluster
 from graphstack.experiments.workers import as_finished
 
+pytestmark = pytest.mark.slow
+
 GRID = {"templates": "adjacent", "trees": [2, 3], "iterations": 1, "folds": 2, "repeats": 5}
 GRID |= {"max_depth": 2, "node_size": 1}
 

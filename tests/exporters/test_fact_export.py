@@ -62,6 +62,7 @@ def datasets(draw):
     return builder.build(target=target)
 
 
+@pytest.mark.slow
 @given(datasets())
 def test_any_dataset_comes_back_whole(data):
     with tempfile.TemporaryDirectory() as folder:

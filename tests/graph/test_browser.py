@@ -22,6 +22,7 @@ def ask(graph, name, run, entity=None):
     return graph.query(browser_query(name, run.id, entity))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", query_names())
 def test_each_file_runs_as_it_stands_on_the_latest_run(graph, run, name):
     found = graph.query(load_query(f"browser/{name}"))
@@ -40,6 +41,7 @@ def test_changed_compares_the_last_level_with_level_0(graph, run):
     assert (found["outcome"] == "better").sum() == (changed["value"] == changed["label"]).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", ["adjacent", "depth:2", "hlfl"])
 def test_voters_are_those_of_the_template_itself(graph, run, template):
     found = ask(graph, "voters", run, "p3").query(f"template == '{template}'")
@@ -56,6 +58,7 @@ def test_the_schema_counts_entities_and_links(graph, run):
     )
 
 
+@pytest.mark.slow
 def test_pairs_have_their_answers_too(graph, run):
     pairs = graph.run(friendships(8, name="pictured pairs"), templates="shared", **SMALL)
     for name in ("overview", "stacked"):

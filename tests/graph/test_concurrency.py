@@ -9,6 +9,8 @@ from graph.support import at, census, ring, writes_watched
 import graphstack as gs
 from graphstack.graph import reading
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"iterations": 1, "folds": 2, "trees": 1, "templates": ["adjacent"]}
 
 

@@ -5,6 +5,8 @@ from graph.support import census, contents, ring
 
 import graphstack as gs
 
+pytestmark = pytest.mark.slow
+
 QUICK = ["-K", 1, "-J", 2, "--trees", 1, "--template", "adjacent"]
 THEIRS = """
 CREATE (a:Person {id: 'p0', dataset: 'ring', load: 'x', ill: true}),

@@ -23,6 +23,7 @@ def stored_again(graph, data):
     return graph.dataset(data.name)
 
 
+@pytest.mark.slow
 def test_every_form_comes_back_with_its_notes(graph):
     data = every_form()
     back = stored_again(graph, data)
@@ -59,6 +60,7 @@ def test_the_graph_has_the_documented_shape(empty_graph):
     assert found("MATCH (d:GsDataset) RETURN d.name, d.format_version") == [["forms", 2]]
 
 
+@pytest.mark.slow
 def test_odd_text_survives_as_ids_values_and_classes(graph):
     builder = DatasetBuilder("odd `values`\n' 🙂")
     builder.declare_type("text", "category")
@@ -74,6 +76,7 @@ def test_odd_text_survives_as_ids_values_and_classes(graph):
     assert stored_again(graph, data) == data
 
 
+@pytest.mark.slow
 def test_odd_text_survives_as_names_of_predicates_types_and_worlds(empty_graph):
     builder = DatasetBuilder("odd names", ["a`b", "\\u0060"])
     for name in ODD:
@@ -121,12 +124,14 @@ def datasets(draw):
     return builder.build()
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(datasets())
 def test_generated_datasets_come_back(graph, data):
     assert stored_again(graph, data) == data
 
 
+@pytest.mark.slow
 def test_batches_and_pages_of_any_size_give_the_same(empty_graph, monkeypatch):
     monkeypatch.setattr(batches, "PAGE", 2)
     monkeypatch.setattr(sweep, "BATCH", 3)
@@ -136,6 +141,7 @@ def test_batches_and_pages_of_any_size_give_the_same(empty_graph, monkeypatch):
     assert not census(empty_graph)
 
 
+@pytest.mark.slow
 def test_cora_comes_back(graph):
     data = graph.load("cora", name="cora both ways")
     assert graph.dataset(data.name) == gs.read("cora")
@@ -157,6 +163,7 @@ def test_public_fact_files_come_back_through_the_graph_and_an_export(
     graph.drop(data.name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "error"),
     [("SET p.smokes = null", None), ("SET p.world = 'elsewhere'", "no longer fit its schema")],

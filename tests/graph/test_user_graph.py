@@ -51,6 +51,7 @@ def users_own(graph):
     ).to_numpy().tolist()  # fmt: skip
 
 
+@pytest.mark.slow
 def test_the_copy_has_every_fact_and_says_what_it_left_out(library):
     data = copy(library)
     assert set(data.facts()) == FACTS
@@ -61,6 +62,7 @@ def test_the_copy_has_every_fact_and_says_what_it_left_out(library):
         assert expected in warnings
 
 
+@pytest.mark.slow
 def test_the_users_nodes_are_only_read_and_a_copy_is_never_copied(library):
     before = users_own(library)
     first = copy(library)
@@ -71,6 +73,7 @@ def test_the_users_nodes_are_only_read_and_a_copy_is_never_copied(library):
     assert library.query("MATCH (n) RETURN count(n) AS n")["n"][0] == len(before) == 5
 
 
+@pytest.mark.slow
 def test_labels_and_relationship_types_limit_the_copy(library):
     data = copy(library, labels="odd `person", relationships=["wrote"])
     assert {fact[0] for fact in data.facts()} == {"wrote", "wrote_share", "seen", "tags", "year"}
@@ -162,6 +165,7 @@ def test_py2neo_gives_a_connection_a_source_and_subgraphs(library, neo4j):
     assert set(gs.read(subgraph, target="Paper.topic").facts()) == FACTS
 
 
+@pytest.mark.slow
 def test_cora_from_plain_cypher_scores_as_the_recipe_does_and_joins_back(empty_graph):
     folder = files("graphstack.loaders") / "cora"
     papers, cites = (pd.read_csv(folder / f"{name}.csv.gz") for name in ("papers", "cites"))

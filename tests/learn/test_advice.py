@@ -103,6 +103,7 @@ def test_weight_zero_changes_nothing():
     assert advised.fit(*DATA.examples()).ensemble_ == plain.ensemble_
 
 
+@pytest.mark.slow
 def test_correct_advice_recovers_half_of_what_flipped_labels_lose():
     def label(world, random):
         return np.where(world.smokes, random.random(1600) < 0.97, noisy_illness(world, random, -1))

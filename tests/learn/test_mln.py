@@ -21,6 +21,7 @@ def test_a_clauses_weight_is_the_log_odds_of_one_grounding():
     assert weight == pytest.approx(0.9, abs=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["trees", "clauses"])
 @pytest.mark.parametrize("settings", [{}, {"negative_ratio": 0.5}, {"early_stopping": True}])
 def test_both_forms_learn_calibrated_models(form, settings):

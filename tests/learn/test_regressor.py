@@ -15,12 +15,14 @@ def data():
     return people(600, cost, kind="number")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared_error", "huber"])
 def test_it_learns_from_attributes_and_neighbours(data, loss):
     model = gs.RDNBoostRegressor(data, loss=loss, n_estimators=20)
     assert cross_val_score(model, *data.examples(), cv=2).min() > 0.9
 
 
+@pytest.mark.slow
 def test_the_random_splitter_draws_its_thresholds_from_the_seed(data):
     X, y, X_test, y_test = halves(data)
 

@@ -58,6 +58,7 @@ def check(graph, model, with_ids=False, **options):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_random_models(graph, form, seed):
     arity = 1 + seed % 2
@@ -65,6 +66,7 @@ def test_random_models(graph, form, seed):
     check(graph, random_model(data, seed, counted=seed % 3 == 2), with_ids=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_model(graph, kind):
     table = check(graph, model := model_of(kind))
@@ -75,12 +77,14 @@ def test_every_kind_of_model(graph, kind):
     assert graph.query("MATCH (n:GsScratch) RETURN n").empty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["stacked", "paper"])
 def test_a_stacked_model_as_tables(graph, kind, monkeypatch):
     monkeypatch.setattr(goals, "MAX_WRITTEN_OUT", -1)
     check(graph, model_of(kind))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"variant": "paper"}], ids=["soft", "paper"])
 def test_votes_by_shared_values_where_some_hold_none(graph, options):
     random, builder = np.random.default_rng(0), DatasetBuilder("tagged")
@@ -109,6 +113,7 @@ def test_an_interrupted_script_can_be_run_again(graph):
     check(graph, model)
 
 
+@pytest.mark.slow
 def test_awkward_names_stay_text(graph, form):
     check(graph, fitted(stack(awkward())))
 
@@ -123,6 +128,7 @@ def test_public_datasets(graph, shared_data, source):
     check(graph, fitted(gs.RDNBoostClassifier(data, n_estimators=3, max_depth=3)))
 
 
+@pytest.mark.slow
 def test_the_users_own_graph_with_a_node_added_later(empty_graph, form):
     graph = empty_graph
     graph.query(CUSTOMERS)

@@ -28,6 +28,7 @@ def cited(found):
     return {fact for each in found.contributions for fact in each.facts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_model(kind):
     model = model_of(kind)

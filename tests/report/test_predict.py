@@ -66,6 +66,7 @@ def test_files_keep_names_as_text(tmp_path):
         gs.predict(model, out=tmp_path / "scores.xlsx")
 
 
+@pytest.mark.slow
 def test_a_stacked_file_predicts_the_same_in_a_new_process_with_no_server(tmp_path):
     folder = gs.export(town(60), tmp_path / "facts")
     model = fitted(

@@ -46,6 +46,7 @@ def test_the_prover_prolog_advice_and_model_files_agree(statistic, tmp_path):
     assert gs.load_model(tmp_path / "model.json", DATA).ensemble_ == model.ensemble_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statistic", STATISTICS)
 def test_cypher_agrees(graph, statistic):
     model, _, passes = case(statistic)

@@ -167,6 +167,7 @@ def test_a_disk_that_fills_up(repository, tmp_path):
     assert contents(tmp_path) == {}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_an_interrupted_download_leaves_no_part_and_no_lock(repository, tmp_path, name, status):

@@ -154,6 +154,7 @@ def test_one_positive_example_is_enough_for_the_default_folds(data):
     assert np.isfinite(model.predict_proba(X)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["default", "paper"])
 def test_neo4j_gives_the_same_votes_and_keeps_nothing(graph, variant):
     data = graph.load(town(80, name="voting town"), replace=True)

@@ -40,6 +40,7 @@ def test_changing_a_folds_labels_changes_none_of_its_votes(case):
         assert not np.allclose(old.values[fold != 1], new.values[fold != 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "settings"),
     [
@@ -59,6 +60,7 @@ def test_flipping_the_test_labels_changes_no_prediction(data, settings):
     assert first.levels[-1]["accuracy"] == pytest.approx(1 - second.levels[-1]["accuracy"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "template"),
     [(cliques(250), "adjacent"), (friendships(56, planted=False), "shared")],

@@ -42,6 +42,7 @@ def saved(tmp_path):
     return tmp_path / "model.json"
 
 
+@pytest.mark.slow
 def test_a_saved_model_predicts_exactly_the_same_in_a_new_process(tmp_path):
     expected = []
     for name, make in MODELS.items():

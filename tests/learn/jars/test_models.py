@@ -43,6 +43,7 @@ def test_the_jars_models_give_the_jars_results(shared_data, tmp_path, name, sour
     assert (outputs(gs.load_model(tmp_path / "model.json", data), X) == outputs(model, X)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("jar", "estimator", "options", "flags"),
     [
@@ -65,6 +66,7 @@ def test_our_models_give_our_results_in_the_jar(tmp_path, jar, estimator, option
     assert list(results.values()) == pytest.approx(outputs(model, ids), abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jar", ["BoostSRL", "SRLBoost"])
 def test_thresholds_mean_the_same_in_the_jar(tmp_path, jar):
     amounts = ["-1e20", "-3", "-2.5e-12", "0", "2e-03", "1.50", "7", "3000000000", "1.7e18"]
@@ -88,6 +90,7 @@ def test_thresholds_mean_the_same_in_the_jar(tmp_path, jar):
     assert [results[each,] for each in ids] == pytest.approx(outputs(model, ids), abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rare", ["a", "z"])
 def test_of_two_named_classes_the_rarer_is_true_in_the_jar(tmp_path, rare):
     builder, ids = DatasetBuilder("named"), [f"p{number}" for number in range(20)]
@@ -103,6 +106,7 @@ def test_of_two_named_classes_the_rarer_is_true_in_the_jar(tmp_path, rare):
     assert gs.load_model(tmp_path / "model", data).predict_proba(ids) == pytest.approx(ours)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jar", ["BoostSRL", "SRLBoost"])
 def test_counts_sums_and_means_mean_the_same_in_the_jar(tmp_path, jar):
     data = people()

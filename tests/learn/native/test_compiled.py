@@ -14,6 +14,7 @@ from graphstack.engine.compiled import kernel
 TESTS = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_kernels_compile_with_a_notice_where_no_cache_can_be_written(tmp_path):
     package, blocked = tmp_path / "graphstack", tmp_path / "a file"
     shutil.copytree(Path(gs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -52,6 +53,7 @@ def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, suffix, kept):
     assert (mended(3), mended.stats.cache_hits.total()) == (6, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="a child cannot be sent Ctrl-C on Windows")
 def test_ctrl_c_stops_a_fit_on_several_threads():
     script = """

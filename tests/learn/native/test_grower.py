@@ -16,6 +16,7 @@ def first_test(data, **settings):
     return model.ensemble_.trees[0][0].test
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [gs.RDNBoostClassifier, gs.MLNBoostClassifier])
 @pytest.mark.parametrize("seed", range(4))
 def test_growing_and_predicting_route_examples_as_a_naive_prover_does(seed, kind):
@@ -32,6 +33,7 @@ def test_growing_and_predicting_route_examples_as_a_naive_prover_does(seed, kind
     assert model.decision_function(X) == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.slow
 def test_the_cache_and_the_threads_never_change_a_model():
     def classes(world, random):
         return (noisy_illness(world, random) + 2 * (world.town == "north")).astype(str)
@@ -87,6 +89,7 @@ def test_a_threshold_on_a_sum_or_mean_is_found(function):
     assert total.threshold == pytest.approx(250 if function == "sum" else 60, abs=1.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_total_over_part_of_a_group_is_found(seed):
     data = gs.from_tables(planted.shop(seed=seed), target=planted.TARGET, as_of=planted.AS_OF)

@@ -50,6 +50,7 @@ def read_or_refuse(folder, target):
     return data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [*SEEDS, "export", "export of classes"])
 def test_mutated_files(tmp_path, seed):
     folder, chance = tmp_path / "task", random.Random(seed)

@@ -108,6 +108,7 @@ VARIANTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_gives_the_same_dataset(read, name):
     assert read(VARIANTS[name]) == read(text())

@@ -22,6 +22,7 @@ def citations(*links):
     return builder.build()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", BUILT_IN)
 @settings(max_examples=12)
 @given(data=datasets())
@@ -58,6 +59,7 @@ def test_hlfl_past_one_word_of_searches():
     assert_allclose(computed("hlfl", data), expected("hlfl", data))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["depth:2", "depth:4", "out:cites,in:cites", "diffusion:4"])
 @pytest.mark.parametrize("seed", range(4))
 def test_weights_too_many_to_keep_give_the_same_votes(spec, seed, monkeypatch):

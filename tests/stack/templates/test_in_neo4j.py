@@ -32,6 +32,7 @@ def own(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", BUILT_IN)
 def test_cypher_memory_and_networkx_agree(spec, data, graph, monkeypatch):
     monkeypatch.setattr(votes, "ENTITIES_A_QUERY", 50)
@@ -68,6 +69,7 @@ def test_a_copy_of_a_built_in_file_is_a_template(name, depth, data, graph, own):
     assert_allclose(computed(path + depth, data, graph), expected(name + depth, data))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "same_as"),
     [
@@ -101,6 +103,7 @@ def test_a_template_with_no_voters_warns(data, graph, own):
         computed(own("MATCH (entity)-[:CITED]-(voter)" + ENDING), data, graph)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "message"),
     [
