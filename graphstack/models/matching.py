@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,12 @@ from graphstack.data.text import is_number
 from graphstack.errors import InputError, listing
 from graphstack.logic.rules import (
     Ensemble,
+    Leaf,
+    Literal,
     Seen,
+    Tree,
     literals,
+    mapped,
     splits,
 )
 
@@ -97,6 +102,45 @@ def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
     changed = {each.key: ours[each.key] for each in arranged if each.key in ours}
     reading = {**theirs, "predicates": {**theirs.get("predicates", {}), **changed}}
     return data._sharing_facts(about={**data.about, "reading": reading})
+
+
+def spelled_as(ensemble: Ensemble, data: Dataset) -> Ensemble:
+    """The ensemble with its constants as `data` writes them, where that has one way for each.
+
+    Then the facts need no change, and the model's Cypher fits their copy in Neo4j.
+    """
+    changes: dict[str, dict[str, str]] = {}
+    for name, constants in _constants(ensemble, data).items():
+        values = data.domains[name].values.tolist()
+        found = alike(values, _spellings(ensemble, name, constants, data), _knows(ensemble, name))
+        sources = defaultdict(list)
+        for text, constant in found.items():
+            sources[constant].append(text)
+        changes[name] = {constant: each[0] for constant, each in sources.items() if len(each) == 1}
+    types = {each.key: each.types for each in ensemble.predicates}
+
+    def goal(old: Any) -> Any:
+        if not isinstance(old, Literal):
+            return old
+        pairs = zip(old.args, types[old.key], strict=True)
+        return old._replace(
+            args=tuple(changes.get(t, {}).get(a, a) if isinstance(a, str) else a for a, t in pairs)
+        )
+
+    def tree(old: Tree) -> Tree:
+        if isinstance(old, Leaf):
+            return old
+        return replace(
+            old, test=tuple(mapped(g, goal) for g in old.test), yes=tree(old.yes), no=tree(old.no)
+        )
+
+    seen = dict(ensemble.seen)
+    for name in seen.keys() & changes.keys():
+        spellings = tuple(changes[name].get(each, each) for each in seen[name].spellings)
+        digests = tuple(sorted({*seen[name].digests, *map(digest, spellings)}))
+        seen[name] = Seen(spellings, digests, seen[name].novelty)
+    trees = tuple(tuple(map(tree, output)) for output in ensemble.trees)
+    return replace(ensemble, trees=trees, seen=seen)
 
 
 def _refuse(data: Dataset, faults: Iterable[str]) -> None:

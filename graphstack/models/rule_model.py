@@ -16,14 +16,14 @@ from graphstack.data import Dataset, Rows
 from graphstack.engine.scores import scores
 from graphstack.errors import InputError
 from graphstack.explanations.examples import with_target
-from graphstack.logic.needs import Fallbacks
+from graphstack.logic.needs import Fallbacks, Scorer
 from graphstack.logic.rules import Ensemble, Tree, literals, splits
 from graphstack.model import Level, Outputs, Stage, Trace
 from graphstack.models.base import Estimator
 from graphstack.models.checks import checked_amounts, checked_dataset, class_codes, refuse_one_class
 from graphstack.models.documents import damaged, validated
 from graphstack.models.kinds import kind_of
-from graphstack.models.matching import matched, remembering
+from graphstack.models.matching import matched, remembering, spelled_as
 from graphstack.models.rule_documents import Document, upgraded
 
 MAX_WEIGHT = 1e30  # sums of weights are squared
@@ -99,8 +99,9 @@ class RuleModel(Estimator):
             model = cls(data, **parameters)
         except (TypeError, ValueError) as error:
             raise damaged(f"parameters: {error}") from error
-        model.ensemble_, model.n_examples_ = read.ensemble, read.examples
-        model.fallbacks_ = Fallbacks(read.needs, read.fallbacks)
+        model.ensemble_, model.n_examples_ = spelled_as(read.ensemble, data), read.examples
+        others = (Scorer(spelled_as(each.ensemble, data), each.needs) for each in read.fallbacks)
+        model.fallbacks_ = Fallbacks(read.needs, others)
         if read.classes is not None:
             named = isinstance(read.classes[0], str)
             model.classes_ = np.array(read.classes, dtype=object if named else None)

@@ -309,3 +309,12 @@ def test_new_fact_files_need_no_modes_or_examples(tmp_path):
         path.write_text("\n".join(lines))
     model = fitted(gs.read(old))
     assert scores(gs.predict(model, data=new)) == scores(gs.predict(model, ["p1"]))
+
+
+def test_the_cypher_of_a_model_file_has_the_spellings_of_its_new_data(empty_graph, tmp_path):
+    boats = pd.DataFrame({"id": range(40), "hull": ["wood", "steel"] * 20, "sank": [1, 0] * 20})
+    fitted(gs.from_tables({"boats": boats}, target="boats.sank")).save(file := tmp_path / "m.json")
+    new = gs.from_tables({"boats": boats.assign(hull=boats.hull.str.upper())}, target="boats.sank")
+    empty_graph.load(new)
+    scored = empty_graph.query(gs.load_model(file, new).to_cypher(graph=empty_graph))
+    assert sorted(scored["value"]) == [False] * 20 + [True] * 20

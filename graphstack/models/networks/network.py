@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -52,6 +52,7 @@ TURNS = 5
 _COUNTS = {"n_chains": (1, 1000), "burn_in": (0, 10**8), "n_sweeps": (2, 10**8)}
 
 
+@dataclass(eq=False, repr=False)
 class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     """Labels that depend on each other, inferred together (Neville and Jensen, JMLR 2007).
 
@@ -91,26 +92,15 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     ['Mr. Hi', 'Officer']
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        templates: Any = None,
-        n_chains: int = 4,
-        burn_in: int = 100,
-        n_sweeps: int = 500,
-        graph: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.templates = templates
-        self.n_chains = n_chains
-        self.burn_in = burn_in
-        self.n_sweeps = n_sweeps
-        self.graph = graph
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    estimator: Any
+    _: KW_ONLY
+    templates: Any = None
+    n_chains: int = 4
+    burn_in: int = 100
+    n_sweeps: int = 500
+    graph: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     @property
     def data(self) -> Dataset:

@@ -1,5 +1,6 @@
 """Stacked RDN-Boost as a scikit-learn classifier."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from graphstack.models.checks import class_codes, refuse_one_class
 from graphstack.models.stacking.stacker import Stacker
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class StackedClassifier(ClassifierMixin, Stacker):
     """Levels of boosted relational trees, each learning from the votes of the level below.
 
@@ -62,30 +64,7 @@ class StackedClassifier(ClassifierMixin, Stacker):
     [False, False, True]
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        templates: Any = None,
-        iterations: int | None = None,
-        folds: Any = None,
-        variant: str = "default",
-        use_labels: bool = True,
-        final_estimator: Any = None,
-        graph: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.templates = templates
-        self.iterations = iterations
-        self.folds = folds
-        self.variant = variant
-        self.use_labels = use_labels
-        self.final_estimator = final_estimator
-        self.graph = graph
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    variant: str = "default"
 
     @property
     def classes_(self) -> NDArray[Any]:

@@ -30,31 +30,6 @@ class StackedRegressor(RegressorMixin, Stacker):
     ['adjacent']
     """
 
-    variant = "default"
-
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        templates: Any = None,
-        iterations: int | None = None,
-        folds: Any = None,
-        use_labels: bool = True,
-        final_estimator: Any = None,
-        graph: Any = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.templates = templates
-        self.iterations = iterations
-        self.folds = folds
-        self.use_labels = use_labels
-        self.final_estimator = final_estimator
-        self.graph = graph
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
     def predict(
         self, X: Any, *, data: Dataset | None = None, level: int | None = None
     ) -> NDArray[np.float64]:

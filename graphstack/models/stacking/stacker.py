@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, unknown
-from graphstack.model import Ability, Fitted, Known, Learner, Lesson, Level, Outputs, Said, Trace
+from graphstack.model import Ability, Fitted, Learner, Lesson, Level, Outputs, Said, Trace
 from graphstack.models.base import Estimator
 from graphstack.models.checks import check_jobs
 from graphstack.models.origin import Origin
@@ -40,25 +41,24 @@ MAX_ITERATIONS = 20
 VARIANTS = ("default", "paper")
 
 
+@dataclass(eq=False, repr=False)
 class Stacker(Estimator, Learner):
-    """The base of the public stacked estimators, which each list their own parameters."""
+    """The parameters that both stacked estimators have. Each field is one of `__init__`."""
 
     abilities = frozenset({"cypher"})
 
     estimator: Any
-    templates: Any
-    iterations: int | None
-    folds: Any
-    variant: str
-    use_labels: bool
-    final_estimator: Any
-    graph: Any
-    random_state: Any
-    n_jobs: int | None
-    levels_: tuple[Level, ...]
-    known_: Known | None
-    _origin: Origin
-    _classes: NDArray[Any] | None
+    _: KW_ONLY
+    templates: Any = None
+    iterations: int | None = None
+    folds: Any = None
+    use_labels: bool = True
+    final_estimator: Any = None
+    graph: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = None
+
+    variant = "default"  # a parameter of the classifier alone
 
     @property
     def data(self) -> Dataset:
@@ -175,7 +175,7 @@ class Stacker(Estimator, Learner):
         self._classes = training.classes
         self.known_ = training.known(everybody) if levels[-1].uses_labels else None
         self._origin = Origin.of(self.data, self.known_, self._classes)
-        self.levels_ = levels
+        self.levels_: tuple[Level, ...] = levels
         return fitted
 
     def _outputs(self, X: Any, data: Dataset | None, level: int | None) -> Outputs:

@@ -43,6 +43,12 @@ def to_cypher(
     subject = Subject.of(model, graph)
     if not subject.model.can("cypher"):
         raise InputError(subject.model.refusal("cypher"))
+    if subject.model.adopt(subject.data).tables is not subject.data.tables:
+        raise InputError(
+            f"{subject.data.name} spells values or orders links otherwise than the model's "
+            "training data did, and Cypher would read them as they are. Use predict, or load the "
+            "data with the recipe of the training data."
+        )
     top, target = subject.chain(level)[-1], subject.ensemble.target
     if not with_ids:
         refuse_named_examples((each.estimator for each in subject.levels), subject.data)
