@@ -132,7 +132,7 @@ class _Judge:
         filled, name = self._holders(view, _BLANKS), self._data.target.name
         origin = self._origins[view.keys[0]]
         is_column = origin.kind not in HAND_WRITTEN and self._value_place(view) is not None
-        if is_column and view.places:
+        if is_column and view.places and self._domain(view).kind != "entity":
             self._columns.append(view)
         if self._is_copy(view, filled, origin):
             return f"spells out the examples of {name}"
@@ -243,8 +243,17 @@ class _Judge:
         return not held.all() and bool(counts[held].mean() - counts[~held].mean() > 0.5)
 
     def _value_place(self, view: _View) -> int | None:
-        """Where the predicate has its value or, if it has a weight too, its category."""
-        kinds = [self._data.domains[name].kind for name in view.table.predicate.types]
+        """Where the predicate has its value or, if it has a weight too, its category.
+
+        A link to one of a few rows, such as to a status, has that row as its value.
+        """
+        domains = [self._data.domains[name] for name in view.table.predicate.types]
+        kinds = [each.kind for each in domains]
+        if kinds == ["entity"] * 2 and len(view.places) == 1:
+            other = domains[2 - view.places[0]]
+            is_stated = self._origins[view.keys[0]].kind in HAND_WRITTEN
+            is_state = len(other) <= _MOST_STATES and other.name not in self._data.target.types
+            return 3 - view.places[0] if is_state and not is_stated else None
         return next((kinds.index(k) + 1 for k in ("category", "number") if k in kinds), None)
 
     def _domain(self, view: _View) -> Domain:
@@ -407,7 +416,10 @@ class _Judge:
         joined = seen.merge(facts, on="slot")
         found = np.arange(self._size), joined["example"].to_numpy(), view.table.rows[joined["fact"]]
         outcomes = _outcomes(self._data, self._values, least, LEAST_CORRELATION)
-        return any(_gives_away(self._data, view.table, *found, *each) for each in outcomes.values())
+        place = self._value_place(view)
+        return any(
+            _gives_away(self._data, view.table, *found, *each, place) for each in outcomes.values()
+        )
 
     def _is_of_one_class(self, view: _View, filled: Mask, purity: float) -> bool:
         """Whether at least this share of those that hold it are of one class, and not by luck."""
@@ -503,6 +515,7 @@ def _gives_away(
     facts: Rows,
     outcome: Floats,
     least: float,
+    value_place: int | None = None,  # where even an entity counts as a category
 ) -> bool:
     is_number = data.target.kind == "number"
     centred = (outcome - outcome.mean()) / outcome.std()
@@ -517,11 +530,11 @@ def _gives_away(
         return True
     for place, type_name in enumerate(table.predicate.types, start=1):
         domain = data.domains[type_name]
-        if domain.kind == "entity":
+        if domain.kind == "entity" and place != value_place:
             continue
         pairs = np.sort(pd.unique(owners * len(domain) + facts[:, place]))
         group, code = np.divmod(pairs, len(domain))
-        if domain.kind == "category":
+        if domain.kind != "number":
             if splits_well(np.bincount(code, sizes[group]), np.bincount(code, sums[group])):
                 return True
         else:
@@ -538,7 +551,7 @@ def _gives_away(
             if is_number and domain.kind == "number":
                 if _rank_alike(value, outcome, value < len(domain), least):
                     return True
-            elif domain.kind == "category" and _peers_tell(value, centred, least):
+            elif domain.kind != "number" and _peers_tell(value, centred, least):
                 return True
     return False
 

@@ -41,6 +41,17 @@ def test_a_placeholder_in_the_rows_to_be_predicted_is_no_value(unlabelled):
     assert facts_of(table) == {"age", "plan"}
 
 
+@pytest.mark.parametrize("placeholder", [None, "s3"])
+@pytest.mark.parametrize("has_table", [False, True])
+def test_a_link_to_a_status_is_judged_as_the_status_would_be(placeholder, has_table):
+    _, y, known, table = customers()
+    table["status_id"] = np.where(known, np.where(y, "s1", "s2"), placeholder)
+    statuses = pd.DataFrame({"id": ["s1", "s2", "s3"], "name": ["lost", "kept", "pending"]})
+    others = {"statuses": statuses} if has_table else {}
+    assert "status_id" not in facts_of(table, **others)
+    assert "status_id" in facts_of(table.assign(status_id=np.where(y, "s1", "s2")), **others)
+
+
 def test_an_amount_that_only_some_of_one_class_have():
     random, y, known, table = customers()
     table["refund"] = (y & known & (random.random(COUNT) < 0.4)) * random.integers(5, 90, COUNT)

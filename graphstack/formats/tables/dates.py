@@ -56,6 +56,7 @@ _SPELLINGS = [
 ]
 _RESEMBLING = re.compile(
     r"\d{4}-\d\d-\d\d[ T]\d|\d\d?\W{1,2}(?:de )?[^\W\d]{3,10}\W{1,2}(?:de )?\d{4}"
+    r"|[A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? \d\d:\d\d"
 )
 _COMPACT = re.compile(r"(?P<y>(?:19|20)\d\d)(?:(?P<m>0[1-9]|1[0-2])(?P<d>[0-3]\d))?")
 _SHORT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])|\d\d[01]\d[0-3]\d|[0-3]\d[0-3]\d{3}(?:\d\d)?")
