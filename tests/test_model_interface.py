@@ -69,6 +69,7 @@ def test_it_runs_and_is_read_explained_reported_and_saved(tmp_path):
     assert scored[boats(1)["id"]].tolist() == (boats(1)["hull"] == "wood").tolist()
 
 
+@pytest.mark.slow
 def test_it_is_stored_and_scores_in_neo4j(empty_graph):
     made = empty_graph.run({"boats": boats()}, target="boats.sank", learner="one-rule")
     run = empty_graph.get_run(made.id)

@@ -61,6 +61,7 @@ def test_the_commands_take_it(graph, data, cli, tmp_path):
     assert "predicts by sampling" in cli("cypher", run).stderr
 
 
+@pytest.mark.slow
 def test_pairs_are_sampled_too(graph):
     made = graph.run(friendships(9, name="sampled friendships"), **QUICK)
     assert graph.get_run(made.id).to_dict() == made.to_dict()

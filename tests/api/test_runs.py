@@ -92,6 +92,7 @@ def test_level_0_is_what_no_stacking_gives(graph, data, run):
     pd.testing.assert_frame_equal(plain.predictions, run.predictions_at(0))
 
 
+@pytest.mark.slow
 def test_a_refit_keeps_the_scores_and_learns_from_every_label(graph, data, run):
     refit = graph.run(data.name, **QUICK, refit=True)
     assert refit.scores.equals(run.scores)
@@ -121,6 +122,7 @@ def test_a_template_of_your_own_outlives_its_file(graph, data, run, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_dataset_must_have_the_labels_of_the_stored_one_of_its_name(graph, data, run):
     assert graph.run(town(120, name=data.name), **QUICK).scores.equals(run.scores)
     with pytest.raises(gs.GraphstackError, match="has other labels"):

@@ -31,6 +31,7 @@ def test_a_dry_run(cli, club, target, counts):
     assert set(cli("load", club, "--target", target, "--dry-run", "--json").json) >= LOAD | counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "measures"),
     [

@@ -39,6 +39,7 @@ def test_coin_flips_score_at_chance(fault, empty_graph, cli, name, target, said)
     assert empty_graph.run(data, iterations=0, folds=2, trees=1).split == split
 
 
+@pytest.mark.slow
 def test_later_rows_are_tested_on_the_latest(fault, empty_graph, cli):
     fault("dated_examples_split_at_random")
     empty_graph.load(".", name="days", target="days.price")

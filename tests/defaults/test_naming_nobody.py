@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_scripts_reports_and_model_files_name_nobody(fault, empty_graph, cli):
     fault("shared_files_hold_labels")
     assert cli("load", "clinic", "--target", "people.ill").status == 0

@@ -119,6 +119,7 @@ def test_a_folder_of_facts_needs_no_examples(tmp_path, file, has_modes):
     assert values(fitted(gs.read(tmp_path / "old")), tmp_path / "new") == HIGH.tolist()
 
 
+@pytest.mark.slow
 def test_loading_again_keeps_the_spelling_of_classes_and_categories(empty_graph):
     kinds = np.array(["cat", "dog", "owl"])[NUMBERS % 3]
     mixed = np.where(HIGH, np.char.upper(kinds), kinds)

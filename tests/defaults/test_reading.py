@@ -120,6 +120,7 @@ def test_those_models_test_every_kind_of_column(shops):
     assert tested >= {"customers_late", "orders_late", "zip", "tags", "sex", "visits", "refers"}
 
 
+@pytest.mark.slow
 def test_flags_in_another_spelling(fault, cli, graph):
     fault("new_spelling_scored_as_missing")
     late = pd.read_csv("july/customers.csv").late.tolist()

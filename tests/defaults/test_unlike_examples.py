@@ -144,6 +144,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_files_and_explanations_give_the_same_scores(name, tmp_path):
     model = MODELS[name]()

@@ -80,6 +80,7 @@ def test_benchmark_comes_back_whole(shared_data, tmp_path, name):
         assert again.examples(split)[1].sum() == len(positives)
 
 
+@pytest.mark.slow
 @given(names | st.text("_xgs0A", max_size=8))
 def test_escapes_are_plain_and_reversible(text):
     spellings = [escapes.escape_predicate(text), escapes.escape_type(text)]

@@ -53,6 +53,7 @@ def test_runs_come_back_and_their_models_predict_the_same(restored):
         assert np.array(found["outputs"]) == pytest.approx(np.array(expected["outputs"]), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_they_can_be_explained_exported_run_again_and_dropped(restored, cli, tmp_path):
     run = restored.runs("kept classes")["run"][0]
     outcomes = [
@@ -65,6 +66,7 @@ def test_they_can_be_explained_exported_run_again_and_dropped(restored, cli, tmp
     assert not census(restored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "commands"),
     [

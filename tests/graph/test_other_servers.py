@@ -104,6 +104,7 @@ def test_a_hosted_server_gets_a_remedy_that_its_user_has(code, message, remedy):
     assert not re.search("neo4j.conf|its disk", said)
 
 
+@pytest.mark.slow
 def test_a_native_vector_is_read_as_a_list(empty_graph, monkeypatch):
     """Community cannot store one, so the driver's own objects are put among what was fetched."""
     empty_graph.query("UNWIND range(1, 5) AS n CREATE (:Film {id: n, taste: [n / 4.0, 0.5]})")

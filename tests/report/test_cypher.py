@@ -105,6 +105,7 @@ def test_a_lower_level_is_one_query_that_only_reads(graph):
     check(graph, model, level=0)
 
 
+@pytest.mark.slow
 def test_an_interrupted_script_can_be_run_again(graph):
     model = model_of("stacked regression")
     stored(graph, model.data)

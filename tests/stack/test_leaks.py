@@ -79,6 +79,7 @@ def test_votes_say_nothing_of_random_labels(data, template):
     assert abs(found.levels[-1]["auc_roc"] - 0.5) < 0.07
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_prediction_does_not_depend_on_the_other_rows_asked_for(case):
     make, templates = CASES[case]

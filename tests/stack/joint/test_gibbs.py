@@ -60,6 +60,7 @@ def exact_marginals(model, data, X, y):
     return np.array(marginals), np.ptp(drawn, axis=0).max(axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "camps", "targets"), [(5, 2, ["camp"]), (3, 3, ["camp"]), (3, 2, ["camp", "ill"])]
 )
