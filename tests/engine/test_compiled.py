@@ -11,7 +11,7 @@ import pytest
 import graphstack as gs
 from graphstack.engine.compiled import kernel
 
-TESTS = Path(__file__).parents[2]
+TESTS = Path(__file__).parents[1]
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from stack_data import friendships, halves, stack, town
 
 import graphstack as gs
 
-FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_1 = Path(__file__).parents[2] / "stack" / "format_1"
 MODELS = {
     "classes": lambda: stack(town(kind="classes", camps=3), iterations=2),
     "paper": lambda: stack(town(), variant="paper", templates=["adjacent", "hlfl"]),

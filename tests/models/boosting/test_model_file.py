@@ -7,7 +7,7 @@ from learn_cases import noisy_illness, people
 
 import graphstack as gs
 
-RELEASED = Path(__file__).parent / "format_1"
+RELEASED = Path(__file__).parents[2] / "learn" / "format_1"
 KINDS = {
     "binary": (gs.RDNBoostClassifier, "binary", {"class_weight": {True: 2}}),
     "advised": (gs.RDNBoostClassifier, "binary", {"advice": ["ill(P) :- smokes(P)."]}),

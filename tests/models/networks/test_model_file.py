@@ -9,7 +9,7 @@ from stack_data import friendships, halves
 
 import graphstack as gs
 
-FORMAT_1 = Path(__file__).with_name("format_1") / "network"
+FORMAT_1 = Path(__file__).parents[2] / "stack" / "format_1" / "network"
 
 
 @pytest.fixture(scope="module")

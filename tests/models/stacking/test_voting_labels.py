@@ -12,7 +12,7 @@ from stack_data import friendships, halves, stack, town
 
 import graphstack as gs
 
-FORMAT_1 = Path(__file__).parents[1] / "stack" / "format_1"
+FORMAT_1 = Path(__file__).parents[2] / "stack" / "format_1"
 QUICK = ["--template", "adjacent", "-K", "1", "-J", "2", "--trees", "2"]
 
 
