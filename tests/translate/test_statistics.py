@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphstack.models.boosting.model_file import from_ensemble
 from learn_cases import NaiveProver, random_data
 from report_cases import random_model
 
@@ -12,6 +11,7 @@ import graphstack as gs
 from graphstack.engine.prover import holds, values_of
 from graphstack.logic.rules import STATISTICS, Aggregate, Leaf, Literal, Quantity, Split
 from graphstack.models.boosting.advice import count_advice
+from graphstack.models.boosting.jars.loading import from_ensemble
 
 DATA = random_data(3)._sharing_facts(name="statistics")
 ROWS, BODY = DATA.labels.rows, (Literal("knows", (0, 1)), Literal("paid", (1, 2, 3)))
