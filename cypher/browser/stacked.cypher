@@ -8,5 +8,5 @@ WHERE level.source IS NOT NULL AND (entity_id IS NULL OR entity.gs_name = entity
 WITH level, own, entity ORDER BY entity.gs_name, level.index LIMIT 100
 MATCH (entity)-[stacked:STACKED]->(level)
 RETURN entity.gs_name AS id, level.index AS level, stacked.predicate AS predicate,
-       stacked.value AS value, own.value AS predicted, own.role AS role
+       stacked.value AS value, stacked.values AS values, own.value AS predicted, own.role AS role
 ORDER BY id, level, predicate

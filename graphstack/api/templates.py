@@ -15,6 +15,7 @@ from graphstack.graph.run_records import StoredRun
 
 if TYPE_CHECKING:
     from graphstack.templates import Template
+    from graphstack.templates.queries import Schema
 
 _log = logging.getLogger("graphstack")
 
@@ -38,13 +39,17 @@ class TemplateCalls:
         level: int | None = None,
         entity: object = None,
         source: bool = False,
+        write: bool = False,
     ) -> str:
-        """A template as one whole query that only reads, for Browser or `query`.
+        """A template as one whole query, for Browser or `query`.
 
         It works out the votes of a run's level again: by default, of the latest run that used
         the template, or that stacked at all. With `entity`, an id, it lists that one's voters.
         With `dataset`, or where no run has votes, it shows who would vote. With `source`, or where
         the graph is empty, this is the template's own file, to copy and change.
+
+        It only reads. With `write`, it is the query that writes the votes as STACKED, at every
+        level of the run or at `level`.
 
         >>> graph.query(graph.template("depth:2", run=run))
         """
@@ -53,6 +58,10 @@ class TemplateCalls:
 
         template = Template.parse(name)
         text = source_text(template)
+        if write:
+            if source or dataset is not None or entity is not None:
+                raise InputError("--write is for a whole run. Give it only --run and --level.")
+            return self._write_query(template, self._voting_run(template, run, level), level)
         if source:
             return text
         if dataset is not None and (run is not None or level is not None):
@@ -128,20 +137,39 @@ class TemplateCalls:
         self, template: "Template", run: StoredRun, index: int | None, entity: str | None
     ) -> str:
         from graphstack.templates import printed
+
+        level = printed.voting_level(run, template) if index is None else None
+        level = level or runs.level_of(run, index)
+        tally = printed.tally_of(template, run, [level])
+        text = printed.votes_query(template, self._checked_schema(template, run), tally, entity)
+        if entity is not None:
+            runs.find_example(self._connection, run, entity)
+        _log.info("The votes of %s at level %d of %s:", template, level.index, run.id)
+        return with_own_types(self._connection, text).rstrip()
+
+    def _write_query(self, template: "Template", run: StoredRun | None, index: int | None) -> str:
+        from graphstack.templates import printed
+
+        if run is None or run.format_version == 1:
+            cause = "No run has votes" if run is None else f"{run.id} is from graphstack 0.1.0"
+            raise InputError(
+                f"{cause}, so there is nothing to write to. Make a run with `graphstack run "
+                f"DATASET --template {template} -K 1`."
+            )
+        voting = [each for each in run.levels if each.has_ballots] if index is None else []
+        tally = printed.tally_of(template, run, voting or [runs.level_of(run, index)])
+        schema = self._checked_schema(template, run)
+        _log.info("This writes the votes of %s in %s:", template, run.id)
+        return printed.write_query(template, schema, tally, self._connection).rstrip()
+
+    def _checked_schema(self, template: "Template", run: StoredRun) -> "Schema":
         from graphstack.templates.from_neo4j import checked_query
         from graphstack.templates.queries import Schema
 
         schema = Schema(catalog.layout_of_load(self._connection, run.load), run.facts)
-        level = printed.voting_level(run, template) if index is None else None
-        level = level or runs.level_of(run, index)
-        text = printed.votes_query(template, schema, run, level, entity)
-        text = with_own_types(self._connection, text)
-        if entity is not None:
-            runs.find_example(self._connection, run, entity)
         for type_name in () if template.kind == "shared" else set(run.types):
             checked_query(template, schema, type_name, self._connection)
-        _log.info("The votes of %s at level %d of %s:", template, level.index, run.id)
-        return text.rstrip()
+        return schema
 
     def _voters_query(self, template: "Template", dataset: str, entity: str | None) -> str:
         from graphstack.templates import printed

@@ -29,20 +29,24 @@ def templates(
     source: Annotated[
         bool, typer.Option("--source", help="Print the template's own file, to copy and change.")
     ] = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Print the query that writes the votes as STACKED.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """List the templates, or print one as a whole query for Neo4j Browser.
 
-    The query only reads. It gives the same numbers as the run's stacked predicates.
+    The query gives the same numbers as the run's stacked predicates. It only reads, unless you
+    ask for the one that writes them back.
 
     Examples:
       graphstack templates
-      graphstack templates depth:2
+      graphstack templates depth:2 --write
       graphstack templates hlfl --entity 35
       graphstack templates adjacent --source
     """
     if name is None:
-        if source or any(each is not None for each in (run, dataset, level, entity)):
+        if source or write or any(each is not None for each in (run, dataset, level, entity)):
             raise InputError(
                 "Those options are for one template. Name it, as in `graphstack templates "
                 "adjacent`, or leave them out for the list."
@@ -59,9 +63,9 @@ def templates(
 
     template = Template.parse(name)  # a mistake here should not wait for a server
     text = source_text(template)
-    if not source:
+    if write or not source:
         with gs.connect() as graph:
-            text = graph.template(name, run=run, dataset=dataset, level=level, entity=entity)
+            text = graph.template(name, run=run, dataset=dataset, level=level, entity=entity, source=source, write=write)
     if as_json:
         print_json({"template": template.name, "cypher": text})
     else:

@@ -55,6 +55,7 @@ class Layout:
     labels: Mapping[str, str]  # by entity type
     predicates: Mapping[str, StoredPredicate]  # by "name/arity"
     targets: Mapping[str, StoredTarget]
+    source: Mapping[str, Any] | None = None  # of a copied graph: what each part was called there
 
     def relationship_types(self, keys: Iterable[str] | None = None) -> list[str]:
         """The types that link entities, for the given predicates or for all."""
@@ -96,6 +97,7 @@ def plan_layout(
         targets={
             key: _place_target(each.target, properties) for key, each in data.declared.items()
         },
+        source=data.about.get("graph"),
     )
 
 

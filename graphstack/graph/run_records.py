@@ -82,6 +82,7 @@ class StoredRun:
     settings: dict[str, Any]
     details: dict[str, Any]
     levels: tuple[StoredLevel, ...]
+    format_version: int
 
     @property
     def final(self) -> StoredLevel:

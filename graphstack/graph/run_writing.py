@@ -6,7 +6,7 @@ import math
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,12 +17,13 @@ from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS
 from graphstack.graph.catalog import FORMAT_VERSION
 from graphstack.graph.claims import Claim, claim
-from graphstack.graph.connection import Connection
+from graphstack.graph.connection import Connection, OutOfMemory
 from graphstack.graph.cypher import load_query
 from graphstack.graph.layout import Layout
-from graphstack.graph.nodes import example_nodes
+from graphstack.graph.nodes import example_nodes, example_properties
 from graphstack.graph.relationship_types import type_to_write
 from graphstack.graph.run_records import LevelRecord
+from graphstack.graph.runs import read_links
 from graphstack.graph.values import stored_labels
 
 LINKS_A_BATCH = 4000  # larger transactions cost the server more for each relationship
@@ -41,7 +42,8 @@ class RunWriter:
     def __init__(self, work: Claim, layout: Layout) -> None:
         self.id = str(work.run)
         self._work = work
-        self._layout = layout
+        self.connection = work.connection
+        self.layout = layout
         self._started = time.monotonic()
 
     def finish(
@@ -54,36 +56,59 @@ class RunWriter:
         details: Mapping[str, Any] | None = None,
         classes: Sequence[Any] = (),
         positive: int = 1,
+        tallies: Mapping[str, str] = {},
     ) -> str:
-        """Write it all and give the run's id. Of two `classes`, `positive` is a position."""
+        """Write it all and give the run's id. Of two `classes`, `positive` is a position.
+
+        `tallies` has the queries of the templates that write their own votes.
+        """
         examples = unique_rows(np.concatenate([level.rows for level in levels]))
         _log.info("Storing the predictions for %s examples", f"{len(examples):,}")
-        nodes = np.array(example_nodes(self._work, self._layout, data, examples), object)
+        nodes = np.array(example_nodes(self._work, self.layout, data, examples), object)
         names = np.asarray(classes).tolist()
-        for level in levels:
-            predictions = _predictions(level, data.labels, names, positive)
-            self._write_level(level, nodes[find_rows(level.rows, examples)], predictions)
+        placed = [(level, nodes[find_rows(level.rows, examples)]) for level in levels]
+        for level, own in placed:
+            self._write_level(level, own, _predictions(level, data.labels, names, positive))
+        templates = dict.fromkeys(p.template for each in levels for p in each.predicates)
+        votes = {name: self._write_votes(name, tallies.get(name), placed) for name in templates if name}
         properties = {
             "gs_name": self.id,
             "format_version": FORMAT_VERSION,
-            "dataset": self._layout.name,
-            "load": self._layout.load,
+            "dataset": self.layout.name,
+            "load": self.layout.load,
             "target": data.target.name,
             "types": list(data.target.types),
             "columns": list(data._frame(examples[:0]).columns),
             "classes": names,
             "facts": list(data.tables),
-            "relationship_types": self._layout.relationship_types(data.tables),
+            "relationship_types": self.layout.relationship_types(data.tables),
             "final_level": levels[-1].index,
             "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "seconds": round(time.monotonic() - self._started, 3),
             "settings": _as_json(settings),
-            "details": _as_json(details or {}),
+            "details": _as_json({**(details or {}), "votes": votes}),
             "model": model,
         }
-        query = load_query("runs/show_run", type=type_to_write(self._work.connection, "HAS_LEVEL"))
+        query = load_query("runs/show_run", type=type_to_write(self.connection, "HAS_LEVEL"))
         self._work.write(query, {"run": self.id, "properties": properties})
         return self.id
+
+    def poll(
+        self, data: Dataset, level: LevelRecord, tallies: Mapping[str, str]
+    ) -> dict[str, np.ndarray]:
+        """Write a level's ballots, run the templates, and read their predicates. Nothing stays."""
+        nodes = np.array(example_nodes(self._work, self.layout, data, level.rows), object)
+        self._write_level(level, nodes, _predictions(level, data.labels, [], 1))
+        for query in tallies.values():
+            self._work.write(query)
+        found = {p.name: np.zeros(len(nodes), bool) for p in level.predicates if p.template in tallies}
+        examples = example_properties(data, data.target, level.rows)
+        places = {(each["world"], *each["ids"]): place for place, each in enumerate(examples)}
+        links = read_links(self.connection, self.id, level.index, "STACKED", ["predicate", "value"])
+        for ids, world, (predicate, value) in links:
+            found[predicate][places[world, *ids]] = value
+        self._work.write(load_query("runs/delete_level"), {"run": self.id, "index": level.index})
+        return found
 
     def _write_level(
         self, level: LevelRecord, nodes: np.ndarray, predictions: list[dict[str, Any]]
@@ -91,22 +116,40 @@ class RunWriter:
         key = {"run": self.id, "index": level.index}
         properties = _level_properties(level)
         self._work.write(load_query("runs/create_level"), {**key, "properties": properties})
-        values = np.empty((len(nodes), 0)) if level.values is None else level.values
-        # Every run locks entities in this order, so that two at once do not deadlock.
-        order = np.argsort(row_keys(level.rows), kind="stable")
-        types = {
-            n.lower(): type_to_write(self._work.connection, n) for n in ("PREDICTED", "STACKED")
-        }
+        order = _locking_order(level)
         self._work.write_batches(
-            load_query("runs/create_predictions", **types),
-            {
-                "nodes": nodes[order],
-                "predictions": [predictions[place] for place in order],
-                "values": values[order],
-            },
-            {**key, "predicates": properties["predicates"]},
-            size=max(1, LINKS_A_BATCH // (2 + len(level.predicates))),
+            load_query("runs/create_predictions", type=type_to_write(self.connection, "PREDICTED")),
+            {"nodes": nodes[order], "predictions": [predictions[place] for place in order]},
+            key,
+            size=LINKS_A_BATCH,
         )
+
+    def _write_votes(
+        self, template: str, tally: str | None, placed: Sequence[tuple[LevelRecord, np.ndarray]]
+    ) -> str:
+        """Write one template's STACKED at every level, and say what tallied the votes."""
+        if tally is not None:
+            with suppress(OutOfMemory):  # the query is one transaction, and memory's are many
+                self._work.write(tally)
+                return "cypher"
+        stacked = type_to_write(self.connection, "STACKED")
+        stack = load_query("votes/stack", type=stacked, name="$template")
+        for level, nodes in placed:
+            own = {i: p.name for i, p in enumerate(level.predicates) if p.template == template}
+            if own and level.values is not None:
+                order, key = _locking_order(level), {"run": self.id, "index": level.index}
+                self._work.write_batches(
+                    load_query("votes/store", stack=stack),
+                    {"nodes": nodes[order], "votes": level.values[order][:, list(own)]},
+                    {**key, "template": template, "predicates": list(own.values())},
+                    size=LINKS_A_BATCH,
+                )
+        return "memory"
+
+
+def _locking_order(level: LevelRecord) -> np.ndarray:
+    """Every run locks entities in this order, so that two at once do not deadlock."""
+    return np.argsort(row_keys(level.rows), kind="stable")
 
 
 def _level_properties(level: LevelRecord) -> dict[str, Any]:
@@ -152,6 +195,9 @@ def _predictions(
         columns["probability"] = [
             each[places[name]] for each, name in zip(lists, predicted, strict=True)
         ]
+    own = [place for place, each in enumerate(level.predicates) if each.template is None]
+    if own and level.values is not None:
+        columns["own"] = level.values[:, own].tolist()
     if level.heard is not None:
         columns["poll"] = level.heard.tolist()
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -2,9 +2,11 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from neo4j import Record
 
@@ -64,9 +66,30 @@ def read_predictions(
     return frame.drop(columns=fields[3 if not run.classes else 4 if len(run.classes) == 2 else 5 :])
 
 
-def read_stacked(connection: Connection, run: StoredRun, level: int | None = None) -> pd.DataFrame:
+def read_stacked(connection: Connection, run: StoredRun, level: int) -> pd.DataFrame:
     """A row for each example and predicate: the columns of an X, level, predicate and value."""
-    return _read(connection, run, level, "STACKED", ["predicate", "value"])
+    if run.format_version == 1:  # it had a relationship for each predicate
+        return _read(connection, run, level, "STACKED", ["predicate", "value"])
+    names: dict[str | None, list[str]] = defaultdict(list)
+    for each in level_of(run, level).predicates:
+        names[each.template].append(each.name)
+    own = _read(connection, run, level, "PREDICTED", ["role", "own"])
+    votes = _read(connection, run, level, "STACKED", ["template", "value", "values"])
+    columns, parts = list(own.columns[:-2]), []
+    for template, predicates in names.items():
+        found = votes[votes["template"] == template] if template else own
+        if len(found) < len(own):
+            raise GraphstackError(
+                f"Votes of {run.id} have been deleted. To restore them, run the query that "
+                f"`graphstack templates {template} --run {run.id} --write` prints."
+            )
+        values = found["own" if template is None else "values" if predicates[1:] else "value"]
+        table = np.array(values.tolist(), np.float64).reshape(len(found), -1)
+        parts += [
+            found[columns].assign(predicate=name, value=table[:, place])
+            for place, name in enumerate(predicates)
+        ]
+    return pd.concat(parts, ignore_index=True)
 
 
 def find_example(connection: Connection, run: StoredRun, id_: str | None) -> str:
@@ -93,12 +116,11 @@ def _read(
     connection: Connection, run: StoredRun, level: int | None, link: str, fields: list[str]
 ) -> pd.DataFrame:
     # An id column may itself be called "value" or "level", so ours take the plain names.
-    names = [f"{name}_id" if name in ("level", *fields) else name for name in run.columns]
+    names = [f"{name}_id" if name in ("level", "predicate", "value", *fields) else name for name in run.columns]
     rows: list[tuple[Any, ...]] = [
         (*[*ids, world][: len(names)], each.index, *values)
         for each in (run.levels if level is None else [level_of(run, level)])
-        for page in _pages(connection, run, each.index, link, fields)
-        for ids, world, values in zip(page["ids"], page["worlds"], page["values"], strict=True)
+        for ids, world, values in read_links(connection, run.id, each.index, link, fields)
     ]
     # Deleting starts only after the GsRun node has gone: if it is still there, all was read.
     if not connection.read(load_query("store/find_run"), {"run": run.id}):
@@ -110,14 +132,15 @@ def _read(
     return pd.DataFrame(rows, columns=[*names, "level", *fields])
 
 
-def _pages(
-    connection: Connection, run: StoredRun, index: int, link: str, fields: list[str]
-) -> list[Record]:
+def read_links(
+    connection: Connection, run: str, index: int, link: str, fields: list[str]
+) -> Iterator[tuple[list[str], str, list[Any]]]:
+    """The ids, the world and these properties of each PREDICTED or STACKED of a level."""
     either = f"{link}|{TYPE_PREFIX}{link}"
     count, query = (load_query(f"runs/{each}_links", type=either) for each in ("count", "read"))
-    return read_in_pages(
-        connection, count, query, {"run": run.id, "index": index, "fields": fields}
-    )
+    key = {"run": run, "index": index, "fields": fields}
+    for page in read_in_pages(connection, count, query, key):
+        yield from zip(page["ids"], page["worlds"], page["values"], strict=True)
 
 
 def _run(record: Record) -> StoredRun:
@@ -125,7 +148,7 @@ def _run(record: Record) -> StoredRun:
     fields = {key: run[key] for key in ("id", "dataset", "load", "target", "created", "seconds")}
     fields |= {key: tuple(run[key]) for key in ("types", "columns", "classes", "facts")}
     fields |= {key: json.loads(run[key]) for key in ("settings", "details")}
-    return StoredRun(**fields, levels=tuple(map(_level, record["levels"])))
+    return StoredRun(**fields, format_version=run["format_version"], levels=tuple(map(_level, record["levels"])))
 
 
 def _level(level: Mapping[str, Any]) -> StoredLevel:

@@ -1,7 +1,6 @@
 """The weights of a template, computed by its Cypher in Neo4j and then kept in memory."""
 
 import logging
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain, product
 
@@ -9,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from graphstack.data import Dataset
-from graphstack.errors import GraphstackWarning, InputError
+from graphstack.errors import InputError
 from graphstack.graph.catalog import layout_for
 from graphstack.graph.connection import Connection
 from graphstack.graph.guards import check_text
@@ -81,11 +80,9 @@ def read_weights(
 
     matrix = gather(template.name, blocks(), len(nodes))
     if template.kind == "user" and not matrix.nnz:
-        warnings.warn(
+        raise InputError(
             f"The template {template} gives no {type_name} a voter. Check its names against "
-            f"`graphstack templates adjacent --dataset {data.name}`.",
-            GraphstackWarning,
-            stacklevel=2,
+            f"`graphstack templates adjacent --dataset {data.name}`."
         )
     return Stored(template.name, matrix)
 

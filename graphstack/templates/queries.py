@@ -12,6 +12,7 @@ from graphstack.graph.layout import Layout
 from graphstack.graph.names import NO_TYPE
 from graphstack.graph.relationship_types import also_prefixed
 from graphstack.templates.diffusion import CONTINUES
+from graphstack.templates.own_names import in_copy
 from graphstack.templates.template import Template
 
 
@@ -88,8 +89,11 @@ def entity_cypher(template: Template, schema: Schema, type_name: str) -> str:
     if template.kind != "user":
         return fill(source_text(template), **known, steps="".join(_steps(template, schema)).strip())
     try:
-        own = also_prefixed(source_text(template), schema.layout.relationship_types())
-        return fill(own, **known)
+        own = in_copy(source_text(template), schema.layout)
+    except InputError as error:
+        raise InputError(f"In the template {template}: {error}") from error
+    try:
+        return fill(also_prefixed(own, schema.layout.relationship_types()), **known)
     except GraphstackError as error:
         raise InputError(
             f"In the template {template}: {error} For {{{{depth}}}}, give a number after the "

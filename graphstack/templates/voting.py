@@ -61,12 +61,15 @@ def mean_votes(
 
 
 def hard_votes(level: Level, data: Dataset, poll: Poll, graph: Any = None) -> NDArray[np.bool_]:
-    """The paper's predicates for the voters themselves, as [row, predicate]."""
-    columns = []
+    """The paper's predicates for the voters themselves, as [row, predicate].
+
+    A `BallotBox` as the `graph` has Neo4j tally them.
+    """
+    columns = graph.majorities(level, data, poll) if hasattr(graph, "majorities") else {}
     for each in level.predicates:
-        assert each.template is not None
-        positive = poll.ballots[:, each.column] >= 0.5
-        voters = Voters(each.template, data, poll.rows, poll.rows, graph=graph)
-        sums = voters.total(np.column_stack([positive, np.ones(len(positive))]))
-        columns.append(each.template.holds(sums[:, 0], sums[:, 1]))
-    return np.column_stack(columns)
+        if each.name not in columns:
+            positive = poll.ballots[:, each.column] >= 0.5
+            voters = Voters(each.template, data, poll.rows, poll.rows, graph=graph)
+            sums = voters.total(np.column_stack([positive, np.ones(len(positive))]))
+            columns[each.name] = each.template.holds(sums[:, 0], sums[:, 1])
+    return np.column_stack([columns[each.name] for each in level.predicates])

@@ -21,11 +21,6 @@ ONE_OF_EACH = [
     "metapath:paper-author-paper",
 ]
 OF_PAIRS = ["shared", "shared:1", "shared:2", "adjacent", "hlfl", "diffusion:2", "out:cites"]
-STACKED = """
-MATCH (entity)-[stacked:STACKED]->(:GsLevel {run: $run, index: $level})
-RETURN entity.gs_name AS id, entity.world AS world, stacked.predicate AS predicate,
-       stacked.value AS value
-"""
 KEY = ["id", "world", "predicate"]
 
 
@@ -39,17 +34,55 @@ def run(graph):
 
 
 def assert_printed_equals_stored(graph, run, templates, level):
-    stored = graph.query(STACKED, run=run.id, level=level).set_index(KEY)["value"].sort_index()
     queries = (graph.template(each, run=run, level=level) for each in templates)
     printed = pd.concat(map(graph.query, queries)).set_index(KEY)["value"].sort_index()
-    votes = stored[~stored.index.get_level_values("predicate").str.startswith("own_")]
+    votes = in_memory(run, level)
     assert votes.nunique() > 1
-    pd.testing.assert_series_equal(printed, votes, rtol=0, atol=1e-9)
+    pd.testing.assert_series_equal(printed.astype(float), votes, rtol=0, atol=1e-9)
+
+
+def in_memory(run, level):
+    names = names_of(run.data, run._rows)
+    votes = {
+        (", ".join(ids), world, predicate.name): float(value)
+        for (world, *ids), values in zip(names, run._values(level), strict=True)
+        for predicate, value in zip(run.model.levels_[level].predicates, values, strict=True)
+        if predicate.template
+    }
+    return pd.Series(votes, name="value").rename_axis(KEY).sort_index()
+
+
+def assert_written_back(graph, run, templates):
+    """What the run wrote, and what the printed queries write in its place, is memory's."""
+
+    def assert_stored():
+        for level in run.scores["level"][1:]:
+            stored = graph.get_run(run.id)._values(level)
+            assert stored == pytest.approx(run._values(level).astype(float), abs=1e-9)
+
+    everything = (
+        "MATCH ()-[s:STACKED]->(:GsLevel {run: $run}) "
+        "RETURN elementId(s) AS link, s.predicate ORDER BY link"
+    )
+    assert_stored()
+    graph.query("MATCH ()-[s:STACKED]->(:GsLevel {run: $run}) DELETE s", run=run.id)
+    with pytest.raises(gs.GraphstackError, match="--write"):
+        graph.get_run(run.id).level_data()
+    queries = [graph.template(each, run=run, write=True) for each in templates]
+    for query in queries:
+        graph.query(query)
+    assert_stored()
+    once = graph.query(everything, run=run.id)
+    graph.query(queries[0])
+    assert graph.query(everything, run=run.id).equals(once)
+    assert_stored()
 
 
 def test_every_template_at_the_level_that_hears_labels(graph, run):
     assert run.model.levels_[2].uses_labels
     assert_printed_equals_stored(graph, run, BUILT_IN, 2)
+    assert_written_back(graph, run, BUILT_IN)
+    assert set(run.votes.values()) == {"cypher"}
 
 
 @pytest.mark.parametrize(
@@ -68,6 +101,7 @@ def test_every_level_of_every_kind_of_run(graph, data, templates, options):
     run = graph.run(data, templates=templates, **{**SMALL, **options})
     for level in run.scores["level"][1:]:
         assert_printed_equals_stored(graph, run, templates, level)
+    assert_written_back(graph, run, templates)
 
 
 def test_a_template_of_your_own(graph, tmp_path):
@@ -75,6 +109,7 @@ def test_a_template_of_your_own(graph, tmp_path):
     path.write_text("MATCH (voter:{{label}} {lives: entity.lives}) RETURN voter, 0.25 AS weight;")
     run = graph.run(town(40, name="printed streets"), templates=[path], **SMALL)
     assert_printed_equals_stored(graph, run, [path], 2)
+    assert_written_back(graph, run, [path])
 
 
 @pytest.mark.parametrize("spec", ONE_OF_EACH[1:5])
@@ -105,6 +140,8 @@ def test_a_dataset_shows_who_would_vote(graph, run):
         ("adjacent", {"entity": "p99"}, "no prediction for 'p99'"),
         ("adjacent", {"dataset": "printed papers"}, "Leave out one of the two"),
         ("adjacent@cite", {}, "Did you mean 'cites'"),
+        ("adjacent", {"write": True, "entity": "p1"}, "for a whole run"),
+        ("adjacent", {"write": True, "level": 0}, "hears no votes"),
         ("hlfl:2", {}, "has no Cypher"),
         ("shared", {}, "cannot serve a target"),
     ],

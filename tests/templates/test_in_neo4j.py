@@ -98,8 +98,8 @@ def test_only_the_entitys_own_type_world_and_load_vote(data, graph, own):
     assert set(found.sum(axis=1)) == {9}
 
 
-def test_a_template_with_no_voters_warns(data, graph, own):
-    with pytest.warns(gs.GraphstackWarning, match="gives no paper a voter"):
+def test_a_template_with_no_voters_is_refused(data, graph, own):
+    with pytest.raises(gs.GraphstackError, match="gives no paper a voter"):
         computed(own("MATCH (entity)-[:CITED]-(voter)" + ENDING), data, graph)
 
 

@@ -1,0 +1,3 @@
+// Tallies one template's votes and writes them back. Running it again changes nothing.
+{{tally}}
+{{stack}}
