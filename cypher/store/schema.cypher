@@ -3,6 +3,7 @@ CREATE CONSTRAINT gs_dataset_name IF NOT EXISTS FOR (n:GsDataset) REQUIRE n.name
 CREATE CONSTRAINT gs_load_load IF NOT EXISTS FOR (n:GsLoad) REQUIRE n.load IS UNIQUE;
 CREATE CONSTRAINT gs_claim_id IF NOT EXISTS FOR (n:GsClaim) REQUIRE n.id IS UNIQUE;
 CREATE CONSTRAINT gs_run_id IF NOT EXISTS FOR (n:GsRun) REQUIRE n.id IS UNIQUE;
+CREATE CONSTRAINT gs_scores_name IF NOT EXISTS FOR (n:GsScores) REQUIRE n.name IS UNIQUE;
 CREATE INDEX gs_entity_load IF NOT EXISTS FOR (n:GsEntity) ON (n.load);
 CREATE INDEX gs_fact_load IF NOT EXISTS FOR (n:GsFact) ON (n.load);
 CREATE INDEX gs_example_load IF NOT EXISTS FOR (n:GsExample) ON (n.load);

@@ -135,14 +135,21 @@ class DatasetCalls:
         return export(found.level_data(level), directory, format=format, force=force)
 
     def drop(
-        self, name: str, *, confirm: Callable[[str | None, list[str]], object] | None = None
+        self,
+        name: str,
+        *,
+        keep: int | None = None,
+        confirm: Callable[[str | None, list[str]], object] | None = None,
     ) -> dict[str, Any]:
         """Delete a dataset with its runs, or one run by its id. Returns {"dataset", "runs"}.
 
+        With `keep`, the dataset stays, with that many of its latest runs and the promoted one.
         `confirm(dataset, runs)` is called first with what would go, and nothing else will. Unless
         it returns true, nothing is dropped.
         """
-        drop = plan_drop(self._connection, _text(name))
+        drop = plan_drop(self._connection, _text(name), keep)
+        if not (drop.dataset or drop.runs):
+            confirm = None
         if confirm is not None and not confirm(drop.dataset, list(drop.runs)):
             return {"dataset": None, "runs": []}
         carry_out(self._connection, drop)

@@ -71,11 +71,13 @@ def read_source(
     options: dict[str, Any] = {"name": name, "target": target, "columns": columns, **for_graphs}
     options |= {"as_of": as_of, "earlier": recall(name)}
     if source_uri is None:
-        return screened_as_before(read_user_graph(connection(), **options), keep, recall(name))
+        home = connection()
+        return screened_as_before(read_user_graph(home, home=home, **options), keep, recall(name))
     if isinstance(source_uri, str) and not source_uri.strip():
         raise InputError("--source-uri is empty. Give an address such as bolt://localhost:7687.")
     with closing(open_connection(source_uri, environment="NEO4J_SOURCE")) as other:
-        return screened_as_before(read_user_graph(other, **options), keep, recall(name))
+        data = read_user_graph(other, home=connection() if replace else None, **options)
+        return screened_as_before(data, keep, recall(name))
 
 
 def _earlier(connection: "Connection", name: str) -> Earlier | None:

@@ -60,6 +60,10 @@ def export(
 
 def drop(
     name: Annotated[str, Argument(help="A dataset's name, or a run's id.")],
+    keep: Annotated[
+        int | None,
+        Option(help="Drop only runs: all but this many of the latest, and the promoted one."),
+    ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -70,9 +74,10 @@ def drop(
     Examples:
       graphstack drop cora
       graphstack drop RUN --yes
+      graphstack drop cora --keep 3 --yes
     """
     with gs.connect() as graph:
-        dropped = graph.drop(name, confirm=None if yes else _ask)
+        dropped = graph.drop(name, keep=keep, confirm=None if yes else _ask)
     if as_json:
         print_json(dropped)
     else:
@@ -87,7 +92,7 @@ def _ask(dataset: str | None, runs: list[str]) -> bool:
 def _describe(dataset: str | None, runs: list[str]) -> str:
     named = f"run{'s' * (len(runs) > 1)} {listing(runs, len(runs))}"
     if dataset is None:
-        return f"the {named}"
+        return f"the {named}" if runs else "nothing"
     return f"the dataset {dataset}" + (f" and its {named}" if runs else "")
 
 

@@ -65,7 +65,15 @@ def templates(
     text = source_text(template)
     if write or not source:
         with gs.connect() as graph:
-            text = graph.template(name, run=run, dataset=dataset, level=level, entity=entity, source=source, write=write)
+            text = graph.template(
+                name,
+                run=run,
+                dataset=dataset,
+                level=level,
+                entity=entity,
+                source=source,
+                write=write,
+            )
     if as_json:
         print_json({"template": template.name, "cypher": text})
     else:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from neo4j import Record
+
 from graphstack.errors import GraphstackError, InputError, unknown
 from graphstack.graph.catalog import check_format, list_datasets, loads_named
 from graphstack.graph.connection import Connection, Statement
@@ -19,10 +21,11 @@ class Drop:
     dataset: str | None
     loads: tuple[str, ...]
     runs: tuple[str, ...]
+    owner: str  # the name of the dataset, in either case
 
 
-def plan_drop(connection: Connection, name: str) -> Drop:
-    """`name` is a dataset's name or a run's id."""
+def plan_drop(connection: Connection, name: str, keep: int | None = None) -> Drop:
+    """`name` is a dataset's name or a run's id. With `keep`, only a dataset's older runs go."""
     loads = tuple(each["load"] for each in loads_named(connection, name))
     every_run = connection.read(load_query("store/runs"))
     runs = [run for run in every_run if (run["load"] in loads if loads else run["id"] == name)]
@@ -32,12 +35,30 @@ def plan_drop(connection: Connection, name: str) -> Drop:
         if not known:
             raise InputError(f"Unknown dataset or run {name!r}: the graph has none to drop.")
         raise unknown("dataset or run", name, [*known, *(run["id"] for run in every_run)])
+    owner = name if loads else runs[0]["dataset"]
+    if keep is not None:
+        if not loads or keep < 0:
+            raise InputError("--keep takes a number from 0 up, and a dataset's name, not a run's.")
+        runs, loads = [run for run in runs[: max(0, len(runs) - keep)] if not run["promoted"]], ()
+    ids = [run["id"] for run in runs]
+    if not loads:
+        _refuse_promoted(every_run, ids)
     for run in runs:
         check_format(run["format_version"], f"The run {run['id']}")
     # A replaced load goes with the last run that keeps it.
-    released = [run["load"] for run in runs if run["is_last_keeper"]]
-    refuse_if_linked(connection, name, loads or released, [run["id"] for run in runs])
-    return Drop(name if loads else None, loads, tuple(run["id"] for run in runs))
+    kept = {run["load"] for run in every_run if run["is_current"] or run["id"] not in ids}
+    released = [run["load"] for run in runs if run["load"] not in kept]
+    refuse_if_linked(connection, name, loads or released, ids)
+    return Drop(name if loads else None, loads, tuple(ids), owner)
+
+
+def _refuse_promoted(every_run: Sequence[Record], doomed: Sequence[str]) -> None:
+    for run in every_run:
+        if run["promoted"] and run["id"] in doomed:
+            raise InputError(
+                f"{run['id']} is the promoted run of {run['dataset']}. Promote another first, or "
+                "drop the whole dataset."
+            )
 
 
 def carry_out(connection: Connection, drop: Drop) -> None:
@@ -61,9 +82,10 @@ def refuse_if_linked(
 
 
 def _hide(drop: Drop, run: Statement) -> None:
-    doomed = {"name": drop.dataset, "loads": list(drop.loads), "runs": list(drop.runs)}
-    if drop.dataset is not None:
-        run(load_query("store/lock_dataset"), doomed)
+    doomed = {"name": drop.owner, "loads": list(drop.loads), "runs": list(drop.runs)}
+    run(load_query("store/lock_dataset"), doomed)
+    if drop.dataset is None:  # one may have been promoted since the plan was made
+        _refuse_promoted(run(load_query("store/runs")), drop.runs)
     run(load_query("store/end_claims"), doomed)
     if drop.dataset is not None and run(load_query("store/unforeseen"), doomed):
         raise GraphstackError(

@@ -19,6 +19,7 @@ OWN_LABELS = (
     "GsLoad",
     "GsPrediction",
     "GsRun",
+    "GsScores",
 )
 NOT_OURS = "&".join(f"!{label}" for label in OWN_LABELS)  # matches the user's own nodes
 OWN_RELATIONSHIPS = ("HAS_ARGUMENT", "HAS_LEVEL", "PREDICTED", "STACKED")

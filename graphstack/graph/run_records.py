@@ -83,6 +83,7 @@ class StoredRun:
     details: dict[str, Any]
     levels: tuple[StoredLevel, ...]
     format_version: int
+    promoted: bool
 
     @property
     def final(self) -> StoredLevel:

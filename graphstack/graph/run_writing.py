@@ -15,14 +15,15 @@ import numpy as np
 from graphstack.data import Dataset, Labels, Rows
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS
+from graphstack.errors import GraphstackError
 from graphstack.graph.catalog import FORMAT_VERSION
 from graphstack.graph.claims import Claim, claim
-from graphstack.graph.connection import Connection, OutOfMemory
+from graphstack.graph.connection import Connection, OutOfMemory, Statement
 from graphstack.graph.cypher import load_query
 from graphstack.graph.layout import Layout
 from graphstack.graph.nodes import example_nodes, example_properties
 from graphstack.graph.relationship_types import type_to_write
-from graphstack.graph.run_records import LevelRecord
+from graphstack.graph.run_records import LevelRecord, StoredRun
 from graphstack.graph.runs import read_links
 from graphstack.graph.values import stored_labels
 
@@ -36,6 +37,19 @@ def start_run(connection: Connection, layout: Layout) -> Iterator["RunWriter"]:
     """Keep a load in place while a run is made of it. Without `finish`, nothing stays."""
     with claim(connection, layout.load, run=f"run-{secrets.token_hex(4)}") as work:
         yield RunWriter(work, layout)
+
+
+def promote(connection: Connection, run: StoredRun) -> str | None:
+    """Make the dataset's name stand for this run. Gives the run that was promoted before."""
+
+    def swap(statement: Statement) -> str | None:
+        statement(load_query("store/lock_dataset"), {"name": run.dataset})
+        found = statement(load_query("runs/promote"), {"run": run.id})
+        if not found:
+            raise GraphstackError(f"The run {run.id} has been dropped. See `graphstack runs`.")
+        return next((each["id"] for each in found if each["was_promoted"]), None)
+
+    return connection.transact(swap)
 
 
 class RunWriter:
@@ -70,7 +84,9 @@ class RunWriter:
         for level, own in placed:
             self._write_level(level, own, _predictions(level, data.labels, names, positive))
         templates = dict.fromkeys(p.template for each in levels for p in each.predicates)
-        votes = {name: self._write_votes(name, tallies.get(name), placed) for name in templates if name}
+        votes = {
+            name: self._write_votes(name, tallies.get(name), placed) for name in templates if name
+        }
         properties = {
             "gs_name": self.id,
             "format_version": FORMAT_VERSION,
@@ -101,7 +117,9 @@ class RunWriter:
         self._write_level(level, nodes, _predictions(level, data.labels, [], 1))
         for query in tallies.values():
             self._work.write(query)
-        found = {p.name: np.zeros(len(nodes), bool) for p in level.predicates if p.template in tallies}
+        found = {
+            p.name: np.zeros(len(nodes), bool) for p in level.predicates if p.template in tallies
+        }
         examples = example_properties(data, data.target, level.rows)
         places = {(each["world"], *each["ids"]): place for place, each in enumerate(examples)}
         links = read_links(self.connection, self.id, level.index, "STACKED", ["predicate", "value"])

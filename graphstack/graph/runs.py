@@ -28,7 +28,7 @@ def list_runs(connection: Connection, dataset: str | None = None) -> list[Stored
 
 
 def find_run(connection: Connection, name: str | None = None) -> StoredRun:
-    """The run with this id; else the latest of the dataset with this name; or the latest of all."""
+    """The run with this id; else a dataset's promoted run, or its latest; or the latest of all."""
     found = connection.read(load_query("runs/list"), {"name": name})
     if not found:
         known = [each["id"] for each in connection.read(load_query("store/runs"))]
@@ -36,10 +36,12 @@ def find_run(connection: Connection, name: str | None = None) -> StoredRun:
             subject = "No run to show" if name is None else f"Unknown run {name!r}"
             raise InputError(f"{subject}: the graph has none yet. Make one with `graphstack run`.")
         raise unknown("run", name, known)
-    record = next((each for each in found if each["run"]["id"] == name), found[-1])
+    named = [each for each in found if each["run"]["id"] == name]
+    promoted = [each for each in found if name is not None and "promoted" in each["run"]]
+    record = (named or promoted or found)[-1]
     check_format(record["run"]["format_version"], f"The run {record['run']['id']}")
     run = _run(record)
-    if run.id != name and not record["is_current"]:
+    if run.id != name and not promoted and not record["is_current"]:
         _log.info(
             "The latest run, %s, was learned from the earlier facts, before %s was replaced.",
             *(run.id, run.dataset),
@@ -116,7 +118,10 @@ def _read(
     connection: Connection, run: StoredRun, level: int | None, link: str, fields: list[str]
 ) -> pd.DataFrame:
     # An id column may itself be called "value" or "level", so ours take the plain names.
-    names = [f"{name}_id" if name in ("level", "predicate", "value", *fields) else name for name in run.columns]
+    names = [
+        f"{name}_id" if name in ("level", "predicate", "value", *fields) else name
+        for name in run.columns
+    ]
     rows: list[tuple[Any, ...]] = [
         (*[*ids, world][: len(names)], each.index, *values)
         for each in (run.levels if level is None else [level_of(run, level)])
@@ -148,7 +153,12 @@ def _run(record: Record) -> StoredRun:
     fields = {key: run[key] for key in ("id", "dataset", "load", "target", "created", "seconds")}
     fields |= {key: tuple(run[key]) for key in ("types", "columns", "classes", "facts")}
     fields |= {key: json.loads(run[key]) for key in ("settings", "details")}
-    return StoredRun(**fields, format_version=run["format_version"], levels=tuple(map(_level, record["levels"])))
+    return StoredRun(
+        **fields,
+        format_version=run["format_version"],
+        promoted="promoted" in run,
+        levels=tuple(map(_level, record["levels"])),
+    )
 
 
 def _level(level: Mapping[str, Any]) -> StoredLevel:

@@ -12,10 +12,12 @@ from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
 from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError, unknown
+from graphstack.formats.graphs.nodes import find_properties
 from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.names import OWN_LABELS
+from graphstack.graph.own_scores import predicted_properties
 
 MAX_NODES_AND_RELATIONSHIPS = 10_000_000
 _DATE_TAGS = (b"D", b"d", b"I", b"i")
@@ -34,8 +36,12 @@ def read_user_graph(
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
     earlier: Earlier | None = None,
+    home: Connection | None = None,
 ) -> Dataset:
-    """The nodes that are not graphstack's, or those of `labels`, and their relationships."""
+    """The nodes that are not graphstack's, or those of `labels`, and their relationships.
+
+    Properties that hold the predictions stored in `home` are left out.
+    """
     kept, types = _limits(connection, _listed(labels), _listed(relationships), target)
     rows = _fetch(connection, kept, types)
     nodes = [
@@ -49,6 +55,9 @@ def read_user_graph(
             f"{' or '.join(kept) or 'labelled'} nodes other than graphstack's own. "
             "Name the server that holds your graph with NEO4J_URI or --source-uri."
         )
+    stated = [*(columns or ()), (target or "").partition("=")[0]]
+    stated += [".".join(each[:2]) for each in (earlier.reading.get("roles", ()) if earlier else ())]
+    predicted = _take_out_predictions(home, nodes, stated) if home else []
     edges = (
         Edge(row[0], end, type_, _readable(properties))
         for row in rows
@@ -67,7 +76,24 @@ def read_user_graph(
         mapped=True,
     )
     warnings = _warnings(data, kept, types, len(rows) - len(nodes))
-    return replace(data, warnings=(*data.warnings, *warnings))
+    mapping = {**data.about["graph"], "predicted": predicted, "elsewhere": home is not connection}
+    notes = [f"{label}.{name}: left out, since it holds predictions" for label, name in predicted]
+    about = {**data.about, "graph": mapping, "inferred": [*data.about["inferred"], *notes]}
+    return replace(data, warnings=(*data.warnings, *warnings), about=about)
+
+
+def _take_out_predictions(
+    home: Connection, nodes: list[Node], stated: list[str]
+) -> list[list[str]]:
+    """A model that learned from them would lean on its forerunner's memory of the labels."""
+    left_out = []
+    for label, name in sorted(predicted_properties(home, nodes)):
+        holders = [node for node in nodes if label in node.labels and name in node.properties]
+        if holders and not any(find_properties(each, {label: [name]}) for each in stated):
+            left_out.append([label, name])
+            for node in holders:
+                del node.properties[name]  # type: ignore[attr-defined]
+    return left_out
 
 
 def _readable(value: Any) -> Any:

@@ -23,7 +23,6 @@ from graphstack.templates.voters import everyone
 MAX_TALLIED = 500_000
 
 
-
 def tallies(
     writer: RunWriter,
     data: Dataset,
