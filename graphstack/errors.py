@@ -38,6 +38,18 @@ class Questions(InputError):
         return "\n".join([f"There are {len(self.questions)} things to settle.", *numbered])
 
 
+class Drift(InputError):
+    """New data is too unlike the training data. `changes` has all that were found."""
+
+    def __init__(self, message: str, changes: Sequence[Mapping[str, object]] = ()) -> None:
+        super().__init__(message)
+        self.changes = changes
+
+
+class BelowMinimum(GraphstackError):
+    """A run scored worse than was demanded of it."""
+
+
 class GraphstackWarning(UserWarning):
     """Something that works but may not be what the user meant.
 

@@ -183,6 +183,13 @@ class Model(BaseEstimator):
 
     abilities: ClassVar[frozenset[Ability]] = frozenset()
     graph: Any = None  # a Neo4j that holds the dataset, for templates that only it can run
+    cutoff: float | None = None  # of two classes, the second's probability above which it is said
+
+    def decide(self, outputs: Outputs) -> NDArray[np.intp]:
+        """The place of the class that each row of probabilities stands for."""
+        if self.cutoff is None:
+            return outputs.argmax(axis=1)
+        return (outputs[:, 1] > self.cutoff).astype(np.intp)
 
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities

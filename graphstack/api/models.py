@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -15,11 +16,13 @@ from graphstack.errors import InputError
 from graphstack.files import FileKind, beginning, check_file, write_file
 from graphstack.graph import catalog
 from graphstack.graph.connection import Connection
+from graphstack.graph.own_scores import destination_of, write_scores
 from graphstack.graph.runs import list_runs
 
 if TYPE_CHECKING:
     from graphstack.explanations.explanation import Explanation
     from graphstack.report.page import Report
+    from graphstack.runs.comparison import Comparison
     from graphstack.runs.run import Run
     from graphstack.translate.cypher import Script
     from graphstack.translate.subject import Subject
@@ -34,10 +37,10 @@ _LAST_COLUMN = re.compile(rb" AS (value|probability|probabilities);?\s*\Z")
 class ModelCalls:
     """Part of `Graph`.
 
-    Each call takes as `model` a run's id, a dataset's name for its latest run, a Run, a fitted
-    estimator, or the path of a model file. `dataset` is a stored dataset's name, a run's id for
-    the facts that it learned from, a source for `read`, or a Dataset: the facts for a model file,
-    or other facts for any model. A source is read as the model's data was.
+    Each call takes as `model` a run's id, a dataset's name for its promoted or latest run, a Run,
+    a fitted estimator, or the path of a model file. `dataset` is a stored dataset's name, a run's
+    id for the facts that it learned from, a source for `read`, or a Dataset: the facts for a model
+    file, or other facts for any model. A source is read as the model's data was.
     """
 
     _connection: Connection
@@ -66,13 +69,15 @@ class ModelCalls:
         *,
         dataset: Any = None,
         write: bool = False,
+        write_property: str | None = None,
         **options: Any,
     ) -> pd.DataFrame:
         """Score examples, as `graphstack.predict` does.
 
         After `load(replace=True)`, a run scores the dataset's current facts. With `write`, each
         score is also stored as a GsPrediction node that points at its entities, in place of the
-        same model's earlier score for that example.
+        same model's earlier score for that example. `write_property` names a property to set on
+        your own nodes, for a dataset that is a copy of them.
         """
         from graphstack.explanations.examples import fitting, with_target
         from graphstack.explanations.predict import predict
@@ -83,11 +88,55 @@ class ModelCalls:
             data = with_target(other, data.target_name, data.target)
         if write:
             catalog.layout_for(self._connection, data)  # refuse before the work
-        table = predict(subject, ids, data=other, **options)
-        if write and len(table):
-            name = Path(model).name if is_model_file(model) else type(subject.model).__name__
-            self._write_predictions(subject, data, table, name)
-        return table
+        to = None if write_property is None else destination_of(data, write_property)
+
+        def store(table: pd.DataFrame) -> None:
+            if to is not None:
+                scores = table["probability" if len(subject.classes) == 2 else "value"].tolist()
+                count = write_scores(
+                    self._connection, to, dict(zip(table.iloc[:, 0], scores, strict=True))
+                )
+                _log.info("Set %s on %s of your %s nodes.", to.property, f"{count:,}", to.label)
+            if write:
+                name = Path(model).name if is_model_file(model) else type(subject.model).__name__
+                self._write_predictions(subject, data, table, name)
+
+        return predict(subject, ids, data=other, _store=store, **options)
+
+    def evaluate(
+        self,
+        *runs: Any,
+        dataset: Any = None,
+        by: str | None = None,
+        at_least: Mapping[str, float] | None = None,
+        **how: Any,
+    ) -> "Comparison":
+        """Score runs on the labelled examples that none of them learned from, as if unlabelled.
+
+        `dataset` is by default the first run's, as it is now. `by` names a column whose values are
+        scored apart. `at_least`, such as {"auc_roc": 0.8}, raises an error on a worse score.
+        """
+        from graphstack.runs.comparison import compare
+        from graphstack.translate.subject import Subject
+
+        subjects = [
+            None if is_model_file(each) else Subject.of(self._fetched(each), self) for each in runs
+        ]
+        known = [each for each in subjects if each and each.run]
+        if not runs or len(known) < len(runs):
+            raise InputError(
+                "Name one or more runs: only they record which examples they learned from. "
+                "graph.store makes a run of a fitted estimator."
+            )
+        first = known[0]
+        if dataset is None and self._was_replaced(first.run):
+            dataset = first.run.dataset
+        data = (
+            first.data if dataset is None else self._dataset(dataset, first.ensemble.reading, **how)
+        )
+        found = compare(known, data, by)
+        found.demand(at_least or {})
+        return found
 
     def cypher(
         self,

@@ -13,13 +13,23 @@ from graphstack.graph.connection import Connection
 from graphstack.graph.layout import Layout
 from graphstack.graph.loading import store_dataset
 from graphstack.graph.reading import read_dataset
-from graphstack.graph.run_writing import start_run
+from graphstack.graph.run_writing import promote, start_run
 from graphstack.graph.runs import find_run, list_runs
 
 if TYPE_CHECKING:
     from graphstack.runs.run import Run
 
-_RUN_COLUMNS = ["run", "dataset", "target", "levels", "measure", "score", "seconds", "created"]
+_RUN_COLUMNS = [
+    "run",
+    "dataset",
+    "target",
+    "levels",
+    "measure",
+    "score",
+    "seconds",
+    "created",
+    "promoted",
+]
 
 
 class RunCalls:
@@ -52,11 +62,32 @@ class RunCalls:
             layout = self._stored(given)
         with start_run(connection, layout) as writer:
             data, split = prepared or job.prepare(read_dataset(connection, layout))
-            made = store_run(connection, writer, job.carry_out(data, split, self))
+            learned = job.carry_out(data, split, self, writer)
+            made = store_run(connection, writer, learned, in_neo4j=job.in_neo4j)
         return job.saved(made)
 
+    def store(self, model: Any) -> "Run":
+        """Store a fitted estimator, or the best of a fitted search, as a run.
+
+        The labelled examples that it did not learn from are the run's test.
+        """
+        from graphstack.runs.pipeline import run_of
+        from graphstack.runs.stored_run import store_run
+        from graphstack.translate.subject import Subject
+
+        fitted = Subject.of(getattr(model, "best_estimator_", model))
+        made = run_of(fitted)
+        with start_run(self._connection, self._stored(fitted.data)) as writer:
+            return store_run(self._connection, writer, made)
+
+    def promote(self, run: Any) -> dict[str, Any]:
+        """Make the dataset's name stand for this run. Returns {"dataset", "run", "before"}."""
+        found = find_run(self._connection, str(getattr(run, "id", run)))
+        before = promote(self._connection, found)
+        return {"dataset": found.dataset, "run": found.id, "before": before}
+
     def get_run(self, run: str | None = None) -> "Run":
-        """A stored run: by its id, the latest of a dataset by that name, or the latest of all."""
+        """A stored run: by its id; by a dataset's name, its promoted or latest; or the latest."""
         from graphstack.runs.stored_run import fetch_run
 
         if run is not None and not isinstance(run, str):
@@ -64,14 +95,24 @@ class RunCalls:
         return fetch_run(self._connection, find_run(self._connection, run), self)
 
     def runs(self, dataset: str | None = None) -> pd.DataFrame:
-        """The finished runs, oldest first, each with its last level's test accuracy or RMSE."""
+        """The finished runs, oldest first, each with a test score that suits its task."""
         if dataset is not None and not catalog.has_dataset(self._connection, dataset):
             raise catalog.unknown_dataset(self._connection, dataset)
         rows = []
         for each in list_runs(self._connection, dataset):
-            measure = "accuracy" if each.classes else "rmse"
+            measure = each.details.get("measure", "accuracy" if each.classes else "rmse")
             last = len(each.levels), measure, each.final.scores[measure]
-            rows.append((each.id, each.dataset, each.target, *last, each.seconds, each.created))
+            rows.append(
+                (
+                    each.id,
+                    each.dataset,
+                    each.target,
+                    *last,
+                    each.seconds,
+                    each.created,
+                    each.promoted,
+                )
+            )
         return pd.DataFrame(rows, columns=_RUN_COLUMNS)
 
     def _is_stored(self, dataset: Any) -> bool:

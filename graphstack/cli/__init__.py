@@ -10,14 +10,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from graphstack.cli.output import print_note, use_utf8
-from graphstack.errors import GraphstackError, GraphstackWarning
+from graphstack.errors import BelowMinimum, GraphstackError, GraphstackWarning
 
 _USER_MISTAKE = 2
+_BELOW_MINIMUM = 3
 _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status: 2 for a user's mistake, 130 for Ctrl-C."""
+    """Run one command and return its status: 2 for a mistake, 3 for a low score, 130 for Ctrl-C."""
     use_utf8()
     try:
         with _notes_on_stderr(), _termination_as_interrupt():
@@ -29,6 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except KeyboardInterrupt:  # before typer, which handles it, has been reached
         return _INTERRUPTED
+    except BelowMinimum as error:
+        print_note(error)
+        return _BELOW_MINIMUM
     except GraphstackError as error:
         print_note(f"Error: {error}")
     except OSError as error:

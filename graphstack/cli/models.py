@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.options import WithIds
+from graphstack.cli.options import Threshold, WithIds, option
 from graphstack.cli.output import (
     ForceFlag,
     JsonFlag,
@@ -28,10 +28,10 @@ from graphstack.cli.reading import (
     Texts,
     column_roles,
 )
-from graphstack.errors import GraphstackError
+from graphstack.errors import Drift, GraphstackError
 
 _ROWS_SHOWN = 50
-_MODEL_HELP = "A run's id, a dataset's name for its latest run, or a model file."
+_MODEL_HELP = "A run's id, a dataset's name for its promoted or latest run, or a model file."
 
 Model = Annotated[str, Argument(metavar="RUN", help=_MODEL_HELP)]
 OptionalModel = Annotated[
@@ -151,10 +151,19 @@ def predict(
     columns: Columns = None,
     all_examples: Annotated[bool, Option("--all", help="Score labelled examples too.")] = False,
     out: Annotated[
-        Path | None, Option(help="Write a .csv or .parquet file.", show_default=False)
+        Path | None, Option(help="Write a .csv, .xlsx or .parquet file.", show_default=False)
     ] = None,
     force: ForceFlag = False,
     write: Annotated[bool, Option("--write", help="Store the scores in the graph.")] = False,
+    write_property: Annotated[
+        str | None, option(help="Set this property on your own nodes.", metavar="NAME")
+    ] = None,
+    top: Annotated[int | None, option(help="List only this many, the highest first.")] = None,
+    reasons: Annotated[bool, Option("--reasons", help="Say why each scores high.")] = False,
+    threshold: Threshold = None,
+    allow_drift: Annotated[
+        bool, Option("--allow-drift", help="Score data that is unlike the training data.")
+    ] = False,
     level: Level = None,
     world: World = None,
     as_json: JsonFlag = False,
@@ -163,20 +172,28 @@ def predict(
 
     Examples:
       graphstack predict shop --out churn.csv
+      graphstack predict shop --top 50 --reasons --out calls.xlsx
       graphstack predict cora 35 40
       graphstack predict model.json --dataset next-year/
     """
     options: dict[str, Any] = {"all_examples": all_examples, "level": level, "world": world}
-    options |= {"out": out, "force": force}
+    options |= {"out": out, "force": force, "top": top, "reasons": reasons}
+    options |= {"threshold": threshold, "allow_drift": allow_drift}
+    stores = write or write_property is not None
     how = _how_to_read(as_of, encoding, decimal, day_first, columns)
-    with _calls(None if write else model, dataset, how) as calls:
-        options |= {"write": True} if write else {}
-        table = calls.predict(model, ids or None, dataset=dataset, **options, **how)
+    with _calls(None if stores else model, dataset, how) as calls:
+        options |= {"write": write, "write_property": write_property} if stores else {}
+        try:
+            table = calls.predict(model, ids or None, dataset=dataset, **options, **how)
+        except Drift as refusal:
+            if as_json:
+                print_json({"drift": refusal.changes})
+            raise
     if as_json:
         print_json({**table.attrs, "predictions": table.to_dict("records")})
-    elif len(table) and out is None and not write:
+    elif len(table) and out is None and (top or reasons or not stores):
         brief = table[[name for name in table if not name.startswith("probability_")]]
-        shown = brief if ids else brief.head(_ROWS_SHOWN)
+        shown = brief if ids or top else brief.head(_ROWS_SHOWN)
         print_table(list(shown), shown.itertuples(index=False))
         if len(shown) < len(table):
             print_note(f"These are the first {len(shown)}. For all, use --out or --json.")

@@ -99,3 +99,11 @@ def _rules(advice: str) -> str:
             f"The advice {advice!r} is neither a rule nor a UTF-8 file that can be read. "
             "Write a rule as `head(X) :- body(X).`, or give the path of a file of rules."
         ) from error
+
+
+Threshold = Annotated[
+    float | None,
+    option(
+        help="Predict the positive class above this probability. Default: 0.5, unless it is rare."
+    ),
+]

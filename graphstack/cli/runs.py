@@ -14,6 +14,7 @@ from graphstack.cli.options import (
     SplitKind,
     Target,
     TestSize,
+    Threshold,
     learner_options,
     option,
     with_options,
@@ -70,6 +71,7 @@ def run(
         bool, option("--refit", help="After scoring, learn again from all labels.")
     ] = False,
     seed: Annotated[int, Option(help="Seeds the split, the folds and the learner.")] = 0,
+    threshold: Threshold = None,
     use_labels: Annotated[
         bool, Option(help="Let training examples vote with their labels, at a last level.")
     ] = True,
@@ -133,6 +135,7 @@ def runs(
     if as_json:
         print_json(table.to_dict("records"))
     elif len(table):
+        table["promoted"] = table["promoted"].map({True: "yes", False: ""})
         print_table(list(table.columns), table.itertuples(index=False))
     else:
         print_text("There are no runs yet. Make one with: graphstack run cora")
@@ -146,6 +149,9 @@ def _show(made: "Run") -> None:
     )
     if isinstance(made.positive, str):
         print_text(f"Positive class: {made.positive}")
+    if made.threshold is not None:
+        chosen = "" if made.settings["threshold"] else ", chosen on the training folds"
+        print_text(f"Threshold: {made.threshold:.3g}{chosen}")
     if found["templates"]:
         print_text(f"Templates: {'; '.join(found['templates'])}")
     measures = list(made.scores.columns[2:])

@@ -136,7 +136,7 @@ def _with_voters(subject: Subject, data: Dataset, rows: Rows, among: Any) -> Row
 def _outcome(subject: Subject, outputs: np.ndarray, wanted: Any) -> Outcome:
     outcomes = subject.outcomes
     if wanted is None:
-        return outcomes[int(outputs.argmax()) if len(outcomes) > 1 else 0]
+        return outcomes[int(subject.model.decide(outputs[None])[0]) if len(outcomes) > 1 else 0]
     named = {str(each.label): each for each in outcomes if each.label is not None}
     if not named:
         raise InputError(f"{outcomes[0].name} is a number, with no classes. Leave out the outcome.")
@@ -162,7 +162,9 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
         ids=witness.ids,
         world=stage.data.worlds[row[0]] if len(stage.data.worlds) > 1 else None,
         headline="",
-        prediction=classes[outputs.argmax()] if classes else float(outputs[0]),
+        prediction=classes[subject.model.decide(outputs[None])[0]]
+        if classes
+        else float(outputs[0]),
         label=_label(stage.data, row),
         outcome=outcome.label,
         probability=float(outputs[classes.index(outcome.label)]) if classes else None,

@@ -2,6 +2,9 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +14,17 @@ import pandas as pd
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import InputError
+from graphstack.explanations.drift import Change, drift, refuse_drift
 from graphstack.explanations.examples import fitting, locate, new_data
 from graphstack.explanations.held_out import were_taught
+from graphstack.explanations.reasons import reasons_for
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
 from graphstack.model import Stage
 from graphstack.translate.names import counted
-from graphstack.translate.subject import Subject
+from graphstack.translate.subject import Subject, cutoff_for
+
+MAX_REASONS = 10_000
+CHANGES_SHOWN = 3
 
 _log = logging.getLogger("graphstack")
 
@@ -31,6 +39,11 @@ def predict(
     level: int | None = None,
     out: str | Path | None = None,
     force: bool = False,
+    top: int | None = None,
+    reasons: bool = False,
+    threshold: float | None = None,
+    allow_drift: bool = False,
+    _store: Callable[[pd.DataFrame], None] | None = None,
     **how: Any,
 ) -> pd.DataFrame:
     """Score examples with a fitted model or a run. By default they are those that have no label.
@@ -51,9 +64,17 @@ def predict(
     level : int, optional
         A level of a stacked model other than the last.
     out : path, optional
-        A .csv or .parquet file to write as well. It replaces earlier predictions.
+        A .csv, .xlsx or .parquet file to write as well. It replaces earlier predictions.
     force : bool
         Replace any other file at `out`.
+    top : int, optional
+        List only this many: those with the highest `probability`, or the highest number.
+    reasons : bool
+        Add a column `reason`, with the neighbours and the rule that raise each score the most.
+    threshold : float, optional
+        Of two classes, predict the positive one above this probability.
+    allow_drift : bool
+        Score data that is too unlike the training data, which is otherwise refused.
     **how
         Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
         `day_first` and `columns`.
@@ -67,6 +88,7 @@ def predict(
         `attrs["levels"]` has each level used, with how many labels it learned from and how many
         voted. `attrs["lacking"]` counts the examples that a simpler model scored, by what they
         lack: links, voters or known labels that almost every training example had.
+        `attrs["drift"]` has the ways in which the data differs from the training data.
 
     Examples
     --------
@@ -78,6 +100,12 @@ def predict(
     [False, True]
     """
     subject = Subject.of(model)
+    if top is not None and top < 1:
+        raise InputError(f"--top must be 1 or more, not {top}.")
+    if threshold is not None:
+        positive = subject.positive if len(subject.classes) == 2 else 1
+        subject = replace(subject, model=copy(subject.model))
+        subject.model.cutoff = cutoff_for(threshold, subject.classes, positive)
     id_columns = subject.ensemble.target.columns
     if out is not None:
         check_predictions(out, id_columns, force=force)
@@ -86,13 +114,24 @@ def predict(
     rows = _wanted(data, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
     levels, uses = np.empty(len(rows), np.int64), []
-    lacking: Counter[str] = Counter()
+    lacks = np.full(len(rows), "", object)
     subject.chain(level)
-    for trace in subject.trace(rows, data, level) if len(rows) else []:
+    if reasons and min(len(rows), top or len(rows)) > MAX_REASONS:
+        raise InputError(f"Reasons are for up to {MAX_REASONS:,} examples. Choose some with --top.")
+    traces = subject.trace(rows, data, level) if len(rows) else []
+    for trace in traces:
         outputs[trace.places], levels[trace.places] = trace.outputs, trace.stages[-1].level.index
         uses.append(_use(subject, trace.stages[-1], len(trace.places)))
-        lacking.update(filter(None, trace.lacks))
+        lacks[trace.places] = trace.lacks
     taught, roles = were_taught(subject, data, rows), None
+    lacking = Counter(filter(None, lacks))
+    if ids is None:
+        changes = _drift(subject, data, rows, taught, outputs, np.where(lacks == "", levels, -1))
+    else:  # a choice of examples is no sample, so the data is judged by its usual ones
+        usual = _wanted(data, None, world, every=False, other=other)
+        changes = drift(subject, data, usual[~were_taught(subject, data, usual)])
+    if not allow_drift:
+        refuse_drift(changes)
     if taught.any() and subject.run is not None:
         roles = _mark_taught(subject, data, rows, taught, outputs, levels)
     elif taught.any():
@@ -100,6 +139,9 @@ def predict(
     table = _table(subject, data._frame(rows), outputs, levels, roles)
     table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
     table.attrs["learned_from"] = int(taught.sum())
+    table.attrs["drift"] = [each.to_dict() for each in changes]
+    for change in changes[:CHANGES_SHOWN]:
+        _log.info("Changed: %s", change.text)
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
         _log.info(note)
     for words, count in lacking.most_common():
@@ -108,10 +150,33 @@ def predict(
             "was used.",
             *(counted(count, "example"), words),
         )
+    ranks = -table["probability" if subject.classes else "value"].to_numpy()
+    places = np.arange(len(rows)) if top is None else np.argsort(ranks, kind="stable")[:top]
+    listed = table.iloc[places].reset_index(drop=True)
+    if reasons:
+        listed = listed.rename(columns={"reason": "reason_id"})
+        listed["reason"] = reasons_for(subject, data, rows, traces, places)
+    if _store is not None and len(table):
+        _store(table)
     if out is not None:
-        save_predictions(table, out, id_columns, force=force)
+        save_predictions(listed, out, id_columns, force=force)
         _log.info("Wrote %s.", out)
-    return table
+    return listed
+
+
+def _drift(
+    subject: Subject,
+    data: Dataset,
+    rows: Rows,
+    taught: np.ndarray,
+    outputs: np.ndarray,
+    levels: np.ndarray,
+) -> list[Change]:
+    """Of the examples that are new to the model. A fallback's scores have the level -1."""
+    usual = ~taught & (levels >= 0)
+    level = int(np.bincount(levels[usual], minlength=1).argmax())
+    scores = level, outputs[usual & (levels == level)]
+    return drift(subject, data, rows if taught.all() else rows[~taught], scores)
 
 
 def _wanted(data: Dataset, ids: Any, world: str | None, *, every: bool, other: bool) -> Rows:
@@ -154,7 +219,7 @@ def prediction_columns(
     if not classes:
         return {"value": outputs[:, 0]}
     return {
-        "value": np.asarray(subject.model.classes_)[outputs.argmax(axis=1)],
+        "value": np.asarray(subject.model.classes_)[subject.model.decide(outputs)],
         "probability": outputs[:, subject.positive] if len(classes) == 2 else outputs.max(axis=1),
         **{f"probability_{name}": outputs[:, i] for i, name in enumerate(classes) if each_class},
     }
@@ -171,6 +236,8 @@ def _table(
     columns["level"] = levels
     if roles is not None:
         columns["role"] = roles
+    if subject.threshold is not None:
+        columns["threshold"] = np.full(len(levels), subject.threshold)
     renamed = examples.rename(columns={name: f"{name}_id" for name in columns})
     return pd.concat([renamed, pd.DataFrame(columns)], axis=1)
 

@@ -135,7 +135,7 @@ def _follows(held: Sequence[Any], said: Sequence[Any]) -> bool:
     if all(isinstance(each, int | float) for each in (*held, *said)):
         numbers = np.array([held, said], np.float64)
         with np.errstate(invalid="ignore", divide="ignore"):
-            return bool(abs(np.corrcoef(numbers)[0, 1]) >= LEAST_AGREEMENT)
+            return bool(abs(np.ravel(np.corrcoef(numbers))[1]) >= LEAST_AGREEMENT)
     same = [_id(one) == _id(other) for one, other in zip(held, said, strict=True)]
     return len(set(map(str, held))) > 1 and bool(np.mean(same) >= LEAST_AGREEMENT)
 

@@ -50,7 +50,7 @@ class Findings:
             return None
         places = {label: place for place, label in enumerate(classes)}
         actual = np.array([places.get(each, len(classes)) for each in self._truth])
-        predicted = list(self._outputs.values())[-1].argmax(axis=1)
+        predicted = self._subject.model.decide(list(self._outputs.values())[-1])
         sizes = np.bincount(actual, minlength=len(classes))[: len(classes)]
         kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
         codes = np.full(len(classes) + 1, len(kept))
@@ -99,4 +99,5 @@ class Findings:
         classes = self._subject.classes
         if not classes:
             return abs(outputs[:, 0] - self._truth.astype(np.float64))
-        return (np.array(classes, object)[outputs.argmax(axis=1)] != self._truth).astype(float)
+        predicted = np.array(classes, object)[self._subject.model.decide(outputs)]
+        return (predicted != self._truth).astype(float)

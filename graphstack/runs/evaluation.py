@@ -11,8 +11,9 @@ from graphstack.data import Dataset
 from graphstack.data.splits import Split
 from graphstack.model import Learner, Lesson, Said
 from graphstack.models.training import positive_class
-from graphstack.runs.metrics import score
+from graphstack.runs.metrics import best_threshold, is_rare, score
 from graphstack.runs.settings import Settings
+from graphstack.translate.subject import cutoff_for
 
 log = logging.getLogger("graphstack")
 
@@ -44,12 +45,25 @@ def evaluate(
     fitted = model.learn(_lesson(split, settings)._replace(hold_out=hold_out))
     classes = model.classes_.tolist() if is_classifier(model) else None
     positive = None if classes is None else positive_class(y[split.train])
+    if classes is not None and settings.threshold is not None:
+        model.cutoff = cutoff_for(settings.threshold, classes, classes.index(positive))
+    elif (
+        classes and hold_out and settings.may_choose_threshold and is_rare(y[split.train], positive)
+    ):
+        model.cutoff = _cutoff(y[split.train], fitted.kept[-1].outputs, classes)
     test = model.said(rows[split.test], fitted)
     scores = [
         {
             "level": said.level.index,
             "uses_labels": said.level.uses_labels,
-            **score(y[split.test], said.outputs, classes, positive, paper=settings.paper),
+            **score(
+                y[split.test],
+                said.outputs,
+                classes,
+                positive,
+                paper=settings.paper,
+                chosen=model.decide(said.outputs),
+            ),
         }
         for said in test
         if said.outputs is not None
@@ -60,6 +74,12 @@ def evaluate(
 
 def check(data: Dataset, split: Split, settings: Settings) -> None:
     """Refuse now what `evaluate` would refuse before it learns."""
+    if settings.threshold is not None:
+        cutoff_for(
+            settings.threshold,
+            np.unique(data.examples()[1]).tolist() * (data.target.kind != "number"),
+            1,
+        )
     _model(data, split, settings, None).check(_lesson(split, settings))
 
 
@@ -67,7 +87,15 @@ def refitted(model: Learner, split: Split, settings: Settings) -> Learner:
     """The same levels and templates, learned from the training and the test examples."""
     everybody = np.sort(np.concatenate([split.train, split.test]))
     log.info("Learning again from all %s labels", f"{len(everybody):,}")
-    return model.relearned(Lesson(everybody, jointly=settings.jointly))
+    again = model.relearned(Lesson(everybody, jointly=settings.jointly))
+    again.cutoff = model.cutoff
+    return again
+
+
+def _cutoff(y: Any, out_of_fold: Any, classes: list[Any]) -> float | None:
+    rarer = int(np.mean(y == classes[1]) < 0.5)
+    threshold = best_threshold(y == classes[rarer], out_of_fold[:, rarer])
+    return None if threshold is None else cutoff_for(threshold, classes, rarer)
 
 
 def _model(data: Dataset, split: Split, settings: Settings, graph: Any) -> Learner:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 Scores = dict[str, float | None]
+RARE = 0.1
 
 
 def score(
@@ -17,17 +18,19 @@ def score(
     positive: Any = None,
     *,
     paper: bool = False,
+    chosen: NDArray[np.intp] | None = None,
 ) -> Scores:
     """Score `outputs`: a column of probabilities for each class, or one column of numbers.
 
     With a `positive` class the measures are that class's, else the mean over the classes.
     A measure that the labels leave undefined, such as an area for one class only, is None.
+    `chosen` has the place of each predicted class, if that is not the most probable.
     """
     if classes is None:
         return _regression_scores(np.asarray(y, np.float64), outputs[:, 0])
     names = np.array(list(classes), dtype=object)
     truth = np.asarray(y, dtype=object)
-    predicted = names[outputs.argmax(axis=1)]
+    predicted = names[outputs.argmax(axis=1) if chosen is None else chosen]
     judged = [positive] if positive is not None else sorted({*truth, *predicted})
     columns = {name: outputs[:, place] for place, name in enumerate(names)}
     unseen = np.zeros(len(truth))
@@ -37,6 +40,18 @@ def score(
     ]
     means = {key: _mean([each[key] for each in by_class]) for key in by_class[0]}
     return {"accuracy": float(np.mean(truth == predicted)), **means}
+
+
+def is_rare(y: NDArray[Any], positive: Any) -> bool:
+    """Whether, of two classes, one is so rare that never saying it would be accurate."""
+    return positive is not None and not RARE <= np.mean(y == positive) <= 1 - RARE
+
+
+def best_threshold(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -> float | None:
+    """The one with the best F1, midway between two scores. None if flagging all is as good."""
+    precision, recall, cuts = metrics.precision_recall_curve(truth, scores)
+    best = int(np.argmax((precision * recall / (precision + recall).clip(1e-12))[:-1]))
+    return float(cuts[best - 1] + cuts[best]) / 2 if best else None
 
 
 def interpolated_auc_pr(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:

@@ -7,19 +7,26 @@ from inspect import signature
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from graphstack.data import Dataset
+from graphstack.data.rows import find_rows
 from graphstack.data.screen import ready
 from graphstack.data.splits import Split, make_splits
 from graphstack.errors import InputError
+from graphstack.explanations.held_out import learned_from
 from graphstack.files import check_file
 from graphstack.formats.recipes import recipe_names
 from graphstack.formats.source import read
+from graphstack.graph.run_writing import RunWriter
 from graphstack.models.documents import MODEL_FILE
 from graphstack.runs.evaluation import check, evaluate
 from graphstack.runs.run import Run
 from graphstack.runs.settings import Settings
 from graphstack.runs.stored_run import Finished, finished
 from graphstack.templates.template import parsed_templates
+from graphstack.templates.write_back import BallotBox
+from graphstack.translate.subject import Subject
 
 # The options of `read` that a run does not have itself.
 _READING = signature(read).parameters.keys() - {"source", "target", "keep", "force"}
@@ -65,6 +72,9 @@ def run(dataset: Any, **options: Any) -> Run:
     learner : {"rdn", "mln", "mln-clauses"}
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
         `max_depth`, `engine` or `advice`, is an option too.
+    threshold : float, optional
+        The positive class's probability past which it is predicted. By default a half; for a rare
+        class, the one with the best F1 on the training folds.
     seed : int
         Seeds the split, the folds and the learner.
     n_jobs : int, optional
@@ -92,6 +102,39 @@ def run(dataset: Any, **options: Any) -> Run:
             "--no-store, or call run on gs.connect()."
         )
     return job.saved(job.carry_out(*job.prepare(job.read(dataset))).run)
+
+
+def run_of(fitted: Subject) -> Finished:
+    """A fitted model as a run, tested on the labelled examples that it did not learn from.
+
+    Out-of-fold scores need the model to be learned again, which must give the same one.
+    """
+    data, taught, started = fitted.data, learned_from(fitted), time.monotonic()
+    if taught is None or fitted.run is not None or not fitted.model.can("cypher"):
+        raise InputError("Give a boosted or stacked estimator that was fitted in this process.")
+    train = find_rows(taught, data.labels.rows)
+    test = np.setdiff1d(np.arange(len(data.labels.rows)), train)
+    if not len(test) or (train < 0).any():
+        raise InputError(
+            f"A run needs a test, and the model learned from every label of {data.name} or from "
+            "others. Hold some of its examples out of the tuning and the fit."
+        )
+    split = Split(name="the estimator's own split", train=train, test=test, groups=None)
+    settings = Settings(
+        estimator=fitted.model, paper=getattr(fitted.model, "variant", "") == "paper"
+    )
+    evaluation = evaluate(data, split, settings, hold_out=True)
+    given = fitted.model.predict_proba if fitted.classes else fitted.model.predict
+    outputs = given(data._frame(data.labels.rows[test])).reshape(len(test), -1)
+    again = np.asarray(evaluation.test[-1].outputs)
+    if outputs.shape != again.shape or not np.allclose(outputs, again, atol=1e-6):
+        raise InputError(
+            "Learning it again gave another model. Fit it to the dataset's own labels, with a "
+            "fixed random_state and no sample weights or groups."
+        )
+    return finished(
+        evaluation, split, settings, {"exclude": [], "keep": [], "refit": False}, started
+    )
 
 
 class Job:
@@ -122,6 +165,7 @@ class Job:
             options["n_jobs"] = -1
         self._settings = Settings.of(**options)
         self._settings.check_sampling()
+        self.in_neo4j = in_neo4j
         self.needs_graph = in_neo4j or any(t.needs_graph or t.pairwise for t in self.templates)
         self._target, self._split, self._out, self._force = target, split, out, force
         self._holding: dict[str, Any] = {"test_size": test_size, "group": group, "latest": latest}
@@ -149,10 +193,20 @@ class Job:
         check(data, parts, self._settings)
         return data, parts
 
-    def carry_out(self, data: Dataset, split: Split, graph: Any = None) -> Finished:
-        started, graph = time.monotonic(), graph if self.needs_graph else None
-        evaluation = evaluate(data, split, self._settings, graph, hold_out=True)
-        return finished(evaluation, split, self._settings, self._others, started)
+    def carry_out(
+        self, data: Dataset, split: Split, graph: Any = None, writer: RunWriter | None = None
+    ) -> Finished:
+        """With a jar, the paper's votes go through the graph that `writer` writes to."""
+        started, graph, settings = (
+            time.monotonic(),
+            graph if self.needs_graph else None,
+            self._settings,
+        )
+        box = writer and settings.paper and settings.engine != "native" and BallotBox(writer)
+        evaluation = evaluate(data, split, settings, box or graph, hold_out=True)
+        made = finished(evaluation, split, settings, self._others, started)
+        made.run.model.graph = graph
+        return made
 
     def saved(self, made: Run) -> Run:
         if self._out is not None:

@@ -16,6 +16,7 @@ from graphstack.explanations.predict import prediction_columns
 from graphstack.markup.html import fragment, render
 from graphstack.model import Level, Outputs, level_of
 from graphstack.models.levels import with_predicates
+from graphstack.runs.metrics import is_rare
 from graphstack.runs.scores import scores_html
 from graphstack.translate.subject import Subject
 
@@ -36,6 +37,9 @@ class Run:
     candidates : the same for levels that were tried and not kept.
     predictions : the last level's, for every training, test and unlabelled example.
     positive : of two classes, the one that precision, recall and `probability` are about.
+    threshold : that class's probability past which it is predicted; None for a half.
+    measure : the score that suits the task: "accuracy", "auc_pr" for a rare class, or "rmse".
+    votes : what tallied each template's stored votes, "cypher" or "memory".
 
     Examples
     --------
@@ -58,6 +62,18 @@ class Run:
     _roles: NDArray[np.object_]
     _outputs: Sequence[Outputs]
     _values: Callable[[int], NDArray[Any]]  # a level's predicates on `_rows`
+    votes: dict[str, str]
+
+    @property
+    def threshold(self) -> float | None:
+        return Subject.of(self).threshold
+
+    @cached_property
+    def measure(self) -> str:
+        if "accuracy" not in self._levels[0]:
+            return "rmse"
+        y = self.data.examples()[1][self._label_places()[self._roles == TRAINING]]
+        return "auc_pr" if is_rare(y, self.positive) else "accuracy"
 
     @property
     def data(self) -> Dataset:
@@ -121,6 +137,8 @@ class Run:
             "positive": self.positive,
             "split": self.split,
             "templates": self.model.templates_,
+            "votes": dict(self.votes),
+            "threshold": self.threshold,
             "seconds": self.seconds,
             "levels": [dict(each) for each in self._levels],
             "candidates": [dict(each) for each in self._candidates],

@@ -8,10 +8,11 @@ from os import PathLike
 from typing import Any, Self
 
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone, is_classifier
 
 from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
+from graphstack.model import Learner
 from graphstack.models.boosting.classifier import JARS
 from graphstack.models.kinds import KINDS, learners
 from graphstack.models.networks.network import RelationalDependencyNetwork
@@ -49,6 +50,8 @@ class Settings:
     jointly: Sequence[str] = ()
     seed: int = 0
     n_jobs: int | None = None
+    threshold: float | None = None
+    estimator: Any = None  # a whole model, which takes the place of the options that make one
 
     @classmethod
     def of(cls, **options: Any) -> Self:
@@ -73,6 +76,12 @@ class Settings:
             raise InputError(f"--learner {self.learner} needs the native engine. Drop --engine.")
         if "advice_weight" in self.parameters and not self.parameters.get("advice"):
             raise InputError("--advice-weight has nothing to weigh. Give --advice, or drop it.")
+
+    @property
+    def may_choose_threshold(self) -> bool:
+        """Costs and class weights already say where to draw the line, and so does the paper."""
+        weighed = any(map(self.parameters.get, (*_COSTS, "class_weight")))
+        return not (weighed or self.paper or self.gibbs or self.estimator is not None)
 
     def facing(self, y: NDArray[Any]) -> Self:
         """With the costs as an estimator means them, when these are the training labels.
@@ -114,6 +123,11 @@ class Settings:
 
     def model(self, data: Dataset, graph: Any = None) -> Any:
         """The whole stack, or with `gibbs` the network, not yet fitted."""
+        if isinstance(self.estimator, Learner):
+            return clone(self.estimator)
+        if self.estimator is not None:
+            stack = StackedClassifier if is_classifier(self.estimator) else StackedRegressor
+            return stack(clone(self.estimator), iterations=0, n_jobs=self.n_jobs)
         base, templates = self.base(data), parsed_templates(self.templates)
         options = {"templates": templates, "graph": graph, "random_state": self.seed}
         options["n_jobs"] = self.n_jobs
@@ -129,6 +143,7 @@ class Settings:
     def check_sampling(self) -> None:
         """Refuse what `gibbs` would ignore."""
         refused = ["-K"] * (self.iterations is not None) + ["--paper"] * self.paper
+        refused += ["--threshold"] * (self.threshold is not None)
         refused += ["--no-use-labels"] * (not self.use_labels)
         refused += [f"--learner {self.learner}"] * (self.learner != "rdn")
         refused += [f"--engine {self.engine}"] * (self.engine != "native")
@@ -146,6 +161,7 @@ class Settings:
     def to_json(self) -> dict[str, Any]:
         found = {each.name: getattr(self, each.name) for each in fields(self)}
         found |= found.pop("parameters")
+        found["estimator"] = None if self.estimator is None else type(self.estimator).__name__
         found = {
             name: getattr(value, "tolist", lambda v=value: v)() for name, value in found.items()
         }

@@ -25,6 +25,8 @@ from graphstack.models.kinds import from_document
 from graphstack.runs.evaluation import Evaluation, refitted
 from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run
 from graphstack.runs.settings import Settings
+from graphstack.templates import Template
+from graphstack.templates.write_back import tallies
 from graphstack.translate.subject import Subject
 
 
@@ -33,7 +35,7 @@ class Finished(NamedTuple):
 
     run: Run
     records: list[LevelRecord]
-    templates: list[dict[str, str]]
+    templates: list[Template]
 
 
 def finished(
@@ -47,7 +49,6 @@ def finished(
     model, data = evaluation.model, evaluation.model.data
     if others["refit"]:
         model = refitted(model, split, settings)
-    known = getattr(model, "classes_", None)
     parts = [data.labels.rows[split.train], data.labels.rows[split.test], _unlabelled(data)]
     rows = np.concatenate(parts)
     roles = np.repeat(np.array([TRAINING, TEST, UNLABELLED], object), list(map(len, parts)))
@@ -55,13 +56,14 @@ def finished(
     rows, roles = rows[order], roles[order]
     said = zip(evaluation.training, evaluation.test, model.said(parts[2]), strict=True)
     records = [
-        _record(each, order, rows, roles, scores, known)
+        _record(each, order, rows, roles, scores, model)
         for each, scores in zip(said, evaluation.levels, strict=True)
     ]
     outputs = [
         each.predicted[:, None] if each.probabilities is None else each.probabilities
         for each in records
     ]
+    templates = evaluation.test[-1].level.templates
     run = Run(
         f"run-{secrets.token_hex(4)}",
         data.name,
@@ -76,19 +78,24 @@ def finished(
         roles,
         outputs,
         lambda level: np.asarray(records[level].values),
+        {each.name: "memory" for each in templates},
     )
-    return Finished(run, records, [each.to_json() for each in evaluation.test[-1].level.templates])
+    return Finished(run, records, templates)
 
 
-def store_run(connection: Connection, writer: RunWriter, made: Finished) -> Run:
+def store_run(
+    connection: Connection, writer: RunWriter, made: Finished, *, in_neo4j: bool = False
+) -> Run:
     run, classes = made.run, Subject.of(made.run).classes
     details = {"split": run.split, "positive": run.positive, "candidates": run._candidates}
+    details |= {"measure": run.measure, "templates": [each.to_json() for each in made.templates]}
     writer.finish(
         run.model.data,
         made.records,
         model=json.dumps(run.model.to_document()),
         settings=run.settings,
-        details={**details, "templates": made.templates},
+        details=details,
+        tallies=tallies(writer, run.model.data, made.templates, made.records, in_neo4j=in_neo4j),
         classes=classes,
         positive=classes.index(run.positive) if len(classes) == 2 else 1,
     )
@@ -126,7 +133,9 @@ def _run(
     ]
     split, positive, candidates = (stored.details[k] for k in ("split", "positive", "candidates"))
     about = stored.id, stored.dataset, model, stored.settings, split, stored.seconds, positive
-    return Run(*about, levels, candidates, rows, roles, outputs, values)
+    return Run(
+        *about, levels, candidates, rows, roles, outputs, values, stored.details.get("votes", {})
+    )
 
 
 def _unlabelled(data: Dataset) -> Rows:
@@ -145,16 +154,16 @@ def _record(
     rows: Rows,
     roles: NDArray[np.object_],
     scores: Mapping[str, Any],
-    classes: NDArray[Any] | None,
+    model: Any,
 ) -> LevelRecord:
-    level = parts[0].level
+    level, classes = parts[0].level, getattr(model, "classes_", None)
     outputs = np.concatenate([each.outputs for each in parts if each.outputs is not None])[order]
     polls, heard = _polls(parts)
     return LevelRecord(
         level.index,
         rows,
         roles.tolist(),
-        outputs[:, 0] if classes is None else classes[outputs.argmax(axis=1)],
+        outputs[:, 0] if classes is None else classes[model.decide(outputs)],
         None if classes is None else outputs,
         {name: value for name, value in scores.items() if name not in ("level", "uses_labels")},
         source=level.source,

@@ -60,12 +60,15 @@ def mean_votes(
     return means.reshape(len(sums), len(polls), len(base_rates[0])).swapaxes(0, 1)
 
 
-def hard_votes(level: Level, data: Dataset, poll: Poll, graph: Any = None) -> NDArray[np.bool_]:
+def hard_votes(
+    level: Level, data: Dataset, poll: Poll, graph: Any = None, *, is_fold: bool = False
+) -> NDArray[np.bool_]:
     """The paper's predicates for the voters themselves, as [row, predicate].
 
-    A `BallotBox` as the `graph` has Neo4j tally them.
+    A `BallotBox` as the `graph` has Neo4j tally them, except in a fold.
     """
-    columns = graph.majorities(level, data, poll) if hasattr(graph, "majorities") else {}
+    through_graph = hasattr(graph, "majorities") and not is_fold
+    columns = graph.majorities(level, data, poll) if through_graph else {}
     for each in level.predicates:
         if each.name not in columns:
             positive = poll.ballots[:, each.column] >= 0.5

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,6 +90,12 @@ class Subject:
         )
 
     @property
+    def threshold(self) -> float | None:
+        """The positive class's probability past which it is predicted, if not a half."""
+        cutoff = self.model.cutoff
+        return cutoff if cutoff is None or self.positive else round(1 - cutoff, 15)
+
+    @property
     def label_count(self) -> int | None:
         """How many labels the model was learned from; the jars' model files do not say."""
         return self.levels[0].estimator.n_examples_
@@ -124,6 +131,15 @@ class Subject:
         """Every step of predicting these rows."""
         self.chain(level)
         return self.model.trace(rows, data, level)
+
+
+def cutoff_for(threshold: Any, classes: list[Any], positive: int) -> float:
+    """A threshold on the class at the place `positive`, as a model's `cutoff`."""
+    if len(classes) != 2:
+        raise InputError("--threshold is for a target of two classes. Leave it out.")
+    if not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
+        raise InputError(f"--threshold must be a probability between 0 and 1, not {threshold!r}.")
+    return float(threshold) if positive else 1 - float(threshold)
 
 
 def wording_of(level: Level, data: Dataset) -> Wording:

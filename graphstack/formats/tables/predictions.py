@@ -1,11 +1,13 @@
-"""The CSV or Parquet file of `predict`, and how an earlier one is told from a user's table."""
+"""The file of `predict`, and how an earlier one is told from a user's table."""
 
+import io
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -19,21 +21,27 @@ from graphstack.formats.tables.spreadsheet import csv_text, unguarded
 
 # The columns that follow the ids, one on each line.
 _SCORES = re.compile(r"value\n(probability\n(probability_.*\n)*)?level\n")
+_SHEET_ROWS = 1_048_576
 _UNROUNDED = r"\d{10}"
 _ROLES = {"unlabelled", "held_out", "out_of_fold", "training"}
 
 
 def check_predictions(path: str | PathLike[str], ids: Sequence[str], *, force: bool) -> None:
     """Refuse a path before any scoring. `ids` are the columns that will name the examples."""
-    if Path(path).suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"Cannot tell the format of {path}. End the name with .csv or .parquet.")
+    if Path(path).suffix.lower() not in _READERS:
+        raise InputError(f"Cannot tell the format of {path}. End it with .csv, .xlsx or .parquet.")
     check_file(path, _kind(path, ids), force=force)
 
 
 def save_predictions(
     table: pd.DataFrame, path: str | PathLike[str], ids: Sequence[str], *, force: bool
 ) -> None:
-    content = csv_text(table) if _is_csv(path) else table.to_parquet(index=False)
+    writers: dict[str, Callable[[pd.DataFrame], str | bytes]] = {
+        ".csv": csv_text,
+        ".xlsx": _workbook,
+        ".parquet": partial(pd.DataFrame.to_parquet, index=False),
+    }
+    content = writers[Path(path).suffix.lower()](table)
     write_file(path, content, _kind(path, ids), force=force)
 
 
@@ -75,18 +83,38 @@ def _holds_scores(sheet: Sheet) -> bool:
     return 2 * sum(bool(re.search(r"[.,]\d{8}", text)) for text in scores) > len(scores)
 
 
-def _is_csv(path: str | PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".csv"
+def _workbook(table: pd.DataFrame) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    if len(table) >= _SHEET_ROWS:
+        raise InputError(f"A workbook holds {_SHEET_ROWS:,} rows. Use --top, or a .csv file.")
+    book, file = Workbook(), io.BytesIO()
+    sheet = book.active
+    for row, values in enumerate([list(table), *table.itertuples(index=False)], start=1):
+        for column, value in enumerate(values, start=1):
+            if isinstance(value, str):  # as text, even if it looks like a formula
+                sheet.cell(row, column, ILLEGAL_CHARACTERS_RE.sub(" ", value)).data_type = "s"
+            else:
+                sheet.cell(row, column, value)
+    sheet.freeze_panes = "A2"
+    book.save(file)
+    return file.getvalue()
 
 
 def _kind(path: str | PathLike[str], ids: Sequence[str]) -> FileKind:
-    return FileKind("a table of predictions", partial(_is_ours, ids=ids, is_csv=_is_csv(path)))
+    read = _READERS[Path(path).suffix.lower()]
+    return FileKind("a table of predictions", partial(_is_ours, ids=ids, read=read))
 
 
-def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
+def _is_ours(file: Path, ids: Sequence[str], read: Callable[[Path], pd.DataFrame]) -> bool:
     """Whether the file has the columns of `predict` and nothing else: no note, edit or gap."""
     try:
-        table = _read_csv(file) if is_csv else _read_parquet(file)
+        table = read(file)
+        table = table.iloc[:, :-1] if list(table)[-1:] == ["reason"] else table
+        threshold = (
+            table.pop("threshold").astype(float) if list(table)[-1:] == ["threshold"] else None
+        )
         if list(table)[-1:] == ["role"]:
             if not table.iloc[:, -1].isin(_ROLES).all():
                 return False
@@ -96,9 +124,9 @@ def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
         if not (start and _SCORES.fullmatch("".join(f"{name}\n" for name in scores))):
             return False
         numbers = scores.drop(columns="value") if "probability" in scores else scores
-        if numbers.astype(float).isna().any(axis=None) or _is_edited(scores):
+        if numbers.astype(float).isna().any(axis=None) or _is_edited(scores, threshold):
             return False
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, KeyError, BadZipFile):
         return False
     named = {unguarded(str(name)).removesuffix("_id") for name in table.columns[:start]} - {"world"}
     expected = {name.removesuffix("_id") for name in ids} - {"world"}
@@ -109,7 +137,7 @@ def _is_ours(file: Path, ids: Sequence[str], is_csv: bool) -> bool:
     return bool(table.empty or (unrounded and table.iloc[:, :start].ne("").all(axis=None)))
 
 
-def _is_edited(scores: pd.DataFrame) -> bool:
+def _is_edited(scores: pd.DataFrame, threshold: "pd.Series | None") -> bool:
     """Whether a value is not the one that its probabilities give, or a number was typed in."""
     if scores.empty:
         return False
@@ -121,6 +149,9 @@ def _is_edited(scores: pd.DataFrame) -> bool:
         is_round = ~texts.str.contains(r"\d{7}") & numbers.ne(0)
         return bool(is_round.any() and not is_round.all())
     values = scores["value"].astype(str).map(unguarded)
+    if threshold is not None:
+        sides = set(zip(numbers > threshold, values, strict=True))
+        return not len(sides) == values.nunique() == (numbers > threshold).nunique()
     each = scores.filter(regex="^probability_").astype(float)
     if not len(each.columns):
         each = pd.DataFrame({"False": 1 - numbers, "True": numbers})
@@ -132,7 +163,7 @@ def _is_edited(scores: pd.DataFrame) -> bool:
 
 
 def _read_csv(file: Path) -> pd.DataFrame:
-    if not re.search(",level(,role)?\r\n", beginning(file)):
+    if not re.search(",level(,role)?(,threshold)?(,reason)?\r\n", beginning(file)):
         return pd.DataFrame()
     # With the heading read as a row, a longer row further down is an error.
     rows = pd.read_csv(file, header=None, dtype=str, keep_default_na=False)
@@ -142,6 +173,14 @@ def _read_csv(file: Path) -> pd.DataFrame:
 def _read_parquet(file: Path) -> pd.DataFrame:
     import pyarrow.parquet
 
-    if "level" not in pyarrow.parquet.read_schema(file).names[-2:]:
+    if "level" not in pyarrow.parquet.read_schema(file).names[-4:]:
         return pd.DataFrame()
     return pd.read_parquet(file)
+
+
+def _read_workbook(file: Path) -> pd.DataFrame:
+    first, *others = pd.read_excel(file, sheet_name=None, dtype=str, engine="openpyxl").values()
+    return pd.DataFrame() if others else first
+
+
+_READERS = {".csv": _read_csv, ".xlsx": _read_workbook, ".parquet": _read_parquet}

@@ -84,9 +84,9 @@ class StackedClassifier(ClassifierMixin, Stacker):
     def predict(
         self, X: Any, *, data: Dataset | None = None, level: int | None = None
     ) -> NDArray[Any]:
-        """The most probable class of each example."""
-        likeliest = self._outputs(X, data, level).argmax(axis=1)
-        return self.classes_[likeliest]
+        """The most probable class of each example, unless a run gave the model a threshold."""
+        chosen = self.decide(self._outputs(X, data, level))
+        return self.classes_[chosen]
 
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         classes, codes = class_codes(y)

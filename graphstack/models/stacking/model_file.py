@@ -59,6 +59,7 @@ class _Document(_Part):
     parameters: _Parameters
     origin: Origin
     levels: list[_Level] = Field(min_length=1)
+    cutoff: float | None = Field(None, gt=0, lt=1)
 
 
 def to_document(model: Any) -> dict[str, Any]:
@@ -79,6 +80,7 @@ def to_document(model: Any) -> dict[str, Any]:
         parameters=parameters,
         origin=model._origin,
         levels=[_level_document(level) for level in model.levels_],
+        cutoff=model.cutoff,
     ).model_dump(mode="json")
 
 
@@ -100,6 +102,7 @@ def from_document(kind: Any, document: Mapping[str, Any], data: Dataset) -> Any:
     if is_classifier(model):
         model.variant = given.variant
     model._classes, model._origin = getattr(levels[0].estimator, "classes_", None), read.origin
+    model.cutoff = read.cutoff
     _check_agreement(model, levels)
     model._origin = read.origin.opened(data, model._classes)
     model.known_, model.levels_ = model._origin.known(data, model._classes), levels
@@ -153,6 +156,7 @@ def _check_agreement(model: Any, levels: tuple[Level, ...]) -> None:
     width, origin = len(classes) or 1, model._origin
     allowed = {"majority"} if model.variant == "paper" else {"own", "vote"}
     sound = is_classifier(model) == bool(classes)
+    sound &= model.cutoff is None or len(classes) == 2
     sound &= levels[0].source is None and not (levels[0].predicates or levels[0].uses_labels)
     sound &= {*map(len, origin.examples.values())} == {len(origin.labels)} - {0}
     for level in levels[1:]:

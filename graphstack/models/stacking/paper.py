@@ -91,7 +91,7 @@ def _out_of_fold(
         held_out = outer == nest
         ballots = np.stack(inner[nest])[nests[nest], np.arange(len(rows))]
         ballots[held_out] = plain[held_out]
-        values = hard_votes(last.level, data, cast(rows, ballots, None), graph)
+        values = hard_votes(last.level, data, cast(rows, ballots, None), graph, is_fold=True)
         facts = with_predicates(data, last.level, rows, values)
         model = training.fit(upper, facts, ~held_out)
         outputs[held_out] = outputs_of(model, facts, rows[held_out], training.classes)

@@ -172,7 +172,7 @@ class Stacker(Estimator, Learner):
             fitted = fit_soft(training, plan, hold_out_last=hold_out_last)
         levels = tuple(each.level for each in fitted.kept)
         everybody = np.ones(len(training.rows), bool)
-        self._classes = training.classes
+        self._classes, self.cutoff = training.classes, None
         self.known_ = training.known(everybody) if levels[-1].uses_labels else None
         self._origin = Origin.of(self.data, self.known_, self._classes)
         self.levels_: tuple[Level, ...] = levels

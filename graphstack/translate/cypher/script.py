@@ -107,6 +107,8 @@ def _result(subject: Subject, places: Places) -> str:
     if classes:
         better = "CASE WHEN outputs[i] > outputs[best] THEN i ELSE best END"
         best = f"reduce(best = 0, i IN range(1, {len(classes) - 1}) | {better})"
+        if subject.model.cutoff is not None:
+            best = f"toInteger(outputs[1] > {literal(subject.model.cutoff)})"
         lines.append(f"WITH ids, outputs, {best} AS best")
         columns["value"] = f"{literal(classes)}[best]"
         columns["probability"] = f"outputs[{subject.positive if len(classes) == 2 else 'best'}]"
