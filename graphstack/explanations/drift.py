@@ -10,7 +10,7 @@ from scipy import stats
 
 from graphstack.data import Dataset, Predicate, Rows
 from graphstack.data.dates import date_columns
-from graphstack.data.reading import meaning
+from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import Drift
 from graphstack.explanations.held_out import learned_from
@@ -33,7 +33,7 @@ Members = dict[str, Rows]  # by type: the examples' entities, and those that the
 
 
 class Change(NamedTuple):
-    """`size` runs from 0 to 1. A change that comes with time alone has no `limit`."""
+    """`size` runs from 0 to 1. A change that is no cause to refuse has no `limit`."""
 
     kind: str  # "missing", "unseen", "numbers" or "scores"
     what: str
@@ -64,22 +64,32 @@ def drift(
         before = _members(subject.data, taught, used)
         found = [c for each in used for c in _changes(subject.data, before, data, now, each)]
     found = [each for each in found if each.chance < CHANCE and each.size >= _WORTH_SHOWING]
+    waived = {_place(data, each) for each in used if _is_waived(subject, data, each)}
+    found = [each._replace(limit=None) if each.what in waived else each for each in found]
     if scores is not None and subject.run is not None:
         change = _of_scores(subject, *scores)
         if change and change.chance < CHANCE and change.size >= _WORTH_SHOWING:
-            with_time = any(each.limit is None and each.size > LIMIT for each in found)
-            found.append(change._replace(limit=None) if with_time else change)
+            explained = any(each.limit is None and each.size > LIMIT for each in found)
+            found.append(change._replace(limit=None) if explained else change)
+    if data._cache is subject.data._cache and not subject.is_from_file:
+        found = [each._replace(limit=None) for each in found]  # the model's own data is not new
     return sorted(found, key=lambda each: (not each.past_limit, -each.size))
 
 
 def refuse_drift(changes: list[Change]) -> None:
-    if lines := [f"  {each.text}" for each in changes if each.past_limit][:5]:
+    if lines := [*dict.fromkeys(f"  {each.text}" for each in changes if each.past_limit)][:5]:
         remedy = (
             "Nothing was scored. Mend the input, or learn again from it. To score it as it is, "
             "give --allow-drift (allow_drift=True)."
         )
         lead = "The new data is too unlike the training data:"
         raise Drift("\n".join([lead, *lines, remedy]), [each.to_dict() for each in changes])
+
+
+def _is_waived(subject: Subject, data: Dataset, predicate: Predicate) -> bool:
+    """Whether the user said to ignore the column, so that its cells were not even counted."""
+    was, now = (meaning(each, predicate) for each in (subject.ensemble.reading, reading_of(data)))
+    return bool(was.cells and now.place and not now.cells)
 
 
 def _used(subject: Subject) -> list[Predicate]:
@@ -246,4 +256,4 @@ def _is_time(data: Dataset, predicate: Predicate) -> bool:
 
 def _place(data: Dataset, predicate: Predicate) -> str:
     """As the user knows it, such as Film.budget."""
-    return shown(meaning(data.about.get("reading", {}), predicate).place or predicate.name)
+    return shown(meaning(reading_of(data), predicate).place or predicate.name)

@@ -62,8 +62,8 @@ def test_files_keep_names_as_text(tmp_path):
         cells = [cell for row in csv.reader(file) for cell in row]
     assert f"'{FORMULA}" in cells
     assert not any(cell.startswith("=") for cell in cells)
-    with pytest.raises(gs.GraphstackError, match=r"\.csv or \.parquet"):
-        gs.predict(model, out=tmp_path / "scores.xlsx")
+    with pytest.raises(gs.GraphstackError, match=r"\.xlsx or \.parquet"):
+        gs.predict(model, out=tmp_path / "scores.ods")
 
 
 @pytest.mark.slow
