@@ -34,8 +34,13 @@ def type_to_write(connection: Connection, own: str) -> str:
 
 
 def with_own_types(connection: Connection, query: str) -> str:
-    """A query about runs that people will copy, for the spellings that this database has."""
-    return also_prefixed(query, _present(connection) & {TYPE_PREFIX + n for n in OWN_RELATIONSHIPS})
+    """A query about runs that people will copy, for the spellings that this database has.
+
+    Those that a run under way has yet to write count too.
+    """
+    coming = {TYPE_PREFIX + name for name in taken_types(connection, OWN_RELATIONSHIPS)}
+    present = _present(connection) & {TYPE_PREFIX + name for name in OWN_RELATIONSHIPS}
+    return also_prefixed(query, present | coming)
 
 
 def also_prefixed(query: str, stored: Collection[str]) -> str:
