@@ -92,14 +92,14 @@ def split_name(table: str) -> tuple[tuple[str, ...], str | None]:
 
 
 def other_parts(origins: Mapping[str, Origin], own: Origin) -> dict[str, str | None]:
-    """The same column in the other parts of a split table, each with its part."""
+    """The same column or links in the other parts of a split table, each with its part."""
     stem, part = split_name(own.owner)
     found = {}
     for key, other in origins.items():
         same = own.kind == other.kind == "column" and own.column.lower() == other.column.lower()
-        if same and other.owner != own.owner:
+        if (same or own.kind == other.kind == "table") and other.owner != own.owner:
             its_stem, its_part = split_name(other.owner)
-            if (part and its_part) or (stem == its_stem and part != its_part):
+            if (same and part and its_part) or (stem == its_stem and part != its_part):
                 found[key] = its_part
     return found
 

@@ -86,3 +86,15 @@ def test_a_relationship_takes_its_properties():
     X, y = data.examples()
     model = gs.RDNBoostClassifier(data).fit(X[::2], y[::2])
     assert roc_auc_score(y[1::2], model.predict_proba(X[1::2])[:, 1]) < 0.65
+
+
+def test_the_other_parts_of_a_table_of_links_are_no_facts():
+    shoppers, items = (pd.DataFrame({"id": [f"{x}{n}" for n in range(9)]}) for x in "si")
+    links = pd.DataFrame(
+        {"shopper_id": [*shoppers.id] * 2, "item_id": [*items.id, *items.id[::-1]]}
+    )
+    links = links.drop_duplicates().assign(price=1.5)
+    tables = {"shoppers": shoppers.assign(age=range(9)), "items": items}
+    tables |= {"bought_train": links[:12], "bought_test": links[12:]}
+    data = gs.from_tables(tables, target="bought_train")
+    assert {fact[0] for fact in data.facts()} == {"age"}

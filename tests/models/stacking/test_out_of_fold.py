@@ -85,7 +85,8 @@ def test_a_fold_with_too_few_others_to_divide_repeats_level_0():
     data = town(kind="number")
     X, y = data.examples()
 
-    first, *upper = stack(data, folds=2)._fit(X[:2], y[:2], None, None, hold_out_last=True).kept
+    model = stack(data, folds=2)
+    first, *upper = model._fit(model._checked(X[:2], y[:2], None, None), hold_out_last=True).kept
 
     assert first.outputs[:, 0] == pytest.approx(y[1::-1])
     assert [np.array_equal(each.outputs, first.outputs) for each in upper] == [True, True]
