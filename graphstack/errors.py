@@ -1,6 +1,7 @@
 """The errors and warnings that a user can cause, and help with wording them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -77,3 +78,16 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     near = get_close_matches(name, choices, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listing(choices, 16)}.")
+
+
+@contextmanager
+def needing(extra: str, task: str) -> Iterator[None]:
+    """Around the import of a package that only an extra installs."""
+    try:
+        yield
+    except ImportError as error:
+        also = f" {error.name}" if extra == "sql" and error.name != "sqlalchemy" else ""
+        raise GraphstackError(
+            f"{task} needs the package {error.name or extra}. Install it with: "
+            f'pip install "graphstack[{extra}]"{also}'
+        ) from None

@@ -1,4 +1,4 @@
-"""Collects facts and labels as text, and encodes them once into a Dataset."""
+"""Collects facts and labels as text or as coded columns, and encodes them once into a Dataset."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,8 +6,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from graphstack.data.dataset import Dataset
+from graphstack.data.dates import with_times
 from graphstack.data.origins import Origin, with_origins
 from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
 from graphstack.data.schema import (
@@ -26,13 +29,25 @@ from graphstack.data.schema import (
 from graphstack.data.targets import retarget
 from graphstack.errors import InputError
 
-Columns = Sequence[Sequence[str]]
+
+class Coded(NamedTuple):
+    """A column as places in `values`: floats for a number, else distinct texts or integers.
+
+    If one column of a type is coded then all are, over the same `values`.
+    """
+
+    values: pa.Array
+    codes: NDArray[np.integer]
+
+
+Constants = Sequence[str] | Coded
+Columns = Sequence[Constants]
 
 
 class _Batch(NamedTuple):
     world: int
     columns: Columns
-    values: Sequence[Any] = ()
+    values: Sequence[Any] | np.ndarray = ()
     split: str | None = None
 
 
@@ -47,7 +62,8 @@ class DatasetBuilder:
         self._name = name
         self._worlds = tuple(worlds)
         self._kinds: dict[str, Kind] = {}
-        self._texts: dict[str, list[Sequence[str]]] = defaultdict(list)
+        self._texts: dict[str, list[Any]] = defaultdict(list)
+        self._recoding: dict[str, NDArray[np.int32]] = {}
         self._facts: dict[Predicate, list[_Batch]] = defaultdict(list)
         self._entities: dict[str, list[_Batch]] = defaultdict(list)
         self._labels: dict[Target, list[_Batch]] = defaultdict(list)
@@ -64,7 +80,7 @@ class DatasetBuilder:
         """Empty columns declare a predicate with no facts; no columns state one of arity 0."""
         self._facts[predicate].append(self._note(predicate.types, _Batch(world, columns)))
 
-    def add_entities(self, type_name: str, ids: Sequence[str], *, world: int = 0) -> None:
+    def add_entities(self, type_name: str, ids: Constants, *, world: int = 0) -> None:
         """Needed only for entities that may be in no fact and no example."""
         self._entities[type_name].append(self._note([type_name], _Batch(world, [ids])))
 
@@ -73,7 +89,7 @@ class DatasetBuilder:
         target: Predicate,
         kind: TargetKind,
         columns: Columns,
-        values: Sequence[Any],
+        values: Sequence[Any] | np.ndarray,
         *,
         world: int = 0,
         split: str | None = None,
@@ -99,10 +115,7 @@ class DatasetBuilder:
         about: Mapping[str, Any] | None = None,
     ) -> Dataset:
         """Without `modes`, they come from the schema; without `target`, a sole one is chosen."""
-        domains = {
-            name: Domain.of(name, self._kinds.get(name, "entity"), chain.from_iterable(columns))
-            for name, columns in sorted(self._texts.items())
-        }
+        domains = {name: self._domain(name) for name in sorted(self._texts)}
         tables = self._tables(domains)
         declared = {
             each.name: self._encode_labels(each, domains)
@@ -125,7 +138,34 @@ class DatasetBuilder:
             warnings=tuple(warnings),
             about=with_origins(about or {}, self._origins),
         )
+        data = with_times(data)
         return data if target is None else retarget(data, target)
+
+    def _domain(self, name: str) -> Domain:
+        kind, columns = self._kinds.get(name, "entity"), self._texts[name]
+        if not isinstance(columns[0], Coded):
+            return Domain.of(name, kind, chain.from_iterable(columns))
+        values = columns[0].values
+        used = np.zeros(len(values), bool)
+        for codes in {id(each.codes): each.codes for each in columns}.values():
+            used[codes] = True
+        domain, codes = Domain.sorting(name, kind, values if used.all() else values.filter(used))
+        self._recoding[name] = np.zeros(len(values), np.int32)
+        self._recoding[name][used] = codes
+        return domain
+
+    def _encode(
+        self, types: Sequence[str], batches: list[_Batch], domains: Mapping[str, Domain]
+    ) -> Rows:
+        parts = []
+        for batch in batches:
+            codes = [
+                self._recoding[t][c.codes] if isinstance(c, Coded) else domains[t].encode(c)
+                for t, c in zip(types, batch.columns, strict=True)
+            ]
+            parts.append(stack_rows(batch.world, codes))
+        none = np.empty((0, 1 + len(types)), np.int32)
+        return parts[0] if len(parts) == 1 else np.concatenate([none, *parts])
 
     def _note(self, types: Sequence[str], batch: _Batch) -> _Batch:
         for type_name, column in zip(types, batch.columns, strict=True):
@@ -141,15 +181,15 @@ class DatasetBuilder:
                     f"{predicate.key} has arguments of types {other.types} and of "
                     f"{predicate.types}. Give the two predicates different names."
                 )
-            rows = unique_rows(_encode(predicate.types, batches, domains))
+            rows = unique_rows(self._encode(predicate.types, batches, domains))
             tables[predicate.key] = Table(predicate, rows)
         return tables
 
     def _encode_labels(self, target: Target, domains: Mapping[str, Domain]) -> Labels:
         batches = self._labels[target]
-        rows = _encode(target.types, batches, domains)
-        given = list(chain.from_iterable(batch.values for batch in batches))
-        unlabelled = _encode(target.types, self._unlabelled[target.name], domains)
+        rows = self._encode(target.types, batches, domains)
+        given = [each for batch in batches for each in _listed(batch.values)]
+        unlabelled = self._encode(target.types, self._unlabelled[target.name], domains)
         if target.kind == "classes":
             target = Target(target.name, target.types, "classes", tuple(sorted(set(given))))
             codes = {name: code for code, name in enumerate(target.classes)}
@@ -183,7 +223,7 @@ class DatasetBuilder:
             if domain.kind == "entity"
         }
         mentions = [(table.predicate.types, table.rows) for table in tables.values()]
-        mentions += [((t,), _encode([t], b, domains)) for t, b in self._entities.items()]
+        mentions += [((t,), self._encode([t], b, domains)) for t, b in self._entities.items()]
         for labels in declared.values():
             mentions += [(labels.target.types, rows) for rows in (labels.rows, labels.unlabelled)]
         for types, rows in mentions:
@@ -193,9 +233,5 @@ class DatasetBuilder:
         return {name: np.argwhere(found).astype(np.int32) for name, found in present.items()}
 
 
-def _encode(types: Sequence[str], batches: list[_Batch], domains: Mapping[str, Domain]) -> Rows:
-    parts = [np.empty((0, 1 + len(types)), np.int32)]
-    for batch in batches:
-        codes = [domains[t].encode(c) for t, c in zip(types, batch.columns, strict=True)]
-        parts.append(stack_rows(batch.world, codes))
-    return np.concatenate(parts)
+def _listed(values: Sequence[Any] | np.ndarray) -> Sequence[Any]:
+    return values.tolist() if isinstance(values, np.ndarray) else values

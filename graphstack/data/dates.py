@@ -1,12 +1,14 @@
 """Which predicates hold dates, and what each says of its row. Readers note it in `about`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data.schema import Rows
+from graphstack.data.times import SECONDS_A_DAY
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
@@ -32,7 +34,7 @@ class DateColumn(NamedTuple):
     role: Role
     own_row: bool = False  # it dates a row about those entities, and not an entity itself
     beside: tuple[str, ...] = ()  # the row's other values, as predicates or targets
-    unit: Literal["years", "days", "ages", "unix"] = "days"
+    unit: Literal["time", "days", "ages", "unix"] = "days"
     zero: float = 0.0  # the day from which ages count back
 
     @property
@@ -48,7 +50,19 @@ def with_dates(data: "Dataset", columns: Iterable[DateColumn], as_of: str | None
     ]
     if not dates:
         return data
-    return data._sharing_facts(about={**data.about, "dates": dates, "as_of": as_of})
+    return with_times(data._sharing_facts(about={**data.about, "dates": dates, "as_of": as_of}))
+
+
+def with_times(data: "Dataset") -> "Dataset":
+    """`data` with the types of its noted times marked so. Stores and fact files hold seconds."""
+    keys = [each.key for each in date_columns(data) if each.unit == "time"]
+    names = [data.tables[key].predicate.types[-1] for key in keys if key in data.tables]
+    times = {
+        name: replace(data.domains[name], is_time=True)
+        for name in names
+        if data.domains[name].kind == "number" and not data.domains[name].is_time
+    }
+    return data._sharing_facts(domains={**data.domains, **times}) if times else data
 
 
 def is_cutoff(as_of: str | None) -> bool:
@@ -75,8 +89,6 @@ def dated_rows(data: "Dataset", column: DateColumn) -> tuple[Rows, Days]:
         days = column.zero - days
     elif column.unit == "unix":
         days = days / np.where(days > _LAST_UNIX_SECOND, 86_400_000, 86_400)
-    elif column.unit == "years":
-        year = (days // 1 - 1970).astype("datetime64[Y]")
-        first, following = (each.astype("datetime64[D]").astype(float) for each in (year, year + 1))
-        days = first + days % 1 * (following - first)
+    elif column.unit == "time":
+        days = days / SECONDS_A_DAY
     return table.rows[:, :-1], days[table.rows[:, -1]]

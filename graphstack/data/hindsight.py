@@ -13,7 +13,7 @@ from graphstack.errors import Questions, listing
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
 
-_MINUTE = 1 / 1440  # dates kept as years are no finer than this
+_MINUTE = 1 / 1440  # ages and rounded dates may be out by less than this
 _HUB = 50  # with more rows than this to a parent, its other rows say little of any one of them
 _NARROW = 2  # a table of labels has at most this many values besides its date
 

@@ -24,7 +24,8 @@ def row_keys(rows: Rows) -> NDArray[np.int64]:
 
 def unique_rows(rows: Rows) -> Rows:
     """The distinct rows, sorted."""
-    return rows[np.unique(row_keys(rows), return_index=True)[1]]
+    keys = row_keys(rows)
+    return rows if (keys[1:] > keys[:-1]).all() else rows[np.unique(keys, return_index=True)[1]]
 
 
 def find_rows(rows: Rows, among: Rows) -> NDArray[np.int64]:

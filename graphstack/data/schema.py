@@ -6,9 +6,13 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from graphstack.data.spelling import NO, YES, as_flag, digest
+from graphstack.data.text import as_text
+from graphstack.data.times import time_texts
 
 Kind = Literal["entity", "category", "number"]
 TargetKind = Literal["binary", "classes", "number"]
@@ -24,11 +28,14 @@ class Domain:
     """The constants of one type. A constant's code is its position in `values`.
 
     Numbers are in ascending order, one spelling for each; other text is shortest first.
+    `constants` holds texts, or else numbers that are spelled only when `values` is asked for.
+    The numbers of a type that `is_time` are seconds since 1970, and are spelled in ISO 8601.
     """
 
     name: str
     kind: Kind
-    values: NDArray[np.object_]
+    constants: np.ndarray
+    is_time: bool = False
 
     @classmethod
     def of(cls, name: str, kind: Kind, texts: Iterable[str]) -> "Domain":
@@ -38,12 +45,38 @@ class Domain:
             ordered = [shortest[number] for number in sorted(shortest)]
         return cls(name, kind, np.array(ordered, dtype=object))
 
+    @classmethod
+    def sorting(cls, name: str, kind: Kind, values: pa.Array) -> tuple["Domain", NDArray[np.int32]]:
+        """The domain of these floats, or distinct texts or integers, and the code of each."""
+        if kind == "number":
+            numbers, codes = np.unique(values.to_numpy() + 0.0, return_inverse=True)
+            return cls(name, kind, numbers), codes.astype(np.int32)
+        if values.type == pa.int64() and values.to_numpy().min(initial=0) >= 0:
+            order = np.argsort(values.to_numpy(), kind="stable")
+        else:
+            values = values.cast(pa.large_string())
+            keys = pa.record_batch([pc.utf8_length(values), values], ["length", "text"])
+            order = pc.sort_indices(
+                keys, [(key, "ascending") for key in keys.schema.names]
+            ).to_numpy()
+        codes = np.empty(len(order), np.int32)
+        codes[order] = np.arange(len(order))
+        return cls(name, kind, values.take(order).to_numpy(zero_copy_only=False)), codes
+
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.constants)
+
+    @cached_property
+    def values(self) -> NDArray[np.object_]:
+        if self.is_time:
+            return time_texts(self.numbers)
+        if self.constants.dtype == object:
+            return self.constants
+        return np.array(list(map(as_text, self.constants.tolist())), dtype=object)
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
-        return self.values.astype(np.float64)
+        return self.constants.astype(np.float64, copy=False)
 
     @cached_property
     def _codes(self) -> dict[str, int]:

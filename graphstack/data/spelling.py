@@ -12,6 +12,7 @@ ITEM_SEPARATOR = "\x1f"  # between the items of a cell that held a list
 _FLAGS = {
     word: meaning for pair in FLAG_PAIRS for word, meaning in zip(pair, (YES, NO), strict=True)
 }
+_ITEM = re.compile(r"""\s*(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^,]+))""")
 _PADDED = re.compile(r"(-?)0*(\d+?)(?:\.0*|(\.\d*?[1-9])0*)?")
 
 
@@ -31,10 +32,25 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
+def is_bracketed(text: str) -> bool:
+    """A list as Python, JSON or PostgreSQL write one: ['a', 'b'] or {a,b}."""
+    is_record = text[:1] == "{" and ":" in text
+    return (
+        text[:1] + text[-1:] in ("[]", "{}") and not is_record and not re.search(r"[\[{]", text[1:])
+    )
+
+
 def items(text: str) -> list[str]:
     """The items of a list that is written in one cell."""
     if ITEM_SEPARATOR in text:
         return [item for item in text.split(ITEM_SEPARATOR) if item]
+    if is_bracketed(text):
+        quoted = (a or b or c.strip() for a, b, c in _ITEM.findall(text[1:-1]))
+        return [
+            re.sub(r"\\([\\'\"])", r"\1", i)
+            for i in quoted
+            if i not in ("", "None", "null", "NULL")
+        ]
     parts = text.split("|") if "|" in text else re.split("[;,]", text)
     return [item for part in parts if (item := part.strip())]
 

@@ -1,4 +1,4 @@
-"""Choosing what to predict: a declared target, one of its classes, or any predicate."""
+"""Choosing what to predict: a declared target, some of its classes, or any predicate."""
 
 import math
 from collections.abc import Iterable
@@ -46,7 +46,9 @@ def retarget(data: "Dataset", wanted: str) -> "Dataset":
     if data.declared[name].target.kind == "binary" and _is_yes(chosen_class):
         chosen_class = None
     if chosen_class is not None:
-        name = f"{name}={_class_named(data.declared[name].target, chosen_class.strip())}"
+        name = (
+            f"{name}={','.join(_classes_named(data.declared[name].target, chosen_class.strip()))}"
+        )
     return data if name == data.target_name else data._sharing_facts(target_name=name)
 
 
@@ -56,9 +58,11 @@ def select_labels(data: "Dataset", name: str) -> Labels:
         return data.declared[name]
     base = base_name(data, name)
     labels = data.declared[base]
-    code = labels.target.classes.index(name[len(base) + 1 :])
+    codes = [
+        *map(labels.target.classes.index, _classes_named(labels.target, name[len(base) + 1 :]))
+    ]
     target = Target(name, labels.target.types, "binary")
-    return replace(labels, target=target, values=(labels.values == code).astype(np.float64))
+    return replace(labels, target=target, values=np.isin(labels.values, codes).astype(np.float64))
 
 
 def base_name(data: "Dataset", name: str) -> str:
@@ -98,6 +102,13 @@ def closed_world(data: "Dataset", types: tuple[str, ...], name: str) -> Rows:
 
 def _is_yes(text: str | None) -> bool:
     return text is not None and text.strip().casefold() in ("1", "true", "yes")
+
+
+def _classes_named(target: Target, wanted: str) -> list[str]:
+    """One class, whose name may hold a comma, or else several, as in `B,D`."""
+    is_one = wanted.casefold() in map(str.casefold, target.classes)
+    parts = [wanted] if is_one else wanted.split(",")
+    return sorted({_class_named(target, part.strip()) for part in parts})
 
 
 def _class_named(target: Target, wanted: str) -> str:

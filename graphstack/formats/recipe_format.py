@@ -50,6 +50,10 @@ class TableRecipe(_Section):
     rows: Shape | None = None
     dated_by: str | None = None
     symmetric: bool = False
+    counted: bool | None = None
+    drop_unmatched: bool = False
+    formats: dict[str, str] = {}
+    parts: dict[str, Names] = {}
     columns: dict[str, str] = {}
 
     @field_validator("columns")
@@ -101,6 +105,7 @@ class Recipe(_Section):
     credit: str | None = None
     where: str | None = None
     folder: Names = []
+    database: str | None = None
     target: str | None = None
     keep: Names = []
     as_of: Annotated[str | None, BeforeValidator(as_of_text)] = None

@@ -5,9 +5,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -15,19 +14,25 @@ from graphstack.data import Dataset
 from graphstack.data.reading import Earlier, Reading
 from graphstack.data.screen import screened
 from graphstack.errors import GraphstackError, InputError, listing
-from graphstack.formats.facts import is_fact_source, read_facts
-from graphstack.formats.facts.dates import with_fact_dates
-from graphstack.formats.facts.layout import NOTES_FILE, inner_tasks
+from graphstack.formats.content import ending
+from graphstack.formats.databases.remote import database_name, is_url
+from graphstack.formats.facts.layout import inner_tasks
+from graphstack.formats.folders import (
+    Found,
+    entries,
+    find_tables,
+    read_tables,
+    table_name,
+    with_unread,
+)
 from graphstack.formats.graphs.py2neo_graph import from_py2neo, is_subgraph
+from graphstack.formats.known import FACTS, FORMATS, format_of
 from graphstack.formats.recipe_format import RECIPE_FILE, Recipe, TableRecipe, amended, load_recipe
-from graphstack.formats.recipes import cook, read_recipe, recipe_names, recipe_path
-from graphstack.formats.tables.files import table_name
+from graphstack.formats.recipe_reader import read_database, read_found, read_recipe, specs_before
+from graphstack.formats.recipes import recipe_names, recipe_path
 from graphstack.formats.tables.frames import read_frames
 from graphstack.formats.tables.reader import Overrides, as_stated
-from graphstack.formats.tables.sheet import find_name
-
-_GRAPH_SUFFIXES = (".gml", ".graphml", ".gml.gz", ".graphml.gz")
-_OTHER_TABLES = (".xlsx", ".xls", ".ods", ".jsonl", ".feather", ".zip", ".bz2", ".xz")
+from graphstack.formats.tables.sheet import Request, find_name
 
 
 def read(
@@ -51,11 +56,11 @@ def read(
     Parameters
     ----------
     source
-        A recipe's name, such as "cora"; the path of a recipe, of tables, of fact files, or of a GML
-        or GraphML file; a networkx graph; a py2neo subgraph; DataFrames by name; a Dataset. A name
-        with a slash, or that no recipe has, is a path.
+        A recipe's name, such as "cora"; the path of a recipe, of tables, of a database, of fact
+        files or of a graph; a database's URL; a networkx graph; a py2neo subgraph; DataFrames by
+        name; a Dataset. A name with a slash, or that no recipe has, is a path.
     target : str, optional
-        A predicate, "table.column", or "topic=Theory" for one class against the rest.
+        A predicate, "table.column", or "status=B,D" for some classes against the rest.
     keep : list of str, optional
         Predicates to keep although they came from the target or give it away.
     name : str, optional
@@ -134,9 +139,12 @@ def _read(
     source: Any, folder: str | Path | None, overrides: Overrides, options: Mapping[str, Any]
 ) -> tuple[Dataset, Recipe]:
     given = amended(Recipe(), **options)
+    if is_url(source) and folder is None:
+        given = amended(given, name=given.name or database_name(source), database=source)
+        return read_database(given, overrides), given
     if isinstance(source, str) and source in recipe_names():
         source = recipe_path(source)
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) and not is_url(source):
         path = _existing(source)
         if (path / RECIPE_FILE).is_file():
             path /= RECIPE_FILE
@@ -165,59 +173,38 @@ def _existing(source: str | os.PathLike[str]) -> Path:
 
 
 def _read_path(path: Path, given: Recipe, overrides: Overrides) -> Dataset:
-    folder, files = (path, sorted(path.iterdir())) if path.is_dir() else (path.parent, [path])
-    files = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
-    tables = {table_name(file) or "" for file in files} - {""}
-    aims_at_table = find_name((given.target or "").partition(".")[0], tables) and path.is_dir()
-    if is_fact_source(path) and not (aims_at_table and "." in str(given.target)):
-        replace(overrides, columns=None).refuse_for("fact files", given)
-        encoding, kinds = given.encoding or "utf-8", cast(Any, overrides.columns)
-        reader = partial(read_facts, path, name=given.name, encoding=encoding, kinds=kinds)
-        earlier = overrides.recall(given.name or "")
-        data = reader(target=given.target, earlier=earlier)
-        if earlier is None and (earlier := overrides.recall(data.name)):  # the files named it
-            data = reader(target=given.target, earlier=earlier)
-        is_export = (path / NOTES_FILE).is_file()  # it says what dates its source held
-        return as_stated(data if is_export else with_fact_dates(data), given)
-    graphs = [file.name for file in files if file.name.lower().endswith(_GRAPH_SUFFIXES)]
-    own_name = path.resolve().name if path.is_dir() else table_name(path) or path.name.split(".")[0]
-    given = amended(given, name=given.name or own_name)
-    if path.is_file() and path.suffix.lower() == ".txt":
-        return cook(amended(given, tables={own_name: {"file": path.name}}), folder, overrides)
-    unread = [file.name for file in files if file.suffix.lower() in _OTHER_TABLES]
-    advice = f"Save or unpack {listing(unread)} as CSV." if unread else ""
-    if tables:
-        data = cook(amended(given, tables=_tables(files)), folder, overrides)
-        notes = [f"Only CSV, TSV and Parquet files were read. {advice}"] if unread else []
-        return data._sharing_facts(warnings=(*data.warnings, *notes))
-    if len(graphs) == 1:
-        return cook(amended(given, graph={"file": graphs[0]}), folder, overrides)
-    if graphs:
-        raise GraphstackError(f"{path} has several graphs. Give one of them: {listing(graphs)}.")
+    found, inside = format_of(path), entries(path) if path.is_dir() else []
+    table, dot, _ = (given.target or "").partition(".")
+    if found is FACTS and dot and find_name(table, map(table_name, inside)):
+        found = None  # the target is a column, so background.txt is just a note
+    own_name = path.resolve().name if path.is_dir() else table_name(path)
+    named = amended(given, name=given.name or own_name)
+    if found and found.dataset:
+        return as_stated(found.dataset(path, given if found is FACTS else named, overrides), given)
+    specs = specs_before(named, overrides)
+    if found or ending(path) == ".txt":
+        name = table_name(path)
+        sheets = read_tables([path], Request(name, specs.get(name, TableRecipe()), given.encoding))
+        tables = Found(sheets, dict.fromkeys(sheets, path), [])
+        return read_found(tables, path if inside else path.parent, named, overrides)
+    if inside and (tables := find_tables(path, specs, given.encoding)).sheets:
+        return read_found(tables, path, named, overrides)
+    whole = [each for each in inside if each.is_file() and format_of(each) not in (None, FACTS)]
+    if len(whole) == 1:
+        data = _read_path(whole[0], named, overrides)
+        return with_unread(data, [each for each in inside if each not in whole])
+    if whole:
+        names = listing(each.name for each in whole)
+        raise GraphstackError(f"{path} has several graphs. Give one of them: {names}.")
+    advice = inner_tasks(path).strip() if inside else ""
     if own_name in recipe_names():
         advice = f"For the recipe, load {own_name} --from {path}."
-    elif single := [file for file in files if file.suffix.lower() in (".pl", ".txt")]:
-        advice = advice or f"If {single[0].name} holds facts or a table, give its own path."
-    if path.is_dir():
-        advice = advice or inner_tasks(path).strip()
+    elif single := [each for each in inside if each.suffix.lower() in (".pl", ".txt")]:
+        advice = f"If {single[0].name} holds facts or a table, give its own path."
     raise GraphstackError(
-        f"{path} holds nothing that graphstack reads. Give CSV, TSV or Parquet tables, BoostSRL, "
-        f"Aleph or Alchemy files, a GML or GraphML file, or a TOML recipe. {advice}".strip()
+        f"{path} holds nothing that graphstack reads. Give a TOML recipe, a database's URL, or "
+        f"one of: {'; '.join(each.name for each in FORMATS)}. {advice}".strip()
     )
-
-
-def _tables(files: Sequence[Path]) -> dict[str, TableRecipe]:
-    tables: dict[str, TableRecipe] = {}
-    for file in files:
-        name = table_name(file)
-        if name in tables:
-            raise GraphstackError(
-                f"{tables[name].file[0]} and {file.name} in {file.parent} would both be the table "
-                f"{name}. Move or rename one."
-            )
-        if name:
-            tables[name] = TableRecipe(file=[file.name])
-    return tables
 
 
 def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:

@@ -21,7 +21,9 @@ def stored_values(domain: Domain) -> NDArray[np.object_]:
 
 def odd_spellings(domain: Domain) -> list[str]:
     """The numbers, such as 1.50 or 1e3, whose text cannot be told from their value."""
-    pairs = zip(domain.values, domain.numbers.tolist(), strict=True)
+    if domain.constants.dtype != object:
+        return []
+    pairs = zip(domain.constants, domain.numbers.tolist(), strict=True)
     return [text for text, number in pairs if text != as_text(number)]
 
 

@@ -23,7 +23,8 @@ from graphstack.data.reading import (
 )
 from graphstack.data.rows import unique_rows
 from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded, items, words
-from graphstack.data.text import is_number
+from graphstack.data.text import as_text, is_number
+from graphstack.data.times import as_years, from_years
 from graphstack.errors import InputError, listing
 from graphstack.logic.rules import (
     Ensemble,
@@ -92,7 +93,7 @@ def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
         data = _arranged(ensemble, wanted, data)
     _refuse(data, _disagreements(ensemble, data))
     for wanted in ensemble.predicates:
-        data = _with_numbers(ensemble, wanted, data)
+        data = _with_times(ensemble, wanted, _with_numbers(ensemble, wanted, data))
     for name, constants in _constants(ensemble, data).items():
         data = _with_spellings(ensemble, name, constants, data)
     if data is given or not ensemble.reading:
@@ -260,6 +261,30 @@ def _with_numbers(ensemble: Ensemble, wanted: Predicate, data: Dataset) -> Datas
                 _refuse(data, [f"{_named(ensemble, wanted)} needs numbers for {name}, not {odd!r}"])
             changes = {old: [folded(new)] for old, new in zip(domain.values, texts, strict=True)}
             data = respelled(data, name, "number", changes)
+    return data
+
+
+def _with_times(ensemble: Ensemble, wanted: Predicate, data: Dataset) -> Dataset:
+    """The models and datasets of format 1, which have no reading, hold times as years."""
+    ours = meaning(ensemble.reading, wanted)
+    for name in wanted.types if len(data.tables[wanted.key].rows) else ():
+        domain = data.domains[name]
+        if domain.is_time and ours.role in ("", "number"):
+            numbers = as_years(domain.numbers)
+        elif (
+            domain.kind == "number"
+            and ours.role == "date"
+            and not (domain.is_time or reading_of(data))
+        ):
+            numbers = from_years(domain.numbers)
+        else:
+            continue
+        changes = {
+            old: [as_text(new)] for old, new in zip(domain.values, numbers.tolist(), strict=True)
+        }
+        data = respelled(data, name, "number", changes)
+        domains = {**data.domains, name: replace(data.domains[name], is_time=not domain.is_time)}
+        data = replace(data, domains=domains)
     return data
 
 

@@ -123,4 +123,4 @@ def test_idle_modes_and_examples_with_no_facts():
 
 def test_labels_that_leave_little_to_learn():
     assert "has one label" in warnings(np.ones(N, bool))
-    assert "too few examples to learn or score: Cat (1)" in warnings(["cat", "dog"] * 9 + ["Cat"])
+    assert "too few examples to learn or score: cta (1)" in warnings(["cat", "dog"] * 9 + ["cta"])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Mode, Rows
+from graphstack.data.text import as_text
 from graphstack.formats.facts.escapes import (
     escape_constant,
     escape_predicate,
@@ -76,7 +77,9 @@ class FactText:
 def constant(data: Dataset, type_name: str, text: str) -> str:
     domain = data.domains[type_name]
     if domain.kind == "number" and (code := domain.code(text)) >= 0:
-        return spell_number(domain.values[code])
+        return spell_number(
+            as_text(domain.numbers[code]) if domain.is_time else domain.values[code]
+        )
     return escape_constant(text)
 
 

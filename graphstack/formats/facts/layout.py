@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphstack.errors import GraphstackError, listing
+from graphstack.formats.content import first_lines
 
 NOTES_FILE = "graphstack.json"
 
@@ -59,7 +60,8 @@ def is_alchemy(path: Path) -> bool:
         return path.suffix.lower() in _ALCHEMY_SUFFIXES
     suffixes = {file.suffix.lower() for file in _files(path)}
     has_examples = _splits(path) or any(_role(file) for file in _files(path))
-    return not has_examples and (".mln" in suffixes or suffixes == {".db"})
+    is_text = suffixes == {".db"} and all(map(first_lines, _files(path)))  # unlike SQLite's
+    return not has_examples and (".mln" in suffixes or is_text)
 
 
 def inner_tasks(folder: Path) -> str:

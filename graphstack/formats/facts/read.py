@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 from graphstack.data import Dataset
 from graphstack.data.reading import Earlier, reading_of, schema_of, with_reading, with_unstated
@@ -10,8 +12,23 @@ from graphstack.data.schema import Kind
 from graphstack.errors import GraphstackError
 from graphstack.formats.facts.alchemy import read_alchemy
 from graphstack.formats.facts.boostsrl import read_task
+from graphstack.formats.facts.dates import with_fact_dates
 from graphstack.formats.facts.layout import NOTES_FILE, find_layout, is_alchemy
+from graphstack.formats.recipe_format import Recipe
+from graphstack.formats.tables.reader import Overrides
 from graphstack.logic.source import Source
+
+
+def read_fact_files(path: Path, recipe: Recipe, overrides: Overrides) -> Dataset:
+    replace(overrides, columns=None).refuse_for("fact files", recipe)
+    encoding, kinds = recipe.encoding or "utf-8", cast(Any, overrides.columns)
+    reader = partial(read_facts, path, name=recipe.name, encoding=encoding, kinds=kinds)
+    earlier = overrides.recall(recipe.name or "")
+    data = reader(target=recipe.target, earlier=earlier)
+    if earlier is None and (earlier := overrides.recall(data.name)):  # the files named it
+        data = reader(target=recipe.target, earlier=earlier)
+    is_export = (path / NOTES_FILE).is_file()  # it says what dates its source held
+    return data if is_export else with_fact_dates(data)
 
 
 def read_facts(

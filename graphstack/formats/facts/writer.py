@@ -112,7 +112,7 @@ def _spellings(data: Dataset) -> dict[str, dict[str, str]]:
     spellings = {
         name: {written: t for t in domain.values if (written := constant(data, name, t)) != t}
         for name, domain in data.domains.items()
-        if domain.kind == "number"
+        if domain.kind == "number" and not domain.is_time
     }
     return {name: changed for name, changed in spellings.items() if changed}
 

@@ -12,6 +12,7 @@ from graphstack.errors import InputError
 from graphstack.formats.graphs.links import LinkType, sort_edges
 from graphstack.formats.graphs.nodes import Column, Edge, Node, NodeType
 from graphstack.formats.graphs.values import Unusable, spell
+from graphstack.formats.tables import column as cells
 from graphstack.formats.tables import dates, names, sheet
 
 _SAMPLE = 100
@@ -135,10 +136,10 @@ def _past(
         yield item._replace(properties=known)
 
 
-def _read(owner: NodeType | LinkType, name: str) -> tuple[sheet.Column, dates.Seconds]:
+def _read(owner: NodeType | LinkType, name: str) -> tuple[cells.Column, dates.Seconds]:
     title, items = _title(owner), _items(owner)
     try:
-        column = sheet.Column.of(name, [spell(each.properties.get(name)) or "" for each in items])
+        column = cells.Column.of(name, [spell(each.properties.get(name)) or "" for each in items])
         table = sheet.Sheet(title, {name: column}, np.arange(1, len(items) + 1))
         return column, dates.read_dates(table, column, None)
     except (Unusable, ValueError):

@@ -1,32 +1,21 @@
-"""networkx graphs, and GML and GraphML files."""
+"""networkx graphs, to and from a Dataset."""
 
-import gzip
-import re
-import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, cast
-from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
 from graphstack.data import Dataset, Labels, Rows, Table
 from graphstack.data.reading import Earlier
 from graphstack.data.text import as_text
-from graphstack.errors import GraphstackError, InputError
+from graphstack.errors import InputError
 from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
-from graphstack.formats.recipe_format import GraphRecipe, Recipe
 
 _NODE_TYPES = ("node_type", "labels", "type", "kind")
 _EDGE_TYPES = ("edge_type", "type", "relation", "label", "kind")
 _MAX_TYPES = 200
 _ID = "node id"
-_GML_QUIRKS = re.compile(
-    r"""(?x) (?P<kept>"[^"]*"|\#.*) | (?P<graph>\bgraph\s*\[) | \bmultigraph[ \t]+\d
-    | (?<=\s)(?P<mantissa>[-+]?\d+)(?=[eE][-+]?\d)
-    | (?<=\w[ \t])(?P<missing>NaN|[-+]?Inf)(?=[ \t]*(?:[]\r\n]|\w+[ \t]))"""
-)
 
 Attributes = Mapping[str, Any]
 
@@ -67,77 +56,6 @@ def from_networkx(
         earlier=earlier,
         undirected=not graph.is_directed(),
     )
-
-
-def read_graph_file(
-    path: Path,
-    recipe: Recipe,
-    spec: GraphRecipe,
-    columns: Mapping[str, str] | None,
-    earlier: Earlier | None,
-) -> Dataset:
-    try:
-        is_gml = ".gml" in [suffix.lower() for suffix in path.suffixes]
-        graph = _read_gml(path, recipe) if is_gml else _read_graphml(path)
-    except UnicodeError:
-        raise GraphstackError(
-            f"{path} is not {recipe.encoding or 'UTF-8'} text. Name its encoding with --encoding "
-            "or encoding=, such as latin-1."
-        ) from None
-    except (
-        *(nx.NetworkXException, ParseError, OSError, EOFError, zlib.error, RecursionError),
-        *(ValueError, LookupError, TypeError, AttributeError),  # networkx's parsers raise these too
-    ) as error:
-        raise GraphstackError(f"{path} cannot be read as a graph: {error}. Mend it.") from None
-    for _, attributes in graph.nodes(data=True):
-        kept = {spec.rename.get(k, k): v for k, v in attributes.items() if k not in spec.ignore}
-        attributes.clear()
-        attributes.update(kept)
-    return from_networkx(
-        graph,
-        name=str(recipe.name),
-        target=recipe.target,
-        columns=columns,
-        as_of=recipe.as_of,
-        earlier=earlier,
-        node_type=spec.node_type,
-        edge_type=spec.edge_type,
-    )
-
-
-def _read_gml(path: Path, recipe: Recipe) -> nx.Graph:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding=recipe.encoding or "utf-8-sig") as file:
-        text = file.read()
-    graph = nx.parse_gml(_GML_QUIRKS.sub(_for_networkx, text), label=None)
-    labels = {
-        node: as_text(label) for node, label in graph.nodes(data="label") if label is not None
-    }
-    is_target = (recipe.target or "").partition("=")[0].rpartition(".")[2] == "label"
-    if len(set(labels.values())) < len(graph) or is_target:
-        return graph
-    for _, attributes in graph.nodes(data=True):
-        del attributes["label"]
-    return nx.relabel_nodes(graph, labels)
-
-
-def _for_networkx(found: re.Match[str]) -> str:
-    """It refuses edges that repeat undeclared, and reads igraph's 1e-05 as 1 and a key `e`."""
-    if found["graph"]:
-        return " graph [ multigraph 1 "
-    if found["mantissa"]:
-        return f"{found[0]}.0"
-    return "NAN" if found["missing"] else found["kept"] or ""
-
-
-def _read_graphml(path: Path) -> nx.Graph:
-    """With each key's default filled in, which networkx leaves to its caller."""
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        graph = nx.read_graphml(file, force_multigraph=True)
-    for kind, items in (("node", graph.nodes), ("edge", graph.edges)):
-        for *_, attributes in items(data=True):
-            attributes.update(graph.graph.get(f"{kind}_default", {}) | attributes)
-    return graph
 
 
 def _is_typed_id(node: Node) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.data.text import as_text, is_number
 from graphstack.errors import InputError
-from graphstack.formats.tables.numbers import is_blank
+from graphstack.formats.tables.column import is_blank
 
 Form = Literal["flag", "number", "date", "text", "positions", "vector"]
 

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data.dates import DateColumn, Role, is_cutoff
+from graphstack.data.times import SECONDS_A_DAY, Seconds, as_years
 from graphstack.errors import InputError, listing
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import dates, names
-from graphstack.formats.tables.dates import NEARLY_ALL, SECONDS_A_DAY, Seconds
+from graphstack.formats.tables.column import Codes, Mask
+from graphstack.formats.tables.dates import NEARLY_ALL
 from graphstack.formats.tables.plan import Plan, Plans, linked_tables, outer_links
-from graphstack.formats.tables.sheet import Codes, Mask
 
 Place = tuple[str, str]  # a table and one of its columns
 
@@ -34,17 +35,19 @@ class Timeline:
             & ~dates.are_past(plans[table].sheet.columns[name], seconds, self._now)
             for (table, name), seconds in self._dates.items()
         }
+        linked = linked_tables(plans)
         for plan in plans.values():
-            plan.dated_by = _find_dated_by(plan, plans, self._dates)
+            plan.dated_by = _find_dated_by(plan, plans, self._dates, plan.name in linked)
             self._ignore_overwritten(plan)
         self.hidden = {name: self._hidden_by_date(plan) for name, plan in plans.items()}
-        _hide_what_hangs(self.hidden, plans, parents)
+        if self.has_cutoff:
+            _hide_what_hangs(self.hidden, plans, parents)
 
     def numbers(self, plan: Plan, name: str) -> NDArray[np.float64]:
-        """A column of dates as rules see it: as ages at the cutoff, or else as years."""
+        """A column of dates as rules see it: as ages at the cutoff, or else as times."""
         seconds = self._dates[plan.name, name]
         if not self.has_cutoff:
-            return dates.years(seconds)
+            return seconds
         return np.where(self._later[plan.name, name], np.nan, dates.ages(seconds, self._now))
 
     def columns(self, predicates: Mapping[tuple[str, str | None], str]) -> Iterator[DateColumn]:
@@ -71,7 +74,7 @@ class Timeline:
                     role,
                     own_row and not extends and (is_dating or not plan.dated_by),
                     beside,
-                    "ages" if self.has_cutoff else "years",
+                    "ages" if self.has_cutoff else "time",
                     self._now / SECONDS_A_DAY if self.has_cutoff else 0.0,
                 )
 
@@ -141,7 +144,7 @@ class Timeline:
                     f"{plan.override(name, 'date')}. If it is no date, say "
                     f"{plan.override(name, 'ignore')} (columns= in Python)."
                 )
-        year = int(dates.years(np.array([self._now]))[0])
+        year = int(as_years(np.array([self._now]))[0])
         for name, role in plan.attributes().items():
             is_guess = name not in plan.spec.columns and not plan.dated_by
             if is_guess and role != "date" and names.is_year(name):
@@ -177,8 +180,11 @@ def unread_dates(plan: Plan) -> Iterator[str]:
     for name, role in plan.roles.items():
         is_guess = role in ("category", "number") or name in plan.reasons
         is_other = name == plan.label or "overwritten" in plan.reasons.get(name, "")
-        if is_guess and not is_other and dates.resemble_dates(name, plan.sheet.columns[name].texts):
-            yield name
+        column = plan.sheet.columns[name]
+        # Under a heading that says nothing, only numbers of five digits or more may be dates.
+        is_small = column.numbers is not None and not (column.numbers[:8] > 9999).any()
+        if is_guess and not is_other and (not is_small or names.is_dated(name)):
+            yield from [name] * dates.resemble_dates(name, column)
 
 
 def _role(plan: Plan, name: str) -> Role:
@@ -212,7 +218,9 @@ def _hangs_on_labels(plan: Plan, plans: Plans) -> bool:
     return plan.name not in subjects and bool(_above(plan.name, plans) & subjects)
 
 
-def _find_dated_by(plan: Plan, plans: Plans, seconds: Mapping[Place, Seconds]) -> str | None:
+def _find_dated_by(
+    plan: Plan, plans: Plans, seconds: Mapping[Place, Seconds], is_parent: bool
+) -> str | None:
     """The column that says when each row came to be: of the fullest that can, the earliest.
 
     A customer's `cancelled_at` cannot, or just those who will cancel would be hidden.
@@ -244,17 +252,16 @@ def _find_dated_by(plan: Plan, plans: Plans, seconds: Mapping[Place, Seconds]) -
         (parent,) = plan.links.values()
         is_part = parent.has_table and len(plan.sheet) < NEARLY_ALL * len(plans[parent.table].sheet)
         endings = dated if is_named else whole if is_part else []
-    elif plan.name in linked_tables(plans):
-        endings = whole if _hangs_on_labels(plan, plans) else []
+    elif is_parent:
+        endings = whole if whole and _hangs_on_labels(plan, plans) else []
     else:
         endings = dated
     choices = beginnings or endings
     fullest = max((filled[name] for name in choices), default=0)
-    return min(
-        (name for name in choices if filled[name] >= NEARLY_ALL * fullest),
-        key=lambda name: np.nanmedian(seconds[plan.name, name]),
-        default=None,
-    )
+    choices = [name for name in choices if filled[name] >= NEARLY_ALL * fullest]
+    if len(choices) < 2:
+        return next(iter(choices), None)
+    return min(choices, key=lambda name: np.nanmedian(seconds[plan.name, name]))
 
 
 def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Place, Codes]) -> None:

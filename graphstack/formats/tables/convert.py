@@ -1,29 +1,34 @@
 """Planned tables become facts, modes and labels."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.builder import Coded
 from graphstack.data.dates import with_dates
 from graphstack.data.origins import Origin
 from graphstack.data.reading import Meaning
+from graphstack.data.rows import row_keys
 from graphstack.data.schema import Kind, TargetKind
+from graphstack.data.spelling import YES
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import values
-from graphstack.formats.tables.as_of import Timeline
-from graphstack.formats.tables.joins import follow, row_ids
-from graphstack.formats.tables.numbers import is_blank, read_numbers
+from graphstack.formats.tables.as_of import Place, Timeline
+from graphstack.formats.tables.column import Codes, Column, Mask, stacked
+from graphstack.formats.tables.joins import Join, follow, row_ids
+from graphstack.formats.tables.numbers import read_numbers
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
-from graphstack.formats.tables.sheet import Mask, Texts
 
 MAX_CLASSES = 1000
 
-Argument = tuple[str, Texts]  # a type, and each row's constant or ""
+COUNT = "#"  # in place of a column's name, for how many rows state each link
+
+Argument = tuple[str, Coded]  # a type, and each row's constant, with the code -1 for none
 
 
 class Conversion:
@@ -31,19 +36,16 @@ class Conversion:
 
     def __init__(self, plans: Plans, recipe: Recipe) -> None:
         self._plans, self._recipe = plans, recipe
-        self._parents = {
+        joins = {
             (plan.name, name): follow(plan, name, plans)
             for plan in plans.values()
             for name, link in plan.links.items()
             if link.has_table
         }
-        self.timeline = Timeline(plans, recipe, self._parents)
+        self.timeline = Timeline(plans, recipe, {place: each.rows for place, each in joins.items()})
         self.hidden = self.timeline.hidden
-        self._ids = {
-            name: np.where(self.hidden[name], "", row_ids(plan))
-            for name, plan in plans.items()
-            if plan.rows == "entities"
-        }
+        self._ids, self._links = _entities(plans, joins, self.hidden)
+        self._bare = _bare_types(plans)
         self.names = _predicate_names(plans, self.timeline.has_cutoff)
         self._types = {*plans, *(link.table for p in plans.values() for link in p.links.values())}
         self._kinds: dict[str, Kind] = {}
@@ -53,7 +55,7 @@ class Conversion:
 
     def facts_and_labels(self) -> Dataset:
         for plan in self._plans.values():
-            links = {name: self._linked(plan, name) for name in plan.links}
+            links = {name: self._links[plan.name, name] for name in plan.links}
             outer = [links[name] for name in outer_links(plan, self._plans)]
             if plan.rows == "tuples" and plan.label is None:
                 self._add_tuples(plan, links)
@@ -61,6 +63,8 @@ class Conversion:
             subject = self._add_entities(plan, links) if plan.rows == "entities" else outer
             if pair := _joined_by(plan, self._plans):
                 self._add(plan, None, [links[name] for name in pair])
+            if plan.is_counted:
+                self._add_counts(plan, outer)
             if plan.rows == "weights":
                 self._add_weights(plan, subject)
                 continue
@@ -71,21 +75,13 @@ class Conversion:
         data = self._builder.build(modes=self._modes)
         return with_dates(data, self.timeline.columns(self.names), self._recipe.as_of)
 
-    def _linked(self, plan: Plan, name: str) -> Argument:
-        link = plan.links[name]
-        if link.has_table:
-            ids = np.append(self._ids[link.table], np.array([""], object))
-            cells = ids[self._parents[plan.name, name]]
-        else:
-            cells = plan.sheet.columns[name].respelled(_unless_blank).cells()
-        return link.table, np.where(self.hidden[plan.name], "", cells)
-
     def _add_entities(self, plan: Plan, links: dict[str, Argument]) -> list[Argument]:
         ids = self._ids[plan.name]
         if links and not plan.key and not plan.label:
             # A row with no id of its own, and no link left, is about nothing.
-            ids = np.where(np.any([cells != "" for _, cells in links.values()], axis=0), ids, "")
-        self._builder.add_entities(plan.name, ids[ids != ""].tolist())
+            is_linked = np.any([cells.codes >= 0 for _, cells in links.values()], axis=0)
+            ids = ids if is_linked.all() else Coded(ids.values, np.where(is_linked, ids.codes, -1))
+        self._builder.add_entities(plan.name, _complete([(plan.name, ids)])[0])
         for name, other in links.items():
             self._add(plan, name, [(plan.name, ids), other], one_way=True)
         return [(plan.name, ids)]
@@ -93,11 +89,18 @@ class Conversion:
     def _add_attribute(self, plan: Plan, name: str, role: str, subject: list[Argument]) -> None:
         predicate = self.names[plan.name, name]
         if role in ("list", "words"):
-            rows, cells = values.spread_items(plan.sheet.columns[name], role)
-            subject = [(type_name, ids[rows]) for type_name, ids in subject]
+            rows, items = values.spread_items(plan.sheet.columns[name], role)
+            subject = [(type_name, _at(ids, rows)) for type_name, ids in subject]
+            cells = _coded(items)
         else:
             cells = self._cells(plan, name)
         self._add(plan, name, [*subject, (self._value_type(predicate, role), cells)])
+
+    def _add_counts(self, plan: Plan, ends: list[Argument]) -> None:
+        rows = np.column_stack([cells.codes + 1 for _, cells in ends]).astype(np.int32)
+        _, links, counts = np.unique(row_keys(rows), return_inverse=True, return_counts=True)
+        type_name = self._value_type(self.names[plan.name, COUNT], "number")
+        self._add(plan, COUNT, [*ends, (type_name, Coded(pa.array(counts.astype(float)), links))])
 
     def _add_weights(self, plan: Plan, subject: list[Argument]) -> None:
         by_role = {role: name for name, role in plan.attributes().items()}
@@ -117,15 +120,16 @@ class Conversion:
         ]
         self._add(plan, None, arguments)
 
-    def _cells(self, plan: Plan, name: str) -> Texts:
+    def _cells(self, plan: Plan, name: str) -> Coded:
         column, role = plan.sheet.columns[name], plan.roles[name]
         if role == "number":
-            column = read_numbers(plan.sheet, column, self._recipe.decimal)
-        elif role == "flag":
-            column = values.read_flags(plan.sheet, column)
-        elif role == "date":
-            column = values.from_floats(name, self.timeline.numbers(plan, name))
-        return column.cells()
+            return Coded(*read_numbers(plan.sheet, column, self._recipe.decimal))
+        if role == "date":
+            numbers = self.timeline.numbers(plan, name)
+            of_values = np.zeros(column.size + 1)
+            of_values[column.codes] = np.nan_to_num(numbers)
+            return Coded(pa.array(of_values), np.where(np.isnan(numbers), -1, column.codes))
+        return _coded(values.read_flags(plan.sheet, column) if role == "flag" else column)
 
     def _value_type(self, name: str, role: str) -> str:
         while name in self._types:
@@ -141,8 +145,7 @@ class Conversion:
         """The facts of a column or, with none, of the table's rows."""
         name, types = self.names[plan.name, column], tuple(each for each, _ in arguments)
         self._builder.declare_origin(Predicate(name, types).key, self._origin(plan, column))
-        complete = _complete(arguments)
-        columns = [cells[complete].tolist() for _, cells in arguments]
+        columns = _complete(arguments)
         self._builder.add_facts(Predicate(name, types), columns)
         symmetric = plan.spec.symmetric and not one_way and types[1:2] == types[:1]
         self.meanings[Predicate(name, types).key] = self._meaning(plan, column, symmetric)
@@ -186,29 +189,25 @@ class Conversion:
             inward = [*marks[:place], "+", *marks[place + 1 :]]
             yield Mode(name, tuple(inward))
             for other in entities:
-                if types[other] != types[place] and self._is_bare(types[other]):
+                if types[other] != types[place] and self._bare.get(types[other], True):
                     yield Mode(name, (*inward[:other], "#", *inward[other + 1 :]))
-
-    def _is_bare(self, type_name: str) -> bool:
-        for plan in self._plans.values():
-            extends = plan.rows == "facts" and [t.table for t in plan.links.values()] == [type_name]
-            if (plan.name == type_name or extends) and (plan.attributes() or plan.label):
-                return False
-        return type_name not in self._plans or not self._plans[type_name].links
 
     def _add_labels(self, plan: Plan, name: str, subject: list[Argument]) -> None:
         role, cells = plan.roles[name], self._cells(plan, name)
-        if role == "category":
-            cells = plan.sheet.columns[name].respelled(_unless_no_label).cells()
-        known = _complete(subject)
-        labelled = known & (cells != "")
-        given = cells[labelled].tolist()
+        known = np.all([ids.codes >= 0 for _, ids in subject], axis=0)
+        labelled = known & (cells.codes >= 0)
+        given = (
+            cells.values
+            if role == "number"
+            else Column("", cells.codes, cells.values).as_text().values
+        )
+        labels = given.to_numpy(zero_copy_only=False)
         kind: TargetKind = "classes"
         if role == "flag":
-            kind, given = "binary", [text.lower() in values.TRUE for text in given]
+            kind, labels = "binary", labels == YES
         elif role == "number":
-            kind, given = "number", list(map(float, given))
-        elif role != "category" or len(set(given)) > MAX_CLASSES:
+            kind = "number"
+        elif role != "category" or len(labels) > MAX_CLASSES:
             raise InputError(
                 f"{plan.name}.{name} cannot be the target: that must hold yes or no, numbers, or "
                 f"up to {MAX_CLASSES:,} classes. Choose another column."
@@ -217,10 +216,72 @@ class Conversion:
         self._builder.declare_origin(target.key, self._origin(plan, name))
         self.meanings[target.key] = self._meaning(plan, name)
         for split, rows in _splits(plan, labelled).items():
-            ids = [i[rows].tolist() for _, i in subject]
-            own = list(compress(given, rows[labelled].tolist()))
-            self._builder.add_labels(target, kind, ids, own, split=split)
-        self._builder.add_unlabelled(target, [i[known & ~labelled].tolist() for _, i in subject])
+            ids = [_at(each, rows) for _, each in subject]
+            self._builder.add_labels(target, kind, ids, labels[cells.codes[rows]], split=split)
+        self._builder.add_unlabelled(target, [_at(each, known & ~labelled) for _, each in subject])
+
+
+def _entities(
+    plans: Plans, joins: Mapping[Place, Join], hidden: Mapping[str, Mask]
+) -> tuple[dict[str, Coded], dict[Place, Argument]]:
+    """The entity that each row is, and the one that each link points at.
+
+    A type's ids are those of its table's rows, and any others that links mention.
+    """
+    mentions: dict[str, dict[Place | None, Column]] = defaultdict(dict)
+    for plan in plans.values():
+        if plan.rows == "entities":
+            mentions[plan.name][None] = row_ids(plan)
+        for name, link in plan.links.items():
+            column = plan.sheet.columns[name]
+            ids = (
+                joins[plan.name, name].strangers
+                if link.has_table
+                else column.without(column.blanks)
+            )
+            mentions[link.table][plan.name, name] = ids
+    own, links = {}, {}
+    for type_name, columns in mentions.items():
+        parts = [each for each in columns.values() if len(each.codes)] or [*columns.values()][:1]
+        every = stacked(parts) if len(parts) > 1 else parts[0]
+        constants = _coded(every).values
+        ends = np.cumsum([len(each.codes) for each in columns.values()])
+        codes = dict(zip(columns, np.split(every.codes, ends[:-1]), strict=True))
+        if None in codes:
+            own[type_name] = Coded(constants, _unless(hidden[type_name], codes.pop(None)))
+        for place, found in codes.items():
+            assert place is not None
+            if place in joins:
+                rows = joins[place].rows
+                linked = np.append(own[type_name].codes, -1)[rows]
+                found = np.where(rows < 0, found, linked) if len(found) else linked
+            links[place] = type_name, Coded(constants, _unless(hidden[place[0]], found))
+    return own, links
+
+
+def _bare_types(plans: Plans) -> dict[str, bool]:
+    """For each table, whether its entities have nothing but an id."""
+    bare = {name: not (p.links or p.attributes() or p.label) for name, p in plans.items()}
+    for plan in plans.values():
+        if plan.rows == "facts" and len(plan.links) == 1 and (plan.attributes() or plan.label):
+            bare |= {link.table: False for link in plan.links.values()}
+    return bare
+
+
+def _coded(column: Column) -> Coded:
+    """Constants are texts, or integers that stand for their digits."""
+    is_integers = column.integers is not None
+    return Coded(
+        pa.array(column.integers) if is_integers else column.as_text().values, column.codes
+    )
+
+
+def _at(cells: Coded, rows: Mask | Codes) -> Coded:
+    return Coded(cells.values, cells.codes[rows])
+
+
+def _unless(hidden: Mask, codes: Codes) -> Codes:
+    return np.where(hidden, -1, codes) if hidden.any() else codes
 
 
 def _splits(plan: Plan, labelled: Mask) -> dict[str | None, Mask]:
@@ -230,17 +291,12 @@ def _splits(plan: Plan, labelled: Mask) -> dict[str | None, Mask]:
     return {"train": labelled & ~is_test, "test": labelled & is_test}
 
 
-def _complete(arguments: list[Argument]) -> Mask:
-    return np.all([cells != "" for _, cells in arguments], axis=0)
-
-
-def _unless_blank(text: str) -> str:
-    return "" if is_blank(text) else text
-
-
-def _unless_no_label(text: str) -> str:
-    """A class may well be called "none" or "-"."""
-    return text if text.lower() in ("none", "-") else _unless_blank(text)
+def _complete(arguments: list[Argument]) -> list[Coded]:
+    """The rows that have every argument."""
+    if all(cells.codes.min(initial=0) >= 0 for _, cells in arguments):
+        return [cells for _, cells in arguments]
+    rows = np.all([cells.codes >= 0 for _, cells in arguments], axis=0)
+    return [_at(cells, rows) for _, cells in arguments]
 
 
 def _joined_by(plan: Plan, plans: Plans) -> list[str]:
@@ -266,6 +322,8 @@ def _predicate_names(plans: Plans, as_ages: bool) -> dict[tuple[str, str | None]
             continue
         if plan.rows == "weights" or _joined_by(plan, plans):
             wanted[plan.name, None] = plan.name
+        if plan.is_counted:
+            wanted[plan.name, COUNT] = f"{plan.name}_count"
         links = list(plan.links) if plan.rows == "entities" else []
         for name in [*filter(None, [plan.label]), *links, *plan.attributes()]:
             is_age = as_ages and plan.roles.get(name) == "date"

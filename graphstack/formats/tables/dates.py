@@ -2,23 +2,22 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from graphstack.data.times import SECONDS_A_DAY, Seconds
 from graphstack.errors import InputError, Questions
 from graphstack.formats.tables import names
-from graphstack.formats.tables.numbers import is_blank
-from graphstack.formats.tables.sheet import Column, Mask, Sheet
+from graphstack.formats.tables.column import Column, Mask, is_blank
+from graphstack.formats.tables.sheet import Sheet
 
-SECONDS_A_DAY = 86_400
 NEARLY_ALL = 0.9  # of the rows: a date that fewer have cannot say when each came to be
 ORDERS: dict[bool | None, str] = {True: "day first", False: "month first"}
-Seconds = NDArray[np.float64]  # since 1970; NaN where there is no date
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -100,17 +99,21 @@ def resemble_dates(heading: str, texts: Iterable[str]) -> bool:
             return is_long or bool(_SHORT.fullmatch(text) or _LONG.fullmatch(text))
         return bool(_WITH_YEAR.search(text))
 
-    return 2 * sum(map(resembles, sample)) > len(sample) or _are_numbered(heading, sample)
+    is_written = any(map(resembles, sample[:8])) and 2 * sum(map(resembles, sample)) > len(sample)
+    return is_written or _are_numbered(heading, sample)
 
 
-def are_compact_days(heading: str, texts: Iterable[str]) -> bool:
+def are_compact_days(column: Column) -> bool:
     """Several numbers that are all like 20240131, as amounts never are, whatever the heading."""
-    texts = list(texts)
+    days = (text for text in column if not is_blank(text))
+    fit = all(
+        len(day) == 8 and _COMPACT.fullmatch(day) and _seconds(day, True) is not None
+        for day in days
+    )
     return (
-        len(texts) >= _FEWEST_NUMBERED
-        and not names.is_coded(heading)
-        and all(len(each) == 8 and _COMPACT.fullmatch(each) for each in texts)
-        and all(_seconds(each, True) is not None for each in texts)
+        fit
+        and column.size - column.blanks.sum() >= _FEWEST_NUMBERED
+        and not names.is_coded(column.name)
     )
 
 
@@ -128,13 +131,13 @@ def _are_numbered(heading: str, sample: list[str]) -> bool:
 
 
 def is_year_first(column: Column) -> bool:
-    return column.hint == "date" or any(map(_YEAR_FIRST.match, column.texts[:_SAMPLE]))
+    return column.hint == "date" or any(map(_YEAR_FIRST.match, column.head(_SAMPLE)))
 
 
 def may_be_short_year_first(column: Column) -> bool:
     """Whether its dates, which would be read with the year last, are all like 20-06-09."""
-    stated = [text for text in column.texts if not is_blank(text)]
-    return bool(stated) and all(map(_SHORT_YEAR_FIRST.match, stated))
+    fit = all(is_blank(text) or _SHORT_YEAR_FIRST.match(text) for text in column)
+    return fit and not column.blanks.all()
 
 
 def could_be_numbered_date(text: str) -> bool:
@@ -161,6 +164,8 @@ def read_moment(value: Any, day_first: bool | None) -> float:
 
 def read_dates(sheet: Sheet, column: Column, day_first: bool | None) -> Seconds:
     """The moment in each row."""
+    if column.seconds is not None:
+        return column.by_row(column.seconds, np.nan)
     if day_first is None:
         day_first = _order(sheet, column)
     last_year = datetime.now(UTC).year if names.is_birth(column.name) else _LAST_SHORT_YEAR
@@ -176,13 +181,20 @@ def read_dates(sheet: Sheet, column: Column, day_first: bool | None) -> Seconds:
 def are_past(column: Column, seconds: Seconds, now: float) -> Mask:
     """The dates that were over at `now`. A day, month or year that contains it is not."""
     past = seconds < now
-    has_times = bool((seconds[~np.isnan(seconds)] % SECONDS_A_DAY).any())
-    texts = _in_full(column)
     near = past & (seconds > now - 366 * SECONDS_A_DAY)
-    codes, first = np.unique(column.codes[near], return_index=True)
-    is_open = np.zeros(len(texts) + 1, bool)
-    for code, start in zip(codes.tolist(), seconds[near][first].tolist(), strict=True):
-        if start % SECONDS_A_DAY == 0 and (unit := _unit(texts[code], has_times)):
+    if not near.any():
+        return past
+    is_midnight = seconds % SECONDS_A_DAY == 0
+    has_times = bool((~is_midnight & ~np.isnan(seconds)).any())
+    if not column.is_text and column.seconds is not None:  # its type says no more than a day
+        return past if has_times else past & (seconds + SECONDS_A_DAY <= now)
+    texts = column.texts if column.seconds is not None else _in_full(column)
+    codes, first = np.unique(column.codes[near & is_midnight], return_index=True)
+    is_open = np.zeros(column.size + 1, bool)
+    for code, start in zip(
+        codes.tolist(), seconds[near & is_midnight][first].tolist(), strict=True
+    ):
+        if unit := _unit(texts[code], has_times):
             end = np.datetime64(int(start), "s").astype(f"datetime64[{unit}]") + 1
             is_open[code] = end.astype("datetime64[s]").astype(np.int64) > now
     return past & ~is_open[column.codes]
@@ -193,11 +205,50 @@ def ages(seconds: Seconds, now: float) -> NDArray[np.float64]:
     return np.round((now - seconds) / SECONDS_A_DAY, 5)
 
 
-def years(seconds: Seconds) -> NDArray[np.float64]:
-    """Years with a fraction, so that a rule's threshold reads as a time."""
-    moments = pd.DatetimeIndex(np.floor(seconds).astype("datetime64[s]"))
-    days = moments.day_of_year.to_numpy() - 1 + seconds % SECONDS_A_DAY / SECONDS_A_DAY
-    return np.round(moments.year.to_numpy() + days / (365 + moments.is_leap_year), 6)
+def are_numbered_dates(column: Column) -> bool:
+    """Whether a column under a heading such as `date` has dates as numbers, 940114 among them."""
+    stated = [text for text in column.head(_SAMPLE) if not is_blank(text)]
+    if all(map(could_be_numbered_date, stated)):
+        return all(could_be_numbered_date(text) or is_blank(text) for text in column.head(2000))
+    if not all(len(text) == 6 and text.isdigit() for text in stated):
+        return False
+    return all(_seconds(text, True) is not None for text in _in_full(column))
+
+
+def are_years(column: Column) -> bool:
+    years = column.numbers[~column.blanks] if column.numbers is not None else np.zeros(1)
+    return bool(len(years) and ((years >= 1900) & (years < 2100) & (years % 1 == 0)).all())
+
+
+def in_format(sheet: Sheet, column: Column, format: str) -> Column:
+    """The dates that `strptime` reads in this format, in ISO 8601 and no finer than they were."""
+    if column.hint == "date":
+        return column
+    texts, fields = [], set(re.findall("%(.)", format))
+    length = (
+        40
+        if fields & set("HIcX")
+        else 10
+        if fields & set("djxwua")
+        else 7
+        if fields & set("mbB")
+        else 4
+    )
+    for code, text in enumerate(column.texts):
+        try:
+            texts.append("" if is_blank(text) else _parsed(text, format).isoformat()[:length])
+        except (ValueError, re.error):
+            raise InputError(
+                f"{sheet.cite(column, code)}, which is no date in the format {format!r}. Mend it, "
+                "or the recipe's formats."
+            ) from None
+    return replace(column.with_texts(texts), hint="date")
+
+
+def _parsed(text: str, format: str) -> datetime:
+    """A column of numbers has lost the zero that began 010394."""
+    width = len(datetime(2000, 10, 10, 10, 10, 10, tzinfo=UTC).strftime(format))
+    return datetime.strptime(text.zfill(width) if text.isdigit() else text, format)
 
 
 def _in_full(column: Column) -> list[str]:
@@ -208,8 +259,9 @@ def _in_full(column: Column) -> list[str]:
         return texts
     if all(_MONTH_NUMBER.fullmatch(text) or is_blank(text) for text in texts):
         return [_MONTH_NUMBER.sub(r"\1-\2", text) for text in texts]
+    last = f"{datetime.now(UTC).year % 100:02}" if names.is_birth(column.name) else "68"
     century = {True: "19", False: "20"}
-    return [century[text[:2] > "68"] + text if text.isdigit() else text for text in texts]
+    return [century[text[:2] > last] + text if text.isdigit() else text for text in texts]
 
 
 def _unit(text: str, has_times: bool) -> str | None:
@@ -238,14 +290,14 @@ def order_shown(texts: Iterable[str]) -> bool | None:
 
 def order_in(sheet: Sheet, column: Column) -> bool | None:
     """As this column shows, else as it was read before, else as the table's others show."""
-    if not any(map(_TWO_NUMBERS.match, column.texts)):
+    if column.seconds is not None or not any(map(_TWO_NUMBERS.match, column.texts)):
         return None
     shown = order_shown(filter(looks_like_date, column.texts))
     if shown is None and sheet.habits.get(column.name) in ORDERS.values():
         return sheet.habits[column.name] == ORDERS[True]
     if shown is not None or _doubtful(column) is None:
         return shown
-    others = (order_shown(each.texts) for each in sheet.columns.values())
+    others = (order_shown(each) for each in sheet.columns.values() if each.seconds is None)
     return next((each for each in others if each is not None), None)
 
 

@@ -1,240 +1,216 @@
-"""CSV, TSV and Parquet files as people save them."""
+"""Files whose tables have types: Parquet, Arrow, JSON and workbooks."""
 
 import csv
-import gzip
+import io
+import json
 import re
-import unicodedata
-import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import chain, compress, islice, tee
+import zipfile
+from collections.abc import Iterator
+from datetime import date, time, timedelta
 from pathlib import Path
-from typing import TextIO
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from graphstack.errors import GraphstackError
-from graphstack.formats.recipe_format import TableRecipe
-from graphstack.formats.tables.header import Record, extent, find_header
-from graphstack.formats.tables.sheet import Column, Sheet, by_name, from_frame
-from graphstack.formats.tables.spreadsheet import unguarded
-from graphstack.formats.tables.strays import find_strays
+from graphstack.data.text import as_text
+from graphstack.data.times import SECONDS_A_DAY
+from graphstack.errors import GraphstackError, listing, needing
+from graphstack.formats.content import check_expansion, ending, read_text
+from graphstack.formats.tables.delimited import is_document, parse
+from graphstack.formats.tables.sheet import (
+    NoTables,
+    Request,
+    Sheet,
+    check_size,
+    find_name,
+    with_note,
+)
+from graphstack.formats.tables.typed import from_arrow, from_columns, from_records
 
-SEPARATORS = ",;\t|"
-MAX_LINE_LENGTH = 10_000_000
-MAX_CELLS = 500_000_000
-_SAMPLE_LINES = 200
+PARQUET = (".parquet", ".pq")
+JSON = (".json", ".jsonl", ".ndjson")
 
-_SUFFIX = re.compile(r"\.(?:(?:csv|tsv|tab)(?:\.gz)?|parquet|pq)$", re.IGNORECASE)
-_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports guard leading zeros from Excel
-_WHOLE_FLOAT = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]0)?")
-
-
-def table_name(path: Path) -> str | None:
-    """The name of the table in a file; None for other files, hidden ones and editors' locks."""
-    found = _SUFFIX.search(path.name)
-    return path.name[: found.start()] if found and not path.name.startswith((".", "~$")) else None
-
-
-def read_sheet(name: str, paths: Sequence[Path], spec: TableRecipe, encoding: str | None) -> Sheet:
-    """One table from the rows of one or more files."""
-    parts = [_read_file(name, path, spec, encoding) for path in paths]
-    if len(parts) == 1:
-        return parts[0]
-    for part in parts[1:]:
-        if set(part.columns) != set(parts[0].columns):
-            raise GraphstackError(
-                f"{part.file} and {parts[0].file} have different columns. Make them two tables."
-            )
-    columns = {
-        heading: Column.of(heading, np.concatenate([p.columns[heading].cells() for p in parts]))
-        for heading in parts[0].columns
-    }
-    lines = np.concatenate([part.lines for part in parts])
-    file = " or ".join(str(path) for path in paths)
-    warnings = tuple(each for part in parts for each in part.warnings)
-    return replace(parts[0], columns=columns, lines=lines, file=file, warnings=warnings)
+_PART = re.compile(r"(?i)(?:part|data|chunk)?[-_.]?[0-9].*|[0-9a-f]{8}[-0-9a-f]{8}.*")
+_UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?1?")
 
 
-def _read_file(name: str, path: Path, spec: TableRecipe, encoding: str | None) -> Sheet:
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return _read_parquet(name, path)
-    with _opened(path, encoding) as file:
-        lines = _bounded_lines(file, path)
-        head = list(islice(lines, _SAMPLE_LINES))
-        separator = spec.separator or ("," if spec.verbatim else _separator(head))
-        records = _records(chain(head, lines), separator, path, trim=not spec.verbatim)
-        header = spec.header or (next(records, (0, []))[1] if spec.verbatim else [])
-        if not header:
-            header, records = find_header(records, path)
-        wide = next((i for i, each in enumerate(spec.header or ()) if each.startswith("*")), None)
-        numbers, cells, short = _collect(records, header, wide, path)
-    strays = {} if spec.verbatim or not cells else find_strays(header, cells)
-    warnings = _row_warnings({numbers[row]: what for row, what in strays.items()}, short, path)
-    if strays:
-        kept = np.isin(np.arange(len(numbers)), list(strays), invert=True)
-        numbers = list(compress(numbers, kept.tolist()))
-        cells = list(compress(cells, kept.repeat(len(header)).tolist()))
-    columns = [
-        Column.of(unguarded(heading), own).respelled(unguarded)
-        if spec.verbatim
-        else _tidy(Column.of(_heading(heading, place), own))
-        for place, heading in enumerate(header)
-        for own in [cells[place :: len(header)]]
-        if heading.strip() or any(map(str.strip, own))
-    ]
-    sheet = Sheet(name, by_name(str(path), columns), np.array(numbers, int), str(path), separator)
-    return replace(sheet, warnings=tuple(warnings))
+def files_below(folder: Path) -> Iterator[Path]:
+    """In order, less hidden files and the marks, such as _SUCCESS, that Spark leaves."""
+    for each in sorted(folder.iterdir()):
+        if each.is_dir() and not each.is_symlink() and not each.name.startswith((".", "_")):
+            yield from files_below(each)
+        elif each.is_file() and not each.name.startswith((".", "_", "~$")):
+            yield each
 
 
-def _row_warnings(strays: dict[int, str], short: list[int], path: Path) -> list[str]:
-    warnings = []
-    for what, count in Counter(strays.values()).items():
-        line = next(line for line, each in strays.items() if each == what)
-        others = f", with {count - 1:,} more like it" if count > 1 else ""
-        warnings.append(f"{path}, line {line} is {what}, and was left out{others}.")
-    if short := [line for line in short if line not in strays]:
-        warnings.append(
-            f"{len(short):,} of the rows have fewer cells than the header, and their last "
-            f"columns were taken as empty; the first is {path}, line {short[0]}."
-        )
-    return warnings
+def is_parquet(path: Path) -> bool:
+    """A file, or a folder of the parts of one table."""
+    if not path.is_dir():
+        return path.suffix.lower() in PARQUET
+    found = False
+    for file in files_below(path):
+        is_part = "=" in file.parent.name or _PART.fullmatch(file.stem) or ending(path) in PARQUET
+        if not (found := bool(is_part) and file.suffix.lower() in PARQUET):
+            break
+    return found
 
 
-def _read_parquet(name: str, path: Path) -> Sheet:
-    try:
-        # Nullable dtypes, or a missing value would turn large integer keys into floats.
-        sheet = from_frame(name, pd.read_parquet(path, dtype_backend="numpy_nullable"))
-    except (OSError, ValueError, NotImplementedError) as error:
-        raise GraphstackError(f"{path} cannot be read as Parquet: {error}") from None
-    columns = [replace(c, name=_heading(c.name, i)) for i, c in enumerate(sheet.columns.values())]
-    return replace(sheet, columns=by_name(str(path), columns))
+def read_parquet(path: Path, request: Request) -> dict[str, Sheet]:
+    """A folder such as `year=2024` gives its rows that column."""
+    from pyarrow import parquet
 
-
-@contextmanager
-def _opened(path: Path, encoding: str | None) -> Iterator[TextIO]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding=encoding or "utf-8-sig", newline="") as file:
-            yield file
-    except UnicodeError:
-        raise GraphstackError(
-            f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding or "
-            "encoding=, such as cp1252 or utf-16."
-        ) from None
-    except LookupError:
-        raise GraphstackError(f"Unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise GraphstackError(f"Cannot read {path}: {error}. Check the file.") from None
-
-
-def _bounded_lines(file: TextIO, path: Path) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), start=1):
-        if len(line) == MAX_LINE_LENGTH:
-            raise GraphstackError(
-                f"{path}, line {number}: the limit is {MAX_LINE_LENGTH:,} characters a line."
-            )
-        if "\0" in line:
-            raise GraphstackError(
-                f"{path}, line {number} has a NUL character. Remove it or, if the file is "
-                "UTF-16, say so with --encoding or encoding=."
-            )
-        yield line.lstrip("\ufeff") if number == 1 else line
-
-
-def _separator(head: list[str]) -> str:
-    """The one that gives most lines the same number of cells, and then the most cells."""
-
-    def merit(separator: str) -> tuple[int, bool, int]:
+    tables, rows = [], 0
+    for file in files_below(path) if path.is_dir() else [path]:
         try:
-            rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
-            widths = Counter(len(row) for row in rows if any(row))
-        except csv.Error:
-            return 0, False, 0
-        width, lines = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        return (lines, separator in ";\t", width) if width > 1 and 2 * lines >= widths[1] else none
-
-    none = (0, False, 0)
-    best = max(SEPARATORS, key=merit)
-    # In a file of one column, a bar is part of a value.
-    first = next((line for line in head if line.strip()), "")
-    return "," if best == "|" and "|" not in first and merit(best)[2] < 3 else best
-
-
-def _records(lines: Iterable[str], separator: str, path: Path, *, trim: bool) -> Iterator[Record]:
-    """The rows that hold something, each with the line where it starts."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    ended: list[bool] = []
-    lines, written = tee(lines)
-    watched = chain(lines, iter(lambda: ended.append(True), None))
-    reader = csv.reader(watched, delimiter=separator, skipinitialspace=trim)
-    start, mark = 1, re.escape(separator)
-    cell = rf'(?: *+"(?:[^"]++|"")*+"(?:(?!{mark})\s)*+|(?! *")[^{mark}]*+)'
-    well_quoted = re.compile(rf"{cell}(?:{mark}{cell})*+")
+            # Spark's INT96 times would wrap round as nanoseconds: 9999 to 1816.
+            with parquet.ParquetFile(file, coerce_int96_timestamp_unit="us") as opened:
+                about = opened.metadata
+                check_size(path, rows := rows + about.num_rows, about.num_columns)
+                groups = map(about.row_group, range(about.num_row_groups))
+                check_expansion(file, sum(g.total_byte_size for g in groups), file.stat().st_size)
+                table = opened.read(use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise GraphstackError(f"{file} cannot be read as Parquet: {error}") from None
+        for folder in file.relative_to(path).parts[:-1] if path.is_dir() else ():
+            name, equals, value = map(unquote, folder.partition("="))
+            if equals and name not in table.column_names:
+                cell = pa.scalar(
+                    None if value == "__HIVE_DEFAULT_PARTITION__" else value, pa.string()
+                )
+                table = table.append_column(name, pa.repeat(cell, table.num_rows))
+        tables.append(_without_row_index(table))
     try:
-        for row in reader:
-            first = next(written)
-            # A stray quote would swallow the rows down to the next one.
-            if ended or (
-                reader.line_num > start
-                and not well_quoted.fullmatch(
-                    first + "".join(islice(written, reader.line_num - start))
-                )
-            ):
-                raise csv.Error("a quote is never closed")
-            if any(map(str.strip, row) if trim else row):
-                yield start, row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise GraphstackError(f"{path}, line {start}: {error}. Mend the quotes.") from None
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise GraphstackError(f"The files in {path} have different columns: {error}") from None
+    return from_arrow(request.name, table, str(path))
 
 
-def _collect(
-    records: Iterable[Record], header: list[str], wide: int | None, path: Path
-) -> tuple[list[int], list[str], list[int]]:
-    """Each row's line, all cells in one list, and the lines of short rows.
-
-    At `wide`, a run of 0/1 cells becomes words.
-    """
-    width, named = len(header), extent(header)
-    short: list[int] = []
-    lines: list[int] = []
-    cells: list[str] = []
-    for line, row in records:
-        if wide is not None and len(row) > width:
-            end = len(row) - (width - wide - 1)
-            row[wide:end] = [" ".join(f"w{i}" for i, x in enumerate(row[wide:end]) if x != "0")]
-        if len(row) != width:
-            if extent(row) > width:
-                raise GraphstackError(
-                    f"{path}, line {line}: {extent(row)} cells, but the header has {width}. "
-                    "Put quotes around a cell that holds the separator."
-                )
-            short += [line] * (len(row) < named)
-            row = (row + [""] * width)[:width]
-        lines.append(line)
-        cells += row
-        if len(cells) > MAX_CELLS:
-            raise GraphstackError(f"{path} has over {MAX_CELLS:,} cells, the limit. Sample it.")
-    return lines, cells, short
+def _without_row_index(table: pa.Table) -> pa.Table:
+    """pandas saves a DataFrame's unnamed index, if rows were dropped from it."""
+    index = "__index_level_0__"
+    if index not in table.column_names:
+        return table
+    if pa.types.is_integer(table.schema.field(index).type):
+        return table.drop_columns(index)
+    return table.rename_columns({index: "index"})
 
 
-def _heading(text: str, place: int) -> str:
-    return _plain(text).removeprefix("*").lower() or f"unnamed: {place}"
+def read_feather(path: Path, request: Request) -> dict[str, Sheet]:
+    try:
+        with pa.ipc.open_file(path) as file:
+            batches, size = [], 0
+            for batch in map(file.get_batch, range(file.num_record_batches)):
+                check_expansion(path, size := size + batch.nbytes, path.stat().st_size)
+                batches.append(batch)
+            table = pa.Table.from_batches(batches, file.schema)
+    except (OSError, pa.ArrowException) as error:
+        raise GraphstackError(f"{path} cannot be read as an Arrow file: {error}") from None
+    return from_arrow(request.name, _without_row_index(table), str(path))
 
 
-def _plain(text: str) -> str:
-    """Without padding, and with accents coded as Windows and Linux do, not as macOS may."""
-    text = unicodedata.normalize("NFC", text.strip())
-    return found[1] if text[:1] == "=" and (found := _KEPT_AS_TEXT.fullmatch(text)) else text
+def json_values(path: Path, encoding: str | None) -> list[Any]:
+    """The one value of a JSON file, or each of those in JSON Lines."""
+    text, decoder, values = read_text(path, encoding), json.JSONDecoder(), []
+    gap = re.compile(r"\s*")
+    try:
+        end = 0
+        while (start := gap.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            value, end = decoder.raw_decode(text, start)
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise GraphstackError(f"{path}, line {error.lineno}: {error.msg}. Mend the JSON.") from None
+    except (RecursionError, ValueError) as error:
+        raise GraphstackError(f"{path} cannot be read as JSON: {error}.") from None
+    return values
 
 
-def _tidy(column: Column) -> Column:
-    """Strip padding, and the .0 that a missing value gave to a column of integers."""
-    column = column.respelled(_plain)
-    if all(map(_WHOLE_FLOAT.fullmatch, column.texts)):
-        return column.respelled(lambda text: text.removesuffix(".0").removesuffix(",0"))
-    return column
+def read_json(path: Path, request: Request) -> dict[str, Sheet]:
+    """Records, in a list or one a line; lists of records by name; or columns, as pandas writes."""
+    values, name, source = json_values(path, request.encoding), request.name, str(path)
+    whole = values[0] if len(values) == 1 and ending(path) == ".json" else values
+    if _are_records(whole):
+        return from_records(name, whole, source)
+    parts = whole if isinstance(whole, dict) else {}
+    if tables := {key: each for key, each in parts.items() if _are_records(each)}:
+        if len(tables) == 1 and tables.keys() <= {"data", "rows", "records", "results", "items"}:
+            tables = {name: tables[min(tables)]}
+        found = {
+            k: s for n, rows in tables.items() for k, s in from_records(n, rows, source).items()
+        }
+        others = [
+            k for k, v in parts.items() if v and isinstance(v, list | dict) and not _are_records(v)
+        ]
+        return with_note(
+            found, f"Not read, since they are no records: {listing(others)} in {path}.", others
+        )
+    if parts.keys() >= {"columns", "data"} and isinstance(parts["columns"], list):
+        rows, names = parts["data"], parts["columns"]
+        if isinstance(rows, list) and all(type(r) is list and len(r) == len(names) for r in rows):
+            return from_records(
+                name, [dict(zip(map(str, names), r, strict=True)) for r in rows], source
+            )
+    columns = list(parts.values())
+    if len(columns) > 1 and all(type(c) is dict and c.keys() == columns[0].keys() for c in columns):
+        if not all(key.isdigit() for key in columns[0]):  # records by their ids
+            return from_records(name, [{"id": key, **each} for key, each in parts.items()], source)
+        parts = {key: [each[row] for row in columns[0]] for key, each in parts.items()}
+    if len(parts) > 1 and all(
+        type(c) is list and len(c) == len(columns[0]) for c in parts.values()
+    ):
+        return from_columns(name, parts.items(), np.arange(len(columns[0])), source)
+    raise NoTables(f"{path} holds no table. Give a list of records, or one record on each line.")
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(type(each) is dict for each in value)
+
+
+def read_workbook(path: Path, request: Request) -> dict[str, Sheet]:
+    """A table for each sheet. Sheets have titles and totals as text files do, and are read so."""
+    with needing("excel", f"Reading {path}"):
+        import python_calamine
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            check_expansion(path, size, path.stat().st_size)
+        with python_calamine.CalamineWorkbook.from_path(path) as book:
+            pages = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+            grids = {
+                t: page.to_python(skip_empty_area=False) for t, page in pages.items() if page.height
+            }
+    except (python_calamine.CalamineError, OSError, zipfile.BadZipFile) as error:
+        raise GraphstackError(f"{path} cannot be read as a workbook: {error}.") from None
+    sheets, notes = {}, []
+    for title, grid in grids.items():
+        name = request.name if len(grids) == 1 and _UNNAMED_SHEET.fullmatch(title) else title
+        wanted = [name] if request.wanted is None else [*request.wanted, *request.optional]
+        if len(grids) > 1 and not find_name(name, wanted):
+            continue
+        if (
+            len(grids) > 1
+            and max(sum(cell != "" for cell in row) for row in grid) < 2
+            and is_document(Path(title))
+        ):
+            notes.append(title)
+            continue
+        text = io.StringIO()
+        csv.writer(text).writerows([map(_cell_text, row) for row in grid])
+        spec = request.spec.model_copy(update={"separator": ","})
+        sheets[name] = parse(name, text.getvalue().encode(), f"{path}, sheet {title}", spec)
+    if not grids:
+        raise NoTables(f"{path} has only empty sheets.")
+    return with_note(
+        sheets, f"Not read, as no tables: the sheets {listing(notes)} of {path}.", notes
+    )
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        value = value.total_seconds() / SECONDS_A_DAY
+    if isinstance(value, date | time):
+        return value.isoformat().removesuffix("T00:00:00")
+    return as_text(value)

@@ -3,7 +3,7 @@
 import json
 import logging
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,14 +14,15 @@ from graphstack.data.spelling import respellings
 from graphstack.errors import InputError, listing
 from graphstack.formats.recipe_format import ARROW, Recipe, TableRecipe, amended
 from graphstack.formats.tables import dates, names, numbers
+from graphstack.formats.tables.column import Column, is_blank
 from graphstack.formats.tables.parts import join_test_rows
-from graphstack.formats.tables.plan import NEW, Plan, Plans, split_column
-from graphstack.formats.tables.sheet import INDEX, Column, Sheet, find_name
+from graphstack.formats.tables.plan import Plan, Plans, split_column
+from graphstack.formats.tables.sheet import INDEX, NEW, Sheet, find_name
 from graphstack.formats.tables.summary import as_recipe
 
 Sheets = Mapping[str, Sheet]
 
-_INFERRED = {"key", "rows", "dated_by", "columns"}
+_INFERRED = {"key", "rows", "dated_by", "columns", "parts"}
 _YEAR_FIRST, _EMPTIED = "year first", "emptied"  # further habits
 _MOST_SPELLINGS = 200
 
@@ -75,8 +76,8 @@ def settled(
 def _spellings(plan: Plan, name: str) -> list[str]:
     """A category's values, the commonest first, unless they are so many as to name rows."""
     column = plan.sheet.columns[name]
-    most = len(column.texts) if name == plan.label else min(_MOST_SPELLINGS, column.filled / 2)
-    if plan.roles.get(name) != "category" or len(column.texts) > most:
+    most = column.size if name == plan.label else min(_MOST_SPELLINGS, column.filled / 2)
+    if plan.roles.get(name) != "category" or column.size > most:
         return []
     return [text for _, text in sorted(zip(-column.counts, column.texts, strict=True))]
 
@@ -90,17 +91,12 @@ def _measured(meaning: Meaning, plan: Plan, name: str) -> Meaning:
     if (
         filled
         and meaning.role != "category"
-        and numbers.is_blank(column.texts[column.counts.argmax()])
+        and column.is_text
+        and is_blank(column.text(column.counts.argmax()))
     ):
         filled -= int(column.counts.max())
     unit = numbers.unit_of(column) if meaning.role == "number" else ""
     return meaning._replace(unit=unit, cells=[filled, len(plan.sheet)])
-
-
-def refuse_respelled_ids(plans: Plans) -> None:
-    """In data that follows earlier data, a link that is lost would change scores unseen."""
-    for fault in (each for plan in plans.values() for each in plan.respelled):
-        raise InputError(fault)
 
 
 def statement(recipe: Recipe) -> str:
@@ -247,7 +243,7 @@ def _identifies(plan: Plan, wanted: str, plans: Plans) -> bool:
         return not link.has_table or not all(
             role == "category" for role in plans[link.table].attributes().values()
         ) or bool(plan.label or plans[link.table].label)  # fmt: skip
-    return column.name in plan.key or (column.is_unique and len(column.texts) > 1)
+    return column.name in plan.key or (column.is_unique and column.size > 1)
 
 
 def _table_names(
@@ -413,9 +409,7 @@ def _lasting(
                 "in full or, if it now comes last, say --day-first or --month-first (day_first=)."
             )
     changed = {
-        habit
-        for name, habit in habits.items()
-        if _shown(habit, columns[name].texts) not in (None, habit)
+        habit for name, habit in habits.items() if _shown(habit, columns[name]) not in (None, habit)
     }
     emptied = {find_name(name, columns) or name: each for name, each in sheet.habits.items()}
     return {name: habit for name, habit in habits.items() if habit not in changed} | emptied
@@ -434,7 +428,9 @@ def _spelled_as_before(sheet: Sheet, spec: TableRecipe, reading: Reading) -> She
     return replace(sheet, columns=columns)
 
 
-def _shown(habit: str, texts: Iterable[str]) -> str | None:
+def _shown(habit: str, texts: Column) -> str | None:
+    if not texts.is_text or texts.integers is not None or texts.seconds is not None:
+        return None
     if habit in dates.ORDERS.values():
         return dates.ORDERS.get(dates.order_shown(texts))
     return None if habit == _YEAR_FIRST else numbers.mark_shown(texts)

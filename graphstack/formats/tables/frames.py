@@ -12,8 +12,9 @@ from graphstack.data import Dataset
 from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe, amended, load_recipe, parse_recipe
-from graphstack.formats.tables.reader import Overrides, check_table_count, read_sheets
-from graphstack.formats.tables.sheet import from_frame
+from graphstack.formats.tables.reader import Overrides, read_sheets
+from graphstack.formats.tables.sheet import Sheet, check_table_count
+from graphstack.formats.tables.typed import from_frame
 
 
 def from_tables(
@@ -95,5 +96,10 @@ def read_frames(tables: Mapping[str, Any], recipe: Recipe, overrides: Overrides)
             raise InputError(
                 f"The table {name} is a {type(frame).__name__}. Give a pandas DataFrame."
             )
-    sheets = {str(name): from_frame(str(name), frame) for name, frame in tables.items()}
+    sheets: dict[str, Sheet] = {}
+    for name, frame in tables.items():
+        found = from_frame(str(name), frame)
+        for clash in found.keys() & sheets.keys():
+            raise InputError(f"Two tables would be named {clash}. Rename one, or its column.")
+        sheets |= found
     return read_sheets(sheets, recipe, overrides)

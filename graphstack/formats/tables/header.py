@@ -3,28 +3,33 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain, dropwhile, islice, pairwise
 
 from graphstack.errors import GraphstackError
 from graphstack.formats.tables.strays import is_measure
 
 MAX_TITLE_ROWS = 20
-_SAMPLE_LINES = 200
+SAMPLE_LINES = 200
 
 _SQL_TYPE = re.compile(r"(?:varchar|char|text|integer|int|float|double|decimal|date)(?:\(.*\))?")
 _SQL_KEY = re.compile(r"(?:(?:primary|foreign) key.*)?")
 _NUMERAL = re.compile(r"-?[\d.,]*\d")
+_YEAR = re.compile(r"(?:19|20)\d\d$")
 _ID = re.compile(r"(?i:(?:.*[_ ])?id|source|target|src|dst)|.*[a-z]I[dD]")
 
 Record = tuple[int, list[str]]  # a row, with the line where it starts
 
 
-def find_header(records: Iterator[Record], path: Path) -> tuple[list[str], Iterator[Record]]:
-    """The column names, below any title, and the rows after them."""
-    head = list(islice(records, _SAMPLE_LINES))
+def find_header(
+    records: Iterator[Record], path: str, *, may_be_edges: bool
+) -> tuple[list[str], Iterator[Record]]:
+    """The column names, below any title, and the rows after them. A list of edges needs none."""
+    head = list(islice(records, SAMPLE_LINES))
     if not head:
-        raise GraphstackError(f"{path} is empty. Give it a header and rows, or remove it.")
+        return [], records
+    edges = list(dropwhile(lambda each: each[1][0].startswith(("#", "%")), head))
+    if names := _edge_names([row for _, row in edges], may_be_edges):
+        return names, chain(edges, records)
     if _lacks_row_names([row for _, row in head]):
         return ["", *head[0][1]], chain(head[1:], records)
     width = Counter(extent(row) for _, row in reversed(head)).most_common(1)[0][0]
@@ -45,10 +50,57 @@ def find_header(records: Iterator[Record], path: Path) -> tuple[list[str], Itera
             f"{path}, line {line}: these are numbers, not the names of columns. Add a header."
         )
     rest = head[place + 1 :]
+    if _is_data(header, [row for _, row in rest]):
+        raise GraphstackError(
+            f"{path}, line {line} is like the rows below it, so the file has no header. Add one, "
+            "or name the columns with header in a recipe."
+        )
     # Some database dumps state each column's SQL type and keys under its name.
     if len(rest) > 1 and _matches(_SQL_TYPE, rest[0][1], 2):
         rest = rest[2:] if _matches(_SQL_KEY, rest[1][1], 1) else rest[1:]
     return header, chain(rest, records)
+
+
+def _edge_names(rows: list[list[str]], may_be_numbers: bool) -> list[str]:
+    """Headings for a list of edges that has none: two ids a line, and perhaps a weight."""
+    if len(rows) < 2 or {len(row) for row in rows} not in ({2}, {3}):
+        return []
+    starts, ends, *weights = ([cell.strip() for cell in each] for each in zip(*rows, strict=True))
+    if weights and not all(map(_NUMERAL.fullmatch, weights[0])):
+        return []
+    if all(map(str.isdigit, starts + ends)):
+        is_edges = may_be_numbers
+    else:
+        below = {*starts[1:], *ends[1:]}
+        shapes = {_shape(each) for each in starts + ends}
+        is_data = {starts[0], ends[0]} <= below or (len(shapes) == 1 and "0" in min(shapes))
+        is_edges = is_data and rows[0] not in rows[1:] and not set(starts).isdisjoint(ends)
+    return ["source", "target", "weight"][: len(rows[0])] * is_edges
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"[0-9]+", "0", cell)
+
+
+def _is_data(first: list[str], below: list[list[str]]) -> bool:
+    """Whether the cells of a first line are like those below them, and none is a name for them."""
+    rows = [row for row in below if row != first and len(row) == len(first)]
+    numbers = [cell for cell in first if _NUMERAL.fullmatch(cell.strip())]
+    steps = {int(b) - int(a) for a, b in pairwise(numbers) if a.isdigit() and b.isdigit()}
+    are_headings = steps == {1} or all(map(_YEAR.match, numbers))
+    alike = 0
+    for place, cell in enumerate(map(str.strip, first) if len(rows) > 1 < len(first) else ()):
+        column = {text for row in rows if (text := row[place].strip())}
+        shapes = set(map(_shape, column))
+        if column and all(map(is_measure, islice(column, 20))):
+            if not is_measure(cell):
+                return False
+            alike += 0 if are_headings else len(first)
+        elif _ID.fullmatch(cell) or not cell:
+            return False
+        else:
+            alike += cell in column or ("0" in _shape(cell) and shapes == {_shape(cell)})
+    return 2 * alike > len(first)
 
 
 def _below_wide_title(head: list[Record], place: int) -> int:

@@ -1,99 +1,386 @@
-"""Finding the columns that point at other rows, from their names and their values.
+"""Finding the columns that point at other rows.
 
-Text that is found among a table's keys is proof enough. Small integers are found in every table,
-so they need a name that fits, or at least values that spread over that table's keys.
+A declared foreign key is a link. Every other column is weighed against each table in one way:
+points for what its name says, and points for what its values show. Text that is found among a
+table's keys is enough by itself. Small integers are found among the keys of every table, so they
+need a name as well.
 """
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphstack.errors import InputError, listing
 from graphstack.formats.tables import names
+from graphstack.formats.tables.column import Column, as_mask, is_blank
 from graphstack.formats.tables.dates import looks_like_date
-from graphstack.formats.tables.numbers import could_be_number, is_blank
-from graphstack.formats.tables.plan import Link, Plan, Plans, key_columns
-from graphstack.formats.tables.sheet import Column
+from graphstack.formats.tables.joins import matched
+from graphstack.formats.tables.numbers import could_be_number, is_amount, is_integers
+from graphstack.formats.tables.plan import Plan, Plans, key_columns
+from graphstack.formats.tables.sheet import Link
 
-_INTEGER = re.compile(r"-?\d+")
-_FRACTION = re.compile(r"-?\d+[.,]\d+")
-_MOST = 0.8
+# What a column's name says of a table.
+KEY_NAME = 6  # the very name of its key
+TABLE_NAME = 5  # team_id, team_b
+ROLE_AND_NAME = 4  # home_team, manager_staff_id
+ROLE = 3  # source and target, manager_id, approved_by
+SOME_ID = 2  # something is pointed at, and no table is named
+MEASURE = -2  # points, quantity
+# What its values show.
+NO_ACCIDENT = 4  # text, or integers that chance would not put among the keys
+SPREAD = 2  # integers that reach all the way up the keys
+AMONG = 1  # integers that are keys
+ENOUGH = 4
+
+_NEARLY_ALL, _MOST = 0.9, 0.8
 _DECISIVE_ODDS = 100
+_NO_CHANCE = 1e-6
 _FEW_CODES = 20
-_SAMPLE = 1000
+_PROBES = 16
 _NARROW_TABLE = 5
 
 
-class _Match(NamedTuple):
+class _Evidence(NamedTuple):
     link: Link
     key: Column
-    naming: int  # as `names.names_table`; 4 for the very name of the key
+    name: int
+    values: int
     share: float
 
 
-def is_integers(column: Column) -> bool:
-    texts = [text for text in column.texts[:_SAMPLE] if not is_blank(text)]
-    return bool(texts) and all(map(_INTEGER.fullmatch, texts))
+class Linker:
+    """Weighs a column only against the tables that its name or some of its values lead to."""
+
+    def __init__(self, plans: Plans) -> None:
+        self._plans = plans
+
+    def find(self, plan: Plan, *, only: Plan | None = None, sure_only: bool = False) -> None:
+        """Link what can be linked, to any table with a key or to `only`.
+
+        Well-named columns go first, since a table that one of them points at needs no other.
+        """
+        columns = [c for c in _open_columns(plan) if c.filled and _could_point(c)]
+        for is_sure in (True,) if sure_only or only else (True, False):
+            claimed = {link.table for link in plan.links.values()}
+            for column in (each for each in columns if each.name not in plan.links):
+                parents = [only] if only else self._parents(plan, column, is_sure)
+                weighed = (
+                    self._weigh(plan, column, p, None if is_sure else claimed) for p in parents
+                )
+                if best := _best(plan, column, [each for each in weighed if each]):
+                    plan.links[column.name] = best.link
+
+    def link_other_keys(self, plan: Plan) -> None:
+        """A column may name rows by something other than their key: `sender` by `staff.email`."""
+        for column in plan.undecided():
+            if _FEW_CODES < column.size < column.filled and not column.hint and _is_words(column):
+                found = [
+                    Link(parent.name, name)
+                    for parent, name in self._holders(column)
+                    if parent.key and parent.is_undecided(name)
+                    if (key := parent.sheet.columns[name]).is_unique
+                    and share_in(column, key) >= _MOST
+                ]
+                if len(found) == 1:
+                    plan.links[column.name] = found[0]
+
+    def _parents(self, plan: Plan, column: Column, is_sure: bool) -> list[Plan]:
+        plans, named = self._plans, self._plans.named(column.name)
+        if is_sure:
+            found = {*named, *self._keyed_as(column.name)}
+            found.update(parent.name for parent, _ in self._holders(column) if _is_words(column))
+            parents: Iterable[Plan] = (plans[name] for name in sorted(found))
+        elif 3 in named.values() or names.is_generic(column.name) or not is_integers(column):
+            parents = ()
+        else:
+            is_vague = _could_name_rows(plan, column)
+            parents = plans.values() if is_vague else self._with_rare_keys
+        return [p for p in parents if len(p.key) == 1 or (p.key and p.is_key_stated)]
+
+    def _keyed_as(self, name: str) -> set[str]:
+        """The tables with a column that this name may end with, or share a stem with."""
+        plain, forms = names.squashed(name), {names.stem(name), names.unprefixed(name) or ""}
+        forms.update(plain[start:] for start in range(len(plain)))
+        return {table for form in forms for table in self._by_name.get(form, ())}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        tables = defaultdict(list)
+        for plan, column in self._possible_keys:
+            name = column.name
+            if not names.is_generic(name):
+                for form in {names.squashed(name), names.stem(name), names.unprefixed(name)} - {
+                    None
+                }:
+                    tables[str(form)].append(plan.name)
+        return tables
+
+    @cached_property
+    def _possible_keys(self) -> list[tuple[Plan, Column]]:
+        return [
+            (plan, column)
+            for plan in self._plans.values()
+            for name, column in plan.sheet.columns.items()
+            if name in plan.key or (column.is_unique and not is_amount(column))
+        ]
+
+    @cached_property
+    def _with_rare_keys(self) -> list[Plan]:
+        """The tables whose keys are integers, but do not just count up from 0 or 1."""
+        keys = ((p, p.sheet.columns[p.key[0]].integers) for p in self._plans.values() if p.key)
+        return [p for p, ids in keys if ids is not None and ids.max(initial=0) > len(ids) + 100]
+
+    def _holders(self, column: Column) -> list[tuple[Plan, str]]:
+        """The possible keys that hold one of a column's first texts."""
+        found = {each for text in column.head(_PROBES) for each in self._by_text.get(text, ())}
+        return [(self._plans[table], name) for table, name in sorted(found)]
+
+    @cached_property
+    def _by_text(self) -> dict[str, list[tuple[str, str]]]:
+        keys = [
+            (plan.name, key) for plan, key in self._possible_keys if key.is_text and _is_words(key)
+        ]
+        columns = [c for plan in self._plans.values() for c in plan.sheet.columns.values()]
+        probes = [
+            c.values.slice(0, _PROBES) for c in columns if keys and c.is_text and _is_words(c)
+        ]
+        holders = defaultdict(list)
+        if keys:
+            texts = pa.concat_arrays([key.values for _, key in keys])
+            found = as_mask(pc.is_in(texts, pa.concat_arrays(probes)))
+            owners = np.repeat(np.arange(len(keys)), [key.size for _, key in keys])[found]
+            for text, owner in zip(texts.filter(found).to_pylist(), owners.tolist(), strict=True):
+                holders[text].append((keys[owner][0], keys[owner][1].name))
+        return holders
+
+    def _weigh(
+        self, plan: Plan, column: Column, parent: Plan, claimed: set[str] | None
+    ) -> _Evidence | None:
+        """`claimed` has the tables that well-named columns point at; None while seeking those."""
+        link, key = Link(parent.name), parent.sheet.columns[parent.key[-1]]
+        named = self._plans.named(column.name)
+        name = _naming(plan, column, parent, named.get(parent.name, 0))
+        if len(parent.key) > 1 and not (name and key_columns(plan, column.name, link, self._plans)):
+            return None
+        if parent is plan and column.is_unique and not names.is_superior(column.name):
+            return None
+        share = share_in(column, key, respelled=name >= ROLE_AND_NAME)
+        other = parent.sheet.columns.get(column.name) if parent is not plan else None
+        is_key = other and other is not key and _is_other_key(column, other, parent, named)
+        if other and is_key and (its_share := share_in(column, other)) >= max(_MOST, share):
+            link, key, name, share = Link(parent.name, other.name), other, TABLE_NAME, its_share
+        if name >= TABLE_NAME and not share and names.is_id(column.name) and parent is not plan:
+            return _Evidence(link, key, name, -name, 0)  # perhaps another table's; else refused
+        # Under the name of a key, the values that match nothing are rows that the table lacks.
+        least = 0 if name >= TABLE_NAME and names.is_serial(column.name) else 0.5 if name else _MOST
+        if not share or share < least or _contradicts(plan, column, parent, key):
+            return None
+        values = _showing(column, key, share)
+        if values < NO_ACCIDENT and not names.is_serial(column.name) and name < KEY_NAME:
+            is_weak = name == ROLE_AND_NAME or names.is_measure(column.name)
+            name *= not is_weak or values == SPREAD or key.size <= _FEW_CODES
+        if not name and claimed is not None:
+            name = self._role(plan, column, parent, key, claimed)
+        elif not name and names.is_measure(column.name) and not _is_words(column):
+            name = MEASURE
+        return _Evidence(link, key, name, values, share) if name + values >= ENOUGH else None
+
+    def _role(
+        self, plan: Plan, column: Column, parent: Plan, key: Column, claimed: set[str]
+    ) -> int:
+        """What the name of a column of integers says of a table that it does not name."""
+        name, is_id, is_bare = column.name, names.is_id(column.name), not (plan.key or claimed)
+        if names.is_measure(name):
+            return MEASURE
+        if names.is_superior(name) and parent is plan:
+            return ROLE if is_id or not set(column.head(3)) <= {"0", "1"} else 0
+        is_clear = is_id or is_bare
+        if _is_an_end(plan, name) and (is_clear or parent.name not in claimed):
+            return ROLE if is_clear else SOME_ID * (key.size >= _FEW_CODES)
+        if names.is_peer(name) and parent.name in claimed:
+            return ROLE
+        if names.holds_people(parent.name) and names.is_party(name) and not names.is_kind(name):
+            return ROLE if is_clear else SOME_ID * (key.size >= _FEW_CODES)
+        if parent is plan or (names.is_kind(name) and not names.holds_people(parent.name)):
+            return 0
+        # With no name to go by, the values must end where the keys do.
+        is_pair = len(plan.sheet.columns) == 2 and not plan.key and not plan.label
+        if is_pair and is_bare:
+            pair = list(plan.sheet.columns)
+            return ROLE if names.are_reversed(*pair) or names.are_reversed(*pair[::-1]) else SOME_ID
+        if key.size < _FEW_CODES / 2 or _reach(column, key) < 0.98 - 3 / column.filled:
+            return 0
+        if parent.name in claimed:
+            return SOME_ID * (is_pair and key.size >= _FEW_CODES)
+        is_cut_off = not claimed or parent.name not in self._plans.mentioned
+        is_leading = _is_leading(plan, name) and len(claimed) < 2 and key.size >= _FEW_CODES
+        is_needed = is_cut_off and (is_id or is_leading)
+        return SOME_ID * (is_needed or (is_id and names.is_party(name)))
 
 
-def share_in(column: Column, key: Column) -> float:
+def share_in(column: Column, key: Column, *, respelled: bool = False) -> float:
     """The share of a column's values that are keys, by distinct value or by row."""
-    found = key.lookup.get_indexer(column.texts[:_SAMPLE]) >= 0
-    if not found.any():
-        return 0.0
-    counted = found | ~np.array([is_blank(text) for text in column.texts[:_SAMPLE]])
-    return max(found[counted].mean(), np.average(found, weights=column.counts[:_SAMPLE] * counted))
+    found = (matched(column, key) if respelled else key.find(column)) >= 0
+    if found.all() or not found.any():
+        return float(found.any())
+    counted = found | ~column.blanks
+    return max(found[counted].mean(), np.average(found, weights=column.counts * counted))
 
 
-def find_links(
-    plan: Plan, plans: Plans, *, only: Plan | None = None, sure_only: bool = False
-) -> None:
-    """Link what can be linked, to any table with a key or to `only`."""
-    parents = [only] if only else [parent for parent in plans.values() if len(parent.key) == 1]
-    parents += [p for p in plans.values() if len(p.key) > 1 and p.spec.key and not only]
+def _open_columns(plan: Plan) -> list[Column]:
     scope = [plan.sheet.columns[name] for name in plan.key[:-1]]
-    columns = [c for c in plan.undecided() + scope if c.name not in {*plan.links, *plan.roles}]
-    unsure: dict[str, list[_Match]] = {}
-    for column in columns:
-        if not column.filled or column.hint in ("date", "list"):
-            continue
-        matches = [m for parent in parents if (m := _match(plan, column, parent, plans))]
-        if sure := _sure(plan, column, matches):
-            plan.links[column.name] = sure.link
-        elif not any(names.names_table(column.name, table) == 3 for table in plans):
-            unsure[column.name] = [m for m in matches if m.share >= 0.9 and not m.link.column]
-    if not sure_only and not only:
-        _link_integers(plan, {name: matches for name, matches in unsure.items() if matches}, plans)
-
-
-def link_other_keys(plan: Plan, plans: Plans) -> None:
-    """A column may name rows by something other than their key: `sender` by `staff.email`."""
-    columns = [c for c in plan.undecided() if _FEW_CODES < len(c.texts) < c.filled and not c.hint]
-    columns = [c for c in columns if _is_words(c)]
-    if not columns:
-        return
-    keys = [
-        (Link(parent.name, key.name), key)
-        for parent in plans.values()
-        if parent.key
-        for key in parent.undecided()
-        if key.is_unique and _is_words(key)
+    return plan.undecided() + [
+        c for c in scope if c.name not in plan.links and c.name not in plan.roles
     ]
-    for column in columns:
-        found = [link for link, key in keys if share_in(column, key) >= _MOST]
-        if len(found) == 1:
-            plan.links[column.name] = found[0]
+
+
+def _could_point(column: Column) -> bool:
+    is_other = column.hint in ("date", "list") or column.hint == "row"
+    return not is_other and (not is_amount(column) or names.is_serial(column.name))
 
 
 def _is_words(column: Column) -> bool:
     """Unlike numbers and dates, text is not found in another column by chance."""
-    sample = [text for text in column.texts[:50] if not is_blank(text)]
-    return bool(sample) and not any(could_be_number(t) or looks_like_date(t) for t in sample)
+    stated = (text for text, _ in zip(column, range(50), strict=False) if not is_blank(text))
+    return column.is_text and column.numbers is None and any(
+        not could_be_number(text) and not looks_like_date(text) for text in stated
+    )  # fmt: skip
+
+
+def _is_an_end(plan: Plan, name: str) -> bool:
+    others = (each for each in plan.sheet.columns if each != name)
+    return names.could_be_end(name) and any(names.are_endpoints(name, each) for each in others)
+
+
+def _is_leading(plan: Plan, name: str) -> bool:
+    """A narrow table with no key is there to link something, whatever its columns are called."""
+    is_narrow = len(plan.sheet.columns) <= _NARROW_TABLE and not plan.key and not plan.label
+    return is_narrow and name in list(plan.sheet.columns)[:2]
+
+
+def _could_name_rows(plan: Plan, column: Column) -> bool:
+    name = column.name
+    return (
+        names.is_id(name)
+        or names.is_party(name)
+        or _is_leading(plan, name)
+        or _is_an_end(plan, name)
+    )
+
+
+def _naming(plan: Plan, column: Column, parent: Plan, of_table: int) -> int:
+    name, key = column.name, parent.key[-1]
+    points = {3: TABLE_NAME, 2: ROLE_AND_NAME}.get(of_table, 0)
+    if names.is_generic(key):
+        return points
+    if names.squashed(name) == names.squashed(key):
+        return KEY_NAME if points or parent is not plan else 0
+    is_alike = parent is not plan and names.unprefixed(name) == (names.unprefixed(key) or "")
+    is_alike |= names.is_serial(key) and names.ends_with(name, key)
+    if names.is_serial(name) or not is_integers(column):
+        is_alike |= names.stem(name) == names.stem(key)
+    return max(points, ROLE_AND_NAME * is_alike)
+
+
+def _is_other_key(column: Column, other: Column, parent: Plan, named: dict[str, int]) -> bool:
+    """Whether a column of the same name, which is not the parent's key, identifies its rows."""
+    if not other.is_unique or names.is_generic(other.name) or named.keys() - {parent.name}:
+        return False
+    is_text = not column.is_unique and not is_integers(other) and not is_amount(other)
+    return is_text or names.is_own_id(other.name, parent.name)
+
+
+def _contradicts(plan: Plan, column: Column, parent: Plan, key: Column) -> bool:
+    """Row 1 of `sprint_results` is not about row 1 of `results`, if their `race_id`s differ."""
+    if not column.is_unique or parent is plan or not key.is_unique:
+        return False
+    shared = [
+        (ours, theirs)
+        for name, ours in plan.sheet.columns.items()
+        if name != column.name and names.is_id(name) and not names.is_generic(name)
+        if (theirs := parent.sheet.columns.get(name))
+    ]
+    if not shared or not names.names_table(column.name, plan.name):
+        return False
+    rows = np.append(np.argsort(key.codes), -1)[key.find(column)][column.codes]
+    agreeing = (ours.by_row(theirs.find(ours), -2) == theirs.codes[rows] for ours, theirs in shared)
+    return any(each[rows >= 0].mean() < 0.5 for each in agreeing) if (rows >= 0).any() else False
+
+
+def _showing(column: Column, key: Column, share: float) -> int:
+    """Only the values that match count: `5+` among 1 to 4 does not make them text."""
+    found = key.find(column) >= 0
+    hits = column.without(~found)
+    if hits.size and hits.integers is None and not is_amount(hits):
+        return NO_ACCIDENT if share >= _MOST and not looks_like_date(hits.text(0)) else 0
+    if share < _NEARLY_ALL or hits.integers is None:
+        return 0
+    if _is_no_accident(hits.integers, key, found.mean()):
+        return NO_ACCIDENT
+    return SPREAD if _reach(column, key) * (1 + 1 / column.filled) >= _MOST else AMONG
+
+
+def _integer_keys(key: Column) -> np.ndarray:
+    if key.integers is not None:
+        return key.integers
+    return np.array([float(text) for text in key.texts if re.fullmatch(r"-?[0-9]+", text)])
+
+
+def _reach(column: Column, key: Column) -> float:
+    """How far up a table's sorted keys the column's values go."""
+    hits = _integer_keys(column.without(key.find(column) < 0))
+    return float(np.mean(_integer_keys(key) <= hits.max())) if len(hits) else 0.0
+
+
+def _is_no_accident(hits: np.ndarray, key: Column, share: float) -> bool:
+    """Scattered keys are not hit by ages and counts, nor are both ends of 10001 to 10500."""
+    keys = _integer_keys(key)
+    if len(hits) < 5 or hits.max() <= 100 or share < _NEARLY_ALL:
+        return False
+    least, most = int(hits.min()), int(hits.max())
+    inside = np.count_nonzero((keys >= least) & (keys <= most))
+    step = int(np.gcd.reduce(hits - least))  # prices go up in tens, and so may keys
+    density = inside / ((most - least) // step + 1)
+    if density < 0.5 and len(hits) * math.log(density) < math.log(_NO_CHANCE):
+        return bool(np.median(hits) > 100)
+    return bool(keys.min() >= 10_000 and inside >= _MOST * len(keys))
+
+
+def _best(plan: Plan, column: Column, weighed: list[_Evidence]) -> _Evidence | None:
+    """The best name wins; then the smallest table, if values drawn from the next would not fit."""
+    fitting = sorted((e for e in weighed if e.share), key=lambda e: (-e.name, -e.share, e.key.size))
+    if not fitting:
+        for each in weighed:
+            _refuse_strangers(plan, column, each)
+        return None
+    first, *rivals = (each for each in fitting if each.name == fitting[0].name)
+    if rivals and first.share < rivals[0].share + 0.05:
+        odds = column.size * math.log(rivals[0].key.size / first.key.size)
+        if odds < math.log(_DECISIVE_ODDS):
+            tables = listing(each.link.table for each in (first, *rivals))
+            raise InputError(
+                f"Cannot tell what {plan.name}.{column.name} points at: its values are keys of "
+                f"{tables}. Say {plan.override(column.name, first.link.role)}, or give it "
+                "another table or role, such as category (columns= in Python)."
+            )
+    return first
+
+
+def _refuse_strangers(plan: Plan, column: Column, evidence: _Evidence) -> None:
+    if evidence.key.size and not column.blanks.all():
+        raise InputError(
+            f"{plan.sheet.cite(column, 0)}, and none of that column's values is a key of "
+            f"{evidence.link.table} (such as {evidence.key.text(0)!r}). Spell the ids alike, "
+            f"or say {plan.override(column.name, 'ignore')} (columns= in Python)."
+        )
 
 
 def link_namesake(plan: Plan, plans: Plans) -> None:
@@ -106,196 +393,75 @@ def link_namesake(plan: Plan, plans: Plans) -> None:
     parent = plans[link.table]
     key = parent.sheet.columns[parent.key[0]]
     for column in plan.undecided():
-        if names.names_table(column.name, plan.name) < 3 or share_in(column, key) < 0.9:
+        if plans.named(column.name).get(plan.name) != 3 or share_in(column, key) < _NEARLY_ALL:
             continue
         # Atom 1 is in every molecule, and a rating of 5 recurs far more than any one friend.
-        is_numbering = column.counts.max() >= _MOST * len(plan.sheet.columns[start].texts)
-        is_wide = len(column.texts) > _FEW_CODES and is_integers(column) and not column.is_unique
-        is_wide = is_wide and not is_numbering and _spread(column, key) >= _MOST
+        is_numbering = column.counts.max() >= _MOST * plan.sheet.columns[start].size
+        is_wide = column.size > _FEW_CODES and is_integers(column) and not column.is_unique
+        is_wide = is_wide and not is_numbering and _reach(column, key) >= _MOST
         if names.is_peer(column.name) or (is_wide and names.is_id(column.name)):
             plan.links[column.name] = link
             return
 
 
-def _match(plan: Plan, column: Column, parent: Plan, plans: Plans) -> _Match | None:
-    link, key = Link(parent.name), parent.sheet.columns[parent.key[-1]]
-    naming = names.names_table(column.name, parent.name)
-    if not names.is_generic(key.name):
-        if names.squashed(column.name) == names.squashed(key.name):
-            naming = 4 if naming or parent is not plan else 0
-        elif parent is not plan and names.are_prefixed_alike(column.name, key.name):
-            naming = max(naming, 2)
-        elif names.is_serial(column.name) or not is_integers(column):
-            naming = max(naming, 2 * (names.stem(column.name) == names.stem(key.name)))
-    if len(parent.key) > 1 and not (naming and key_columns(plan, column.name, link, plans)):
-        return None
-    if parent is plan and column.is_unique and not names.is_superior(column.name):
-        return None
-    match = _Match(link, key, naming, share_in(column, key))
-    other = parent.sheet.columns.get(column.name) if parent is not plan else None
-    if other and other is not key and other.is_unique and not names.is_generic(column.name):
-        identifying = names.is_own_id(other.name, parent.name) or (
-            not column.is_unique and not is_integers(other) and not _is_amount(other)
+def link_by_type(plan: Plan, plans: Plans) -> None:
+    """`subject_type` may name the table that `subject_id` points at, row by row."""
+    ids = {names.stem(c.name): c for c in plan.undecided() if names.is_id(c.name)}
+    for column in plan.undecided() if ids else ():
+        stem = re.sub(
+            r"_?(?:type|table|kind|class|model)$", "", "_".join(names.tokens(column.name))
         )
-        if identifying and (share := share_in(column, other)) >= max(_MOST, match.share):
-            return _Match(Link(parent.name, other.name), other, 3, share)
-    return match
-
-
-def _sure(plan: Plan, column: Column, matches: list[_Match]) -> _Match | None:
-    if not matches or (_is_amount(column) and not names.is_serial(column.name)):
-        return None
-    serial = names.is_serial(column.name)
-    named = [m for m in matches if m.naming and m.share > (0 if serial and m.naming > 2 else 0.5)]
-    if not named and not is_integers(column):
-        named = [match for match in matches if match.share >= _MOST]
-    if not named:
-        for match in matches:
-            if match.naming > 2 and names.is_id(column.name) and match.link.table != plan.name:
-                _refuse_strangers(plan, column, match)
-        return None
-    best = max((match.naming, match.share) for match in named)
-    tied = [match for match in named if (match.naming, match.share) == best]
-    return tied[0] if len(tied) == 1 else _likeliest(plan, column, tied)
-
-
-def _is_amount(column: Column) -> bool:
-    sample = column.texts[:50]
-    return any(map(_FRACTION.fullmatch, sample)) and all(
-        _FRACTION.fullmatch(text) or _INTEGER.fullmatch(text) or is_blank(text) for text in sample
-    )
-
-
-def _refuse_strangers(plan: Plan, column: Column, match: _Match) -> None:
-    if len(match.key.texts) and not all(map(is_blank, column.texts)):
-        raise InputError(
-            f"{plan.sheet.cite(column, 0)}, and none of that column's values is a key of "
-            f"{match.link.table} (such as {match.key.texts[0]!r}). Spell the ids alike, leading "
-            f"zeros too, or say {plan.override(column.name, 'ignore')} (columns= in Python)."
-        )
-
-
-def _link_integers(plan: Plan, unsure: dict[str, list[_Match]], plans: Plans) -> None:
-    """Columns of integers that all occur among some table's keys, and name no table."""
-    columns = plan.sheet.columns
-    # A narrow table with no key is there to link something, whatever its columns are called.
-    wanted = 2 - len(plan.links) if not plan.key and not plan.label else 0
-    leading = list(columns)[:2] if len(columns) <= _NARROW_TABLE else []
-    for name, matches in unsure.items():
-        column = columns[name]
-        if not is_integers(column) or names.is_generic(name):
-            continue
-        own = [match for match in matches if match.link.table == plan.name]
-        paired = any(names.are_endpoints(name, other) for other in columns if other != name)
-        only_hope = wanted > 0 and name in leading and not plan.links
-        only_hope |= wanted > 0 and len(columns) == 2 and _spread(column, matches[0].key) > _MOST
-        spread = [match for match in matches if _spread(column, match.key) >= _MOST]
-        if own and names.is_superior(name):
-            fitting = own
-        elif paired or (names.is_party(name) and (names.is_id(name) or not plan.key)):
-            fitting = matches
-        elif rare := [match for match in matches if _is_no_accident(column, match.key)]:
-            fitting = rare
-        elif names.is_party(name) or only_hope or (wanted > 1 and name in leading and spread):
-            fitting = spread if plan.links or plan.key else spread or matches
-        elif spread and names.is_id(name):
-            fitting = _if_needed(plan, column, spread, plans)
-        else:
-            continue
-        if fitting:
-            plan.links[name] = _likeliest(plan, column, fitting).link
-
-
-def _spread(column: Column, key: Column) -> float:
-    """How far up a table's sorted keys the column reaches, allowing for how few values it has."""
-    keys = pd.to_numeric(key.texts, errors="coerce").astype(float)
-    values = pd.to_numeric(column.texts, errors="coerce").astype(float)
-    reach = np.mean(keys <= np.nanmax(values[key.lookup.get_indexer(column.texts) >= 0]))
-    return float(reach * (1 + 1 / column.filled))
-
-
-def _is_no_accident(column: Column, key: Column) -> bool:
-    """Keys such as 1001 to 1500, or scattered ones, are not hit by ages and counts."""
-    if len(column.texts) < 5 or not is_integers(key) or _spread(column, key) < _MOST:
-        return False
-    keys = pd.to_numeric(key.texts, errors="coerce").astype(float)
-    least, most = np.nanmin(keys), np.nanmax(keys)
-    return bool(least >= 10_000 or len(keys) < 0.1 * (most - least))
-
-
-def _if_needed(plan: Plan, column: Column, matches: list[_Match], plans: Plans) -> list[_Match]:
-    """An id of unknown meaning is a link if either table would be cut off without it."""
-    likeliest = _likeliest(plan, column, matches)
-    table = likeliest.link.table
-    if table == plan.name and column.is_unique:
-        return []
-    mentioned = any(
-        link.table == table for other in plans.values() for link in other.links.values()
-    ) or any(
-        names.names_table(name, table) for p in plans.values() if p.name != table
-        for name in p.sheet.columns
-    )  # fmt: skip
-    if table != plan.name and not (plan.links and mentioned):
-        return [likeliest]
-    raise _question(plan, column, [likeliest])
-
-
-def _likeliest(plan: Plan, column: Column, matches: list[_Match]) -> _Match:
-    """The smallest table that holds the values, if values drawn from the next would not all fit."""
-    matches = sorted(matches, key=lambda match: (-match.share, len(match.key.texts)))
-    if len(matches) == 1:
-        return matches[0]
-    first, second = matches[:2]
-    if first.share < second.share + 0.05:
-        evidence = len(column.texts) * math.log(len(second.key.texts) / len(first.key.texts))
-        if evidence < math.log(_DECISIVE_ODDS):
-            raise _question(plan, column, matches)
-    return first
-
-
-def _question(plan: Plan, column: Column, matches: list[_Match]) -> InputError:
-    tables = [match.link.table for match in matches]
-    return InputError(
-        f"Cannot tell what {plan.name}.{column.name} points at: its values are keys of "
-        f"{listing(tables)}. Say {plan.override(column.name, matches[0].link.role)}, or give it "
-        "another table or role, such as category (columns= in Python)."
-    )
+        if stem in ids and column is not ids[stem] and column.is_text and column.size <= _FEW_CODES:
+            own = ids[stem]
+            if own.size and not names.is_own_id(own.name, plan.name):
+                tables = [plans.called(text) for text in column.texts if not is_blank(text)]
+                if any(tables):
+                    plan.point_by_type(
+                        own.name, column.name, sorted(set(filter(None, tables))), plans
+                    )
 
 
 def find_tableless(plans: Plans) -> None:
     """Ids that repeat but have no table still link the rows that share them."""
-    mentions = Counter(
-        stem
-        for plan in plans.values()
-        for stem in {names.stem(c.name) for c in plan.undecided() if names.is_id(c.name)}
-    )
+
+    def ids(plan: Plan) -> list[Column]:
+        last = [plan.sheet.columns[n] for n in plan.key[1:][-1:] if n not in plan.links]
+        columns = _open_columns(plan) + last
+        return [c for c in columns if names.is_id(c.name) and not names.is_generic(c.name)]
+
+    mentions = Counter(s for p in plans.values() for s in {names.stem(c.name) for c in ids(p)})
+    loose = {names.stem(c.name) for p in plans.values() for c in ids(p) if c.name not in p.key}
     for plan in plans.values():
-        scope = [plan.sheet.columns[name] for name in plan.key[:-1]]
-        columns = [c for c in plan.undecided() + scope if c.name not in {*plan.links, *plan.roles}]
-        found = _endpoints(columns[:_FEW_CODES])
-        for column in columns:
-            stem, distinct = names.stem(column.name), len(column.texts)
-            repeats = _FEW_CODES < distinct < column.filled or column in scope
-            is_id = names.is_id(column.name) and not names.is_generic(column.name)
-            if is_id and distinct and (repeats or mentions[stem] > 1):
+        found = _endpoints(plan, _open_columns(plan)[:_FEW_CODES])
+        for column in ids(plan):
+            stem = names.stem(column.name)
+            is_edge = not plan.key and len(plan.links) == 1 and _is_leading(plan, column.name)
+            is_person = names.is_kind(column.name) or names.is_party(column.name)
+            repeats = column.size < column.filled and (
+                column.size > _FEW_CODES or is_edge or is_person
+            )
+            if column.name in plan.key:
+                is_link = column.name != plan.key[-1] or stem in loose
+            else:
+                is_link = column.size > 0 and (repeats or mentions[stem] > 1)
+            if is_link:
                 found.setdefault(column.name, stem)
         for name, stem in found.items():
             plan.links[name] = Link(f"{stem}_id" if stem in plans else stem, has_table=False)
 
 
-def _endpoints(columns: list[Column]) -> dict[str, str]:
-    for first, second in combinations(columns, 2):
+def _endpoints(plan: Plan, columns: list[Column]) -> dict[str, str]:
+    for first, second in combinations([c for c in columns if names.could_be_end(c.name)], 2):
         stems = names.stem(first.name), names.stem(second.name)
         if not names.are_endpoints(first.name, second.name) or first.hint == "date":
             continue
         identifying = stems[0] != stems[1] or names.is_id(first.name) or not is_integers(first)
-        overlap = len(first.texts) > _FEW_CODES and share_in(first, second) > 0.1
-        if (
-            identifying
-            and overlap
-            and not _is_amount(first)
-            and not looks_like_date(first.texts[0])
-        ):
+        is_list = (
+            _is_leading(plan, first.name) and _is_leading(plan, second.name) and not plan.links
+        )
+        overlap = first.size > _FEW_CODES and share_in(first, second) > 0.1
+        is_value = not first.size or is_amount(first) or looks_like_date(first.text(0))
+        if identifying and (overlap or is_list) and not is_value:
             return dict.fromkeys(
                 [first.name, second.name], stems[0] if len({*stems}) == 1 else "node"
             )

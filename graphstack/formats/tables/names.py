@@ -13,6 +13,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_REMEMBERED = 65_536  # names, since each is judged many times
 _IDS = "uuid|guid|id|key|fk|pk"
 _SERIALS = "number|index|code|num|idx|ref|nbr|no|nr"
 _ENDS = "from|to|source|target|src|dst|start|end|left|right|first|second|[abijuv]"
@@ -56,13 +57,25 @@ _ENDPOINTS = (
 _PARTIES = frozenset(word for pair in _ENDPOINTS for word in pair) | _words(
     "friend author owner buyer seller creator assignee reviewer user member person partner"
 )
+_KINDS = _words("user member person customer client employee student patient player people")
+_PEOPLE = _KINDS | _words("staff account author profile contact worker agent individual actor")
+_MEASURES = _words(
+    "age amount count quantity qty total score points point price cost size rank position grid "
+    "laps rating stars level grade year years month day days hour hours minutes seconds week "
+    "duration length width height weight depth goals wins votes percent pct salary income "
+    "balance value round"
+)
+_END_NAMES = frozenset(word for pair in _ENDPOINTS for word in pair)
 _PEERS = _words("friend follower followee neighbor neighbour coauthor colleague sibling spouse")
 _SIDES = (
     *_ENDPOINTS[:-1],
     *[("start", "end"), ("left", "right"), ("first", "second")],
     *map(tuple, ["ab", "ij", "uv", "01", "12"]),
 )
-_CODED = re.compile(r"(?:type|code|class|category|status|kind|zip|group|region|gender|sex)$")
+_CODED = re.compile(
+    r"(?:type|code|class|category|status|kind|zip|group|region|gender|sex|upc|sku|isbn)$"
+)
+_PHONE = re.compile(r"phone|(?:^|_)(?:fax|tel|mobile|msisdn)(?:$|_n)")
 _DATED = re.compile(
     r"date|timestamp|(?:^|_)(?:dt|ts|dob|since|birthday)$|_(?:at|on|time)$"
     r"|^(?:time|when|day|born|joined|created|registered|enrolled|hired|opened|started|signup)$"
@@ -91,16 +104,18 @@ _EVENT = re.compile(
 _YEAR = _words("year yr season yearid")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED)
 def tokens(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def squashed(name: str) -> str:
     return "".join(tokens(name)) or name
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def stem(column: str) -> str:
     """The name without id, number or direction: `from_account_id` gives `account`."""
     words = [word for word in tokens(column) if not word.isdigit()]
@@ -112,6 +127,7 @@ def stem(column: str) -> str:
     return "_".join(kept or words) or column
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def is_id(column: str) -> bool:
     """Surely an identifier: `id`, `store_id`, `storeid`, `id_store`."""
     words = [word for word in tokens(column) if not word.isdigit()]
@@ -123,22 +139,61 @@ def is_id(column: str) -> bool:
     return glued or bool(re.fullmatch(_IDS, words[-1])) or words[0] in ("id", "fk")
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def is_serial(column: str) -> bool:
     """An identifier, or a name that often is one: `ticket_no`, `sku`."""
     last = tokens(column)[-1:] or ("",)
     return is_id(column) or bool(re.fullmatch(f"{_SERIALS}|sku|isbn|mrn|ssn", last[0]))
 
 
-def are_prefixed_alike(first: str, second: str) -> bool:
-    """One key, each with its own table's initials before it: `o_custkey` and `c_custkey`."""
-    found = [_PREFIXED_KEY.fullmatch(name.casefold()) for name in (first, second)]
-    return found[0] is not None and found[1] is not None and found[0][1] == found[1][1]
+def unprefixed(column: str) -> str | None:
+    """A key less its table's initials, so that `o_custkey` and `c_custkey` agree."""
+    found = _PREFIXED_KEY.fullmatch(column.casefold())
+    return found[1] if found else None
+
+
+def ends_with(column: str, key: str) -> bool:
+    """Whether it is a key's name with a role before it, as `manager_emp_no` is."""
+    if tokens(column)[-len(tokens(key)) :] == tokens(key):
+        return True
+    return len(squashed(key)) > 5 and squashed(column).endswith(squashed(key))
+
+
+def is_measure(column: str) -> bool:
+    """Its name says that it holds an amount, and so points at nothing."""
+    words = tokens(column)
+    is_counted = len(words) > 1 and bool(_COUNTING.fullmatch(words[0]))
+    return not is_serial(column) and (is_counted or not _MEASURES.isdisjoint(words))
+
+
+def is_kind(column: str) -> bool:
+    """Names a kind of person, as `user_id` does, where `owner_id` names a part that one plays."""
+    return stem(column) in _KINDS
+
+
+def holds_people(table: str) -> bool:
+    return any(form in _PEOPLE for form, _ in singulars(table))
+
+
+def is_phone(column: str) -> bool:
+    return bool(_PHONE.search("_".join(tokens(column))))
+
+
+def could_be_end(column: str) -> bool:
+    """A quick test before `are_endpoints`."""
+    return (
+        stem(column) in _END_NAMES
+        or any(re.fullmatch(_ENDS, w) for w in tokens(column))
+        or is_id(column)
+        or (len(tokens(column)) == 2 and tokens(column)[1] in "012" and len(stem(column)) > 2)
+    )
 
 
 def is_plain_key(column: str) -> bool:
     return squashed(column) in _PLAIN_KEYS
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def is_generic(column: str) -> bool:
     """Two tables may both have a column of this name without being related."""
     return squashed(column) in _GENERIC or is_row_number(column)
@@ -185,7 +240,7 @@ def names_table(column: str, table: str) -> int:
     or for `item_id` of `order_items`, and 0 for `team_size` and `num_teams`."""
     name = squashed(column)
     best = 0
-    for form, is_whole in _singulars(table):
+    for form, is_whole in singulars(table):
         before, found, after = name.rpartition(form)
         if not found or not _AFFIXES.fullmatch(after):
             continue
@@ -202,7 +257,7 @@ def is_own_id(column: str, table: str) -> bool:
         return True
     name = squashed(column)
     bare = re.sub(rf"(?:{_IDS}|{_SERIALS})$|^id", "", name)
-    return bare != name and bare in [form for form, _ in _singulars(table)] + [squashed(table)]
+    return bare != name and bare in [form for form, _ in singulars(table)] + [squashed(table)]
 
 
 def is_coded(column: str) -> bool:
@@ -242,6 +297,13 @@ def is_fixed(column: str) -> bool:
     return not (is_overwritten(column) or is_planned(column))
 
 
+def is_period(column: str) -> bool:
+    """It may number a stretch of time, and so be part of a key."""
+    return not {"year", "month", "week", "day", "hour", "round", "season"}.isdisjoint(
+        tokens(column)
+    )
+
+
 def is_year(column: str) -> bool:
     return squashed(column) in _YEAR
 
@@ -255,21 +317,21 @@ def date_role(column: str, table: str, *, has_parent: bool) -> Role:
         return "start"
     if _CUTOFF.search(name):
         return "cutoff"
-    forms = [form for form, _ in _singulars(table)]
+    forms = [form for form, _ in singulars(table)]
     named_after = squashed(column) in [form + end for form in forms for end in ("date", "time")]
     return "event" if named_after or _EVENT.search(name) else "plain"
 
 
-@lru_cache(maxsize=4096)
-def _singulars(table: str) -> tuple[tuple[str, bool], ...]:
+@lru_cache(maxsize=_REMEMBERED)
+def singulars(table: str) -> tuple[tuple[str, bool], ...]:
     """What one row may be called, and whether that takes the whole name or only its last word."""
     words = [word for word in tokens(table) if word not in _TABLE_NOISE] or [squashed(table)]
     last = words[-1]
     endings = [("ies", "y"), ("ses", "sis"), ("es", ""), ("s", ""), ("men", "man")]
     forms = [last[: -len(end)] + new for end, new in endings if last.endswith(end)]
     forms = [form for form in forms if len(form) > 1]
-    forms += [_IRREGULAR[last]] if last in _IRREGULAR else []
     if not forms or last.endswith(("ss", "us", "is")):
         forms.append(last)
+    forms += [_IRREGULAR[last]] if last in _IRREGULAR else []
     whole = [("".join(words[:-1]) + form, True) for form in forms]
     return (*whole, *((form, False) for form in forms if len(words) > 1))

@@ -1,16 +1,35 @@
 """A table that comes in parts, such as train.csv, val.csv and test.csv."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from graphstack.data.origins import split_name
-from graphstack.errors import listing
+from graphstack.errors import GraphstackError, listing
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import names
+from graphstack.formats.tables.column import Column, stacked
 from graphstack.formats.tables.plan import split_column
-from graphstack.formats.tables.sheet import Column, Sheet
+from graphstack.formats.tables.sheet import Sheet
+
+
+def stacked_sheets(parts: Sequence[Sheet]) -> Sheet:
+    """One table from the rows of several with the same columns."""
+    first = parts[0]
+    for part in parts[1:]:
+        if set(part.columns) != set(first.columns):
+            raise GraphstackError(
+                f"{part.file or part.source} and {first.file or first.source} have different "
+                "columns. Make them two tables."
+            )
+    return replace(
+        first,
+        columns={name: stacked([part.columns[name] for part in parts]) for name in first.columns},
+        lines=np.concatenate([part.lines for part in parts]),
+        file=first.file and " or ".join(dict.fromkeys(str(part.file) for part in parts)),
+        warnings=tuple(each for part in parts for each in part.warnings),
+    )
 
 
 def join_test_rows(sheets: Mapping[str, Sheet], recipe: Recipe) -> Mapping[str, Sheet]:
@@ -62,14 +81,14 @@ def _is_link(column: str, sheets: Mapping[str, Sheet]) -> bool:
 
 
 def _overlap(first: Column, second: Column) -> bool:
-    return bool(first.lookup.isin(second.lookup).any())
+    return bool((first.find(second) >= 0).any())
 
 
 def _joined(train: Sheet, test: Sheet, *, is_test: bool) -> Sheet:
     empty = Column.of("", [""] * len(test))
     index = None
     if train.index and test.index and not _overlap(train.index, test.index):
-        index = _stacked(train.index, test.index)
+        index = stacked([train.index, test.index])
     note = f"The last {len(test):,} rows of {train.name} are those of {test.name}."
     if not is_test:
         note = f"{train.name} also holds the {len(test):,} rows of {test.name}, to train on."
@@ -78,17 +97,10 @@ def _joined(train: Sheet, test: Sheet, *, is_test: bool) -> Sheet:
     above = np.zeros(len(train), bool) if train.is_test is None else train.is_test
     return replace(
         train,
-        columns={n: _stacked(c, test.columns.get(n, empty)) for n, c in train.columns.items()},
+        columns={n: stacked([c, test.columns.get(n, empty)]) for n, c in train.columns.items()},
         lines=np.concatenate([train.lines, test.lines + (0 if train.file else len(train))]),
         file=train.file and f"{train.file} or {test.file or test.name}",
         index=index,
         warnings=(*train.warnings, *test.warnings, note),
         is_test=np.concatenate([above, np.full(len(test), is_test)]),
-    )
-
-
-def _stacked(above: Column, below: Column) -> Column:
-    column = Column.of(above.name, np.concatenate([above.cells(), below.cells()]))
-    return replace(
-        column, hint=above.hint if above.hint == below.hint or not below.filled else None
     )

@@ -1,32 +1,24 @@
 """How each table is to be read: what its recipe states, and what inference fills in."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from graphstack.errors import InputError, listing, unknown
 from graphstack.formats.recipe_format import ARROW, Shape, TableRecipe
 from graphstack.formats.tables import names
-from graphstack.formats.tables.sheet import INDEX, Column, Sheet, by_name, find_name
+from graphstack.formats.tables.column import Column
+from graphstack.formats.tables.dates import in_format
+from graphstack.formats.tables.sheet import INDEX, NEW, Link, Sheet, by_name, find_name
 
-NEW = "new "
-
-
-class Link(NamedTuple):
-    """What a column points at: a table's key, another `column` of it, or a type with no table."""
-
-    table: str
-    column: str | None = None
-    has_table: bool = True
-
-    @property
-    def role(self) -> str:
-        place = self.table if self.column is None else f"{self.table}.{self.column}"
-        return f"{ARROW} {'' if self.has_table else NEW}{place}"
+_BY_TYPE = re.compile(r"(.+) by (.+)")
 
 
 @dataclass
@@ -42,7 +34,12 @@ class Plan:
     label: str | None = None  # the target's column, if it is in this table
     predicates: dict[str | None, str] = field(default_factory=dict)  # names from an earlier reading
     warnings: list[str] = field(default_factory=list)
-    respelled: list[str] = field(default_factory=list)  # links lost to another spelling of an id
+    is_key_stated: bool = False  # by a recipe or by the source
+    parts: dict[str, list[str]] = field(default_factory=dict)  # a link's columns before its last
+    # A column that points at several tables, with its role and the columns that it became.
+    divided: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    repeats: int = 0  # rows that state the same link as an earlier one
+    is_counted: bool = False  # equal rows are one fact, and their number is another
 
     @property
     def name(self) -> str:
@@ -55,6 +52,29 @@ class Plan:
     def undecided(self) -> list[Column]:
         taken = {*self.key, *self.links, *self.roles, self.label}
         return [column for name, column in self.sheet.columns.items() if name not in taken]
+
+    def is_undecided(self, name: str) -> bool:
+        return not (
+            name in self.key or name in self.links or name in self.roles or name == self.label
+        )
+
+    def point_by_type(self, name: str, by: str, tables: list[str], plans: "Plans") -> None:
+        """Divide a column of ids among the tables that the column `by` names, row by row."""
+        ids, types = self.sheet.columns[name], self.sheet.column(by)
+        kinds = types.without(types.blanks).respelled(lambda text: plans.called(text) or text)
+        for row in np.flatnonzero((kinds.codes < 0) & ~ids.by_row(ids.blanks, True))[:1]:
+            raise InputError(f"{self.sheet.place(row)} has a {name} but no {by}. Fill it in.")
+        columns = {n: column for n, column in self.sheet.columns.items() if n != name}
+        made, cells = [], kinds.cells()
+        for table in sorted({*tables, *kinds.texts}):
+            own = replace(
+                ids, name=f"{name}_{table}", codes=np.where(cells == table, ids.codes, -1)
+            )
+            columns[own.name] = own.take(np.ones(len(cells), bool))
+            self.links[own.name] = Link(table, has_table=table in plans)
+            made.append(own.name)
+        self.sheet = replace(self.sheet, columns=columns)
+        self.divided[name] = f"{ARROW} {' | '.join(tables)} by {by}", made
 
     def attributes(self) -> dict[str, str]:
         """The role of each column that gives facts about values."""
@@ -80,23 +100,68 @@ class Plan:
         return f'--column "{self.name}.{column}={role}"'
 
 
-Plans = Mapping[str, Plan]
+class Plans(dict[str, Plan]):
+    """A plan for each table, by name. Finding a table by a name takes no longer for many."""
+
+    def named(self, column: str) -> dict[str, int]:
+        """The tables that a column is named after, each with `names.names_table`."""
+        if column not in self._named:
+            plain, (forms, sizes) = names.squashed(column), self._forms
+            parts = (plain[i : i + size] for size in sizes for i in range(len(plain) - size + 1))
+            tables = sorted({table for part in parts for table in forms.get(part, ())})
+            self._named[column] = {t: n for t in tables if (n := names.names_table(column, t))}
+        return self._named[column]
+
+    def called(self, text: str) -> str | None:
+        """The table that a value such as `Recipe` or `blog_posts` names."""
+        plain = names.squashed(re.split(r"[\\:.]", text)[-1])  # less a class's module
+        tables = self._forms[0].get(plain, ())
+        whole = [table for table in tables if (plain, True) in names.singulars(table)]
+        return find_name(text, self) or (whole[0] if len(whole) == 1 else None)
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """The tables that a column of another is named after."""
+        columns = ((plan.name, name) for plan in self.values() for name in plan.sheet.columns)
+        return {
+            t for own, name in columns for t, n in self.named(name).items() if n == 3 and t != own
+        }
+
+    @cached_property
+    def _named(self) -> dict[str, dict[str, int]]:
+        return {}
+
+    @cached_property
+    def _forms(self) -> tuple[dict[str, list[str]], set[int]]:
+        forms = defaultdict(list)
+        for table in self:
+            for form in {form for form, _ in names.singulars(table)}:
+                forms[form].append(table)
+        return forms, set(map(len, forms))
 
 
 def stated_plans(sheets: Mapping[str, Sheet], specs: Mapping[str, TableRecipe]) -> Plans:
     """A plan for each table, holding only what the recipe says."""
-    plans = {
-        name: Plan(_selected(sheets[name], spec), spec)
-        for name in sorted(sheets)
-        for spec in [specs.get(name, TableRecipe())]
-    }
+    plans = Plans()
+    for name in sorted(sheets):
+        spec = specs.get(name) or TableRecipe()
+        plans[name] = Plan(_selected(sheets[name], spec), spec)
     for plan in plans.values():
         if plan.spec.key == [INDEX] and not find_name(INDEX, plan.sheet.columns):
             plan.take_index()
         plan.key = [plan.sheet.column(name).name for name in plan.spec.key or ()]
+        plan.is_key_stated = bool(plan.key)
+        for name, parts in plan.spec.parts.items():
+            if found := find_name(name, plan.sheet.columns):
+                plan.parts[found] = [plan.sheet.column(part).name for part in parts]
         for name, role in _stated_roles(plan).items():
-            if role.startswith(ARROW):
-                plan.links[name] = _parse_link(role.removeprefix(ARROW).removeprefix(" "), plans)
+            place = role.removeprefix(ARROW).removeprefix(" ")
+            typed = None if place == role or place in plans else _BY_TYPE.fullmatch(place)
+            if typed and not place.startswith(NEW):
+                tables = [find_name(t.strip(), plans) or t.strip() for t in typed[1].split("|")]
+                plan.point_by_type(name, typed[2].strip(), tables, plans)
+            elif role.startswith(ARROW):
+                plan.links[name] = _parse_link(place, plans)
             else:
                 plan.roles[name] = role
     return plans
@@ -115,6 +180,8 @@ def key_columns(plan: Plan, column: str, link: Link, plans: Plans) -> list[str] 
     if link.column is not None or not link.has_table:
         return [column]
     parent, scope = plans[link.table], []
+    if len(plan.parts.get(column, ())) == len(parent.key) - 1 > 0:
+        return [*plan.parts[column], column]
     for part in parent.key[:-1]:
         alike = [name for name, each in plan.links.items() if each == parent.links.get(part)]
         found = find_name(part, plan.sheet.columns) or (alike[0] if len(alike) == 1 else None)
@@ -144,10 +211,18 @@ def outer_links(plan: Plan, plans: Plans) -> list[str]:
 
 def split_column(wanted: str, sheets: Mapping[str, Sheet]) -> tuple[str, str] | None:
     """The table and column that `table.column` or `column` names. Either may hold a dot."""
-    for place in (i for i, character in enumerate(wanted) if character == "."):
-        table = find_name(wanted[:place], sheets)
-        if table is not None and (column := find_name(wanted[place + 1 :], sheets[table].columns)):
+    for dot in (i for i, character in enumerate(wanted) if character == "."):
+        table = find_name(wanted[:dot], sheets)
+        if table is not None and (column := find_name(wanted[dot + 1 :], sheets[table].columns)):
             return table, column
+    start, _, rest = wanted.partition(".")  # a file that holds several tables stands for them all
+    within = {
+        n: s
+        for n, s in sheets.items()
+        if Path(s.file or s.source or "").name.split(".")[0] == start
+    }
+    if rest and within and (place := split_column(rest, within)):
+        return place
     found = [
         (table, column)
         for table, sheet in sheets.items()
@@ -173,7 +248,7 @@ def _selected(sheet: Sheet, spec: TableRecipe) -> Sheet:
     """The sheet with the recipe's names and missing values, and the rows that it keeps."""
     renamed = {find_name(old, sheet.columns): new for old, new in spec.rename.items()}
     columns = [
-        Column(renamed.get(name, name), column.codes, column.texts, column.hint)
+        replace(column, name=renamed[name]) if name in renamed else column
         for name, column in sheet.columns.items()
     ]
     if spec.missing:
@@ -182,10 +257,14 @@ def _selected(sheet: Sheet, spec: TableRecipe) -> Sheet:
         columns = [
             column
             if column.name.casefold() in identifying
-            else column.respelled(lambda text: "" if text in spec.missing else text)
+            else column.without(np.isin(column.texts, spec.missing))
             for column in columns
         ]
     sheet = replace(sheet, columns=by_name(sheet.name, columns))
+    for name, format in spec.formats.items():
+        if found := find_name(name, sheet.columns):
+            dates = in_format(sheet, sheet.columns[found], format)
+            sheet = replace(sheet, columns={**sheet.columns, found: dates})
     for name, values in spec.keep.items():
         wanted = [value.casefold() for value in values]
         sheet = sheet.take(np.isin(sheet.column(name).respelled(str.casefold).cells(), wanted))

@@ -19,10 +19,8 @@ from graphstack.formats.tables.keys import find_keys_and_links
 from graphstack.formats.tables.parts import join_test_rows
 from graphstack.formats.tables.plan import Plans, split_column, stated_plans, unknown_column
 from graphstack.formats.tables.predictions import less_predictions
-from graphstack.formats.tables.roles import find_roles, find_shape
+from graphstack.formats.tables.roles import find_roles
 from graphstack.formats.tables.sheet import Sheet, find_name, named
-
-MAX_TABLES = 1000
 
 
 @dataclass(frozen=True)
@@ -72,6 +70,9 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
             sheets, recipe, overrides.columns or {}, earlier
         )
         overrides, stated = replace(overrides, columns=columns), earlier.reading["stated"]
+    if recipe.target is None and not (recalled and recalled.fixed):
+        own = [f"{name}.{s.declared.target}" for name, s in sheets.items() if s.declared.target]
+        recipe = amended(recipe, target=own[0]) if own else recipe
     sheets = following.with_label_column(sheets, recipe)
     recipe, questions = _overridden(recipe, sheets, overrides), []
     while True:
@@ -96,15 +97,15 @@ def _converted(
     plans = stated_plans(join_test_rows(sheets, recipe), recipe.tables)
     chosen_class = _mark_target(plans, recipe.target)
     find_keys_and_links(plans)
-    for plan in plans.values():
-        find_roles(plan, plans)
-    for plan in plans.values():
-        find_shape(plan, plans)
+    find_roles(
+        plans,
+        []
+        if chosen_class is None
+        else [chosen_class.strip(), *map(str.strip, chosen_class.split(","))],
+    )
     if earlier:
         following.name_as_before(plans, earlier, as_ages=is_cutoff(recipe.as_of))
     conversion = Conversion(plans, recipe)
-    if earlier:
-        following.refuse_respelled_ids(plans)
     data = conversion.facts_and_labels()
     if chosen_class is not None:
         data = retarget(data, f"{data.target_name}={chosen_class}")
@@ -132,11 +133,6 @@ def as_stated(data: Dataset, recipe: Recipe) -> Dataset:
         )
         return all_came_first(data._sharing_facts(warnings=(*data.warnings, note)))
     return all_came_first(data) if recipe.as_of == NOW else data
-
-
-def check_table_count(count: int) -> None:
-    if count > MAX_TABLES:
-        raise InputError(f"{count:,} tables are too many; the limit is {MAX_TABLES:,}.")
 
 
 def _overridden(recipe: Recipe, sheets: Mapping[str, Sheet], overrides: Overrides) -> Recipe:
@@ -185,6 +181,4 @@ def _mark_target(plans: Plans, target: str | None) -> str | None:
     plan.label = column
     if plan.roles.get(column) == "ignore":
         del plan.roles[column]
-    if chosen_class is not None:
-        plan.roles[column] = "category"
     return chosen_class

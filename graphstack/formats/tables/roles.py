@@ -1,59 +1,159 @@
 """Deciding what the columns that are neither keys nor links hold, and what a table's rows are."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from graphstack.data.spelling import ITEM_SEPARATOR
+from graphstack.data.spelling import is_bracketed, items
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Shape
 from graphstack.formats.tables import names
+from graphstack.formats.tables.column import Column, is_blank
 from graphstack.formats.tables.dates import (
     are_compact_days,
-    could_be_numbered_date,
+    are_numbered_dates,
+    are_years,
     looks_like_date,
 )
-from graphstack.formats.tables.links import is_integers
-from graphstack.formats.tables.numbers import could_be_number, is_blank
+from graphstack.formats.tables.numbers import (
+    are_durations,
+    check_currency,
+    could_be_number,
+    is_integers,
+)
 from graphstack.formats.tables.plan import Plan, Plans, key_columns, linked_tables, outer_links
-from graphstack.formats.tables.sheet import Column
-from graphstack.formats.tables.values import is_flags
+from graphstack.formats.tables.sheet import find_name
+from graphstack.formats.tables.values import is_flags, look_alikes
 
 MAX_INTEGER_CLASSES = 10
 _MAX_LOOKUP_ROWS = 300
 _MANY = 30
 _SAMPLE = 2000
 _RARE_REPEATS = 0.01
+COUNTED_FROM = 0.05  # with fewer repeats than this, they are taken for slips
+_PHONE = re.compile(r"\+[0-9][-0-9 ().]{8,}|\(?[0-9]{3}\)?[-. ][0-9]{3}[-. ][0-9]{4}")
 
 
 def counts_rows(column: Column) -> bool:
     """Whether the column goes up by one from row to row."""
-    if not column.is_unique or not all(re.fullmatch(r"\d{1,15}", text) for text in column.texts):
-        return False
-    return bool((np.diff(column.cells().astype(np.int64)) == 1).all())
+    numbers = column.numbers if column.is_unique and is_integers(column) else None
+    return numbers is not None and bool((np.diff(numbers[column.codes]) == 1).all())
 
 
-def find_roles(plan: Plan, plans: Plans) -> None:
-    if plan.label is not None and plan.label not in plan.roles:
-        plan.roles[plan.label] = _label_role(plan.sheet.columns[plan.label])
-    is_lookup = _is_lookup(plan, plans)
+def is_dates(column: Column) -> bool:
+    return column.size > 0 and _role(column) == "date"
+
+
+def find_roles(plans: Plans, classes: list[str]) -> None:
+    """`classes` are those of the target that are to be told from the rest, if any."""
+    uses = Counter[str]()
+    for plan in plans.values():
+        for name, link in plan.links.items():
+            uses[link.table] += plan.sheet.columns[name].filled
+    about = [p for p in plans.values() if p.label and len(p.links) == 1 and not p.key]
+    labelled = {link.table for plan in about for link in plan.links.values()}
+    for plan in plans.values():
+        # A short list, such as of countries, has names that say something of the rows that use it.
+        is_short = len(plan.sheet) <= _MAX_LOOKUP_ROWS and len(plan.sheet.columns) <= 2
+        is_used = uses[plan.name] >= 3 * len(plan.sheet) and not plan.label
+        _find_roles(
+            plan,
+            is_short and is_used and plan.name not in labelled,
+            len(plan.key) == 1 and bool(plan.label or uses[plan.name]),
+        )
+        if plan.label is not None:
+            _settle_label(plan, plan.label, classes)
+    parents = linked_tables(plans)
+    for plan in plans.values():
+        _find_shape(plan, plans, plan.name in parents)
+
+
+def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
+    declared = plan.sheet.declared.roles
     for column in plan.undecided():
-        role = _role(column)
-        reason = _reason_to_ignore(column, role, is_lookup)
-        if reason:
+        role = declared.get(column.name) or _role(column)
+        if reason := _reason_to_ignore(column, role, is_lookup or column.name in declared):
             plan.ignore(column.name, reason)
-        else:
-            plan.roles[column.name] = role
+            continue
+        plan.roles[column.name] = role
+        if role == "number":
+            check_currency(plan.sheet, column)
+    # A date in a key still dates the row, and the term in one still says something of it.
+    for name in (each for each in plan.key if each not in plan.links and each not in plan.roles):
+        column = plan.sheet.columns[name]
+        is_scope = name != plan.key[-1] and plan.spec.key is None and not names.is_serial(name)
+        if (
+            is_scope
+            or (names.is_year(name) and plan.spec.key is None and plan.key[1:])
+            or is_dates(column)
+        ):
+            plan.roles[name] = _role(column)
+    # In a table of films, a year is one more thing about each. In a table of results it is when.
+    if plan.links and "date" not in plan.roles.values() and not is_thing:
+        for name, role in plan.roles.items():
+            is_guess = role == "number" and not find_name(name, plan.spec.columns)
+            if is_guess and names.is_year(name) and are_years(plan.sheet.columns[name]):
+                plan.roles[name] = "date"
 
 
-def find_shape(plan: Plan, plans: Plans) -> None:
+def _settle_label(plan: Plan, name: str, classes: list[str]) -> None:
+    """The target's role; and which of its texts are classes, where they might not be."""
+    column, is_stated = plan.sheet.columns[name], name in plan.roles
+    plan.roles[name] = "category" if classes else plan.roles.get(name) or _label_role(column)
+    if plan.roles[name] != "category":
+        return
+    pairs = [] if is_stated or plan.spec.verbatim else look_alikes(column)
+    for earlier, later in pairs:
+        if (
+            not {column.text(earlier), column.text(later)} <= {*classes}
+            and not column.blanks[later]
+        ):
+            raise InputError(
+                f"{plan.sheet.cite(column, later)}, and another label is {column.text(earlier)!r}. "
+                f"Spell them alike or, if they are two classes, say "
+                f"{plan.override(name, 'category')} (columns= in Python)."
+            )
+    # A class may well be called "none" or "-".
+    missing = column.blanks & ~np.isin([text.lower() for text in column.texts], ["none", "-"])
+    for code in np.flatnonzero(column.texts == "NA") if column.is_text else ():
+        missing[code] = not (
+            plan.spec.verbatim or "NA" in classes or _is_class(plan, column, code, is_stated)
+        )
+    plan.sheet = replace(plan.sheet, columns={**plan.sheet.columns, name: column.without(missing)})
+
+
+def _is_class(plan: Plan, column: Column, code: int, is_stated: bool) -> bool:
+    """NA is North America beside EU, and no label where the table's numbers use it so."""
+    others = column.texts[~column.blanks].tolist()
+    if not others or all(map(could_be_number, others)) or is_flags(column):
+        return False
+    if all(text.isupper() and len(text) <= 5 for text in others) or column.filled < len(plan.sheet):
+        return True
+    typed = (n for n, role in plan.roles.items() if role in ("number", "date", "flag"))
+    columns = (plan.sheet.columns[name] for name in typed)
+    if any(c.blanks.any() and "NA" in c.texts[c.blanks] for c in columns):
+        return False
+    if is_stated or not plan.sheet.file:  # a typed table has a way to say that a value is missing
+        return True
+    question = (
+        f"{plan.sheet.cite(column, code)}, which may be a class or mean no label. For a class, say "
+        f"{plan.override(column.name, 'category')} (columns= in Python). Otherwise empty those "
+        'cells, or say missing = "NA" in a recipe.'
+    )
+    raise InputError(question)
+
+
+def _find_shape(plan: Plan, plans: Plans, is_parent: bool) -> None:
     links = outer_links(plan, plans)
-    is_parent = plan.name in linked_tables(plans)
     twice = len(links) == 2 and plan.links[links[0]] == plan.links[links[1]]
     only_links = twice and not (plan.attributes() or plan.label or is_parent)
     if only_links and len(plan.key) == 1 and plan.spec.key is None and not plan.spec.rows:
         plan.ignore(plan.key.pop(), "row number")
-    plan.rows = plan.spec.rows or ("entities" if plan.key else _keyless_shape(plan, links, plans))
+    plan.rows = plan.spec.rows or (
+        "entities" if plan.key or is_parent else _keyless_shape(plan, links, plans)
+    )
     roles = sorted(plan.attributes().values())
     if plan.rows != "entities" and (is_parent or not (links or (plan.rows == "tuples" and roles))):
         raise InputError(
@@ -65,6 +165,11 @@ def find_shape(plan: Plan, plans: Plans) -> None:
             f'The rows of {plan.name} can be "weights" only if it has, besides links, one '
             'category and one number. Say rows = "entities".'
         )
+    if plan.rows == "facts" and len(links) > 1 and not plan.label:
+        repeats = int(plan.sheet.repeats(links).sum())
+        is_often = plan.spec.rows is None and repeats > max(1, COUNTED_FROM * len(plan.sheet))
+        plan.is_counted = is_often if plan.spec.counted is None else plan.spec.counted
+        plan.repeats = repeats
     if plan.spec.symmetric and not twice:
         raise InputError(f"{plan.name} is symmetric, so it needs two links to the same table.")
 
@@ -103,34 +208,46 @@ def _keyless_shape(plan: Plan, links: list[str], plans: Plans) -> Shape:
 
 
 def _label_role(column: Column) -> str:
-    texts = [text for text in column.texts if not is_blank(text)]
+    count = column.size - int(column.blanks.sum())
     if is_flags(column):
         return "flag"
     role = _role(column)
-    few_integers = is_integers(column) and len(texts) <= MAX_INTEGER_CLASSES
-    return "category" if role == "number" and (few_integers or len(texts) <= 2) else role
+    few_integers = is_integers(column) and count <= MAX_INTEGER_CLASSES
+    return "category" if role == "number" and (few_integers or count <= 2) else role
 
 
 def _role(column: Column) -> str:
     if column.hint in ("date", "list"):
         return column.hint
-    stated = [code for code, text in enumerate(column.texts[:_SAMPLE]) if not is_blank(text)]
-    texts, weights = column.texts[stated], column.counts[stated]
-    if not stated:
+    if column.hint == "row" or not column.size or (column.size < _MANY and column.blanks.all()):
         return "category"
     if is_flags(column):
         return "flag"
-    if names.is_dated(column.name) and all(map(could_be_numbered_date, texts)):
+    if column.numbers is None and column.seconds is not None:
         return "date"
-    if column.hint != "category" and are_compact_days(column.name, texts):
+    if names.is_dated(column.name) and are_numbered_dates(column):
         return "date"
-    if column.hint != "number" and np.mean([looks_like_date(text) for text in texts]) >= 0.7:
+    if column.hint != "category" and are_compact_days(column):
         return "date"
-    if column.hint == "category" or (names.is_coded(column.name) and is_integers(column)):
+    is_code = column.hint == "category" or (is_integers(column) and names.is_coded(column.name))
+    if column.numbers is not None or column.hint == "number":
+        is_exact = column.numbers is not None  # a float would merge long ids
+        return "number" if is_exact and not is_code else "category"
+    sample = column.head(_SAMPLE)
+    stated = [code for code, text in enumerate(sample) if not is_blank(text)]
+    texts, weights = np.array(sample, object)[stated], column.counts[stated]
+    if not stated:
         return "category"
-    if column.hint == "number":
+    if any(map(looks_like_date, texts[:_MANY])) and np.mean([*map(looks_like_date, texts)]) >= 0.7:
+        return "date"
+    if is_code:
+        return "category"
+    if are_durations(column):
         return "number"
-    numeric = np.array([could_be_number(text) for text in texts])
+    if all(is_bracketed(text) or is_blank(text) for text in column):
+        return "list"
+    is_hopeless = len(texts) > _MANY and not any(map(could_be_number, texts[:_MANY]))
+    numeric = np.array([not is_hopeless and could_be_number(text) for text in texts])
     if numeric.all():
         return "number"
     # A few words among many numbers are slips, which reading them as numbers will point out.
@@ -138,23 +255,27 @@ def _role(column: Column) -> str:
     slips = np.average(numeric, weights=weights) >= (0.8 if len(odd) == 1 else 0.95)
     if slips and numeric.sum() > 3 and not any(map(str.isdigit, odd)):
         return "category" if names.is_coded(column.name) else "number"
-    items = {item for text in texts for item in text.split("|")}
+    parts = {item for text in texts for item in text.split("|")}
     piped = np.mean(["|" in text for text in texts]) > 0.3
-    return "list" if piped and len(items) <= len(texts) else "category"
+    return "list" if piped and len(parts) <= len(texts) else "category"
 
 
 def _reason_to_ignore(column: Column, role: str, is_lookup: bool) -> str | None:
-    distinct, name = len(column.texts), column.name
+    distinct, name = column.size, column.name
     if not distinct:
         return "empty"
-    rising = names.is_row_number(name) or (distinct >= 10 and column.cells()[0] in ("0", "1"))
+    rising = names.is_row_number(name) or (
+        distinct >= 10 and column.is_unique and column.head(1)[0] in ("0", "1")
+    )
     if (rising and counts_rows(column)) or (names.is_row_number(name) and column.is_unique):
         return "row number"
-    if column.hint == "list" and _holds_fractions(column):
+    if role in ("number", "category") and _is_phones(column):
+        return "phone numbers"
+    if role == "list" and _holds_fractions(column):
         return "lists of measurements, which need a column for each place"
     if role != "category" or column.hint == "category" or is_lookup:
         return None
-    words = np.mean([len(text.split()) for text in column.texts[:_SAMPLE]])
+    words = np.mean([len(text.split()) for text in column.head(_SAMPLE)])
     wordy = (
         words >= 6 or (words >= 2 and names.is_prose(name)) or (words >= 4 and distinct >= _MANY)
     )
@@ -165,25 +286,17 @@ def _reason_to_ignore(column: Column, role: str, is_lookup: bool) -> str | None:
     return None
 
 
+def _is_phones(column: Column) -> bool:
+    sample = [text for text in column.head(8) if not is_blank(text)]
+    if names.is_phone(column.name):
+        return bool(sample) and all(
+            sum(map(str.isdigit, text)) >= 7 and "." not in text[-3:] for text in sample
+        )
+    return column.is_text and bool(sample) and all(map(_PHONE.fullmatch, sample))
+
+
 def _holds_fractions(column: Column) -> bool:
     """As an embedding does. Taken as categories, its items would hardly ever recur."""
-    items = {item for text in column.texts[:_MANY] for item in text.split(ITEM_SEPARATOR) if item}
-    fractions = sum("." in item and could_be_number(item) for item in items)
-    return 2 * fractions > len(items) > _MANY
-
-
-def _is_lookup(plan: Plan, plans: Plans) -> bool:
-    """A short list, such as of countries, whose names say something about the rows that use it."""
-    uses = sum(
-        other.sheet.columns[name].filled
-        for other in plans.values()
-        for name, link in other.links.items()
-        if link.table == plan.name
-    )
-    small = len(plan.sheet) <= _MAX_LOOKUP_ROWS and len(plan.sheet.columns) <= 2
-    labelled = plan.label or any(
-        other.label and len(other.links) == 1 and not other.key and link.table == plan.name
-        for other in plans.values()
-        for link in other.links.values()
-    )
-    return small and not labelled and uses >= 3 * len(plan.sheet)
+    found = {item for text in column.head(_MANY) for item in items(text)}
+    fractions = sum("." in item and could_be_number(item) for item in found)
+    return 2 * fractions > len(found) > _MANY

@@ -1,88 +1,67 @@
-"""A table in memory, whether it came from a file or a DataFrame: columns of text."""
+"""A table in memory, whatever it came from, and the matching of names."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
-from functools import cached_property
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from pandas.api import types as dtypes
 
-from graphstack.data.spelling import ITEM_SEPARATOR
-from graphstack.data.text import as_text
 from graphstack.errors import InputError, unknown
+from graphstack.formats.recipe_format import ARROW, TableRecipe
+from graphstack.formats.tables.column import Codes, Column, Mask
 
+MAX_TABLES = 1000
 MAX_COLUMNS = 50_000
+MAX_CELLS = 500_000_000
 INDEX = "index"  # what a DataFrame's unnamed index is called
+NEW = "new "
 
 _WORD_GAP = re.compile(r"[-_\s]+")
 
-Hint = Literal["number", "date", "category", "list"]
-Mask = NDArray[np.bool_]
-Codes = NDArray[np.int64]
-Texts = NDArray[np.object_]
 
+class Link(NamedTuple):
+    """What a column points at: a table's key, another `column` of it, or a type with no table."""
 
-@dataclass(frozen=True, eq=False)
-class Column:
-    """Distinct texts and a code for each row, -1 where it is missing.
-
-    Inference looks at the distinct texts only. `hint` is what a dtype said about them.
-    """
-
-    name: str
-    codes: Codes
-    texts: Texts
-    hint: Hint | None = None
-
-    @classmethod
-    def of(cls, name: str, cells: Sequence[str] | Texts) -> "Column":
-        codes, texts = pd.factorize(np.asarray(cells, dtype=object))
-        return cls(name, codes, texts).respelled(str)
-
-    def respelled(self, spell: Callable[[str], str]) -> "Column":
-        return self.with_texts([spell(text) for text in self.texts])
-
-    def with_texts(self, texts: Iterable[str]) -> "Column":
-        """A new text for each distinct one: equal ones merge, and empty ones become missing."""
-        codes, merged = pd.factorize(np.array([text or None for text in texts], dtype=object))
-        return replace(self, codes=np.append(codes, -1)[self.codes], texts=merged)
-
-    def take(self, rows: Mask) -> "Column":
-        codes = self.codes[rows]
-        used = np.bincount(codes[codes >= 0], minlength=len(self.texts)) > 0
-        renumbered = np.append(np.cumsum(used) - 1, -1)
-        return replace(self, codes=renumbered[codes], texts=self.texts[used])
-
-    def cells(self) -> Texts:
-        """Each row's text, empty where it is missing."""
-        return np.append(self.texts, np.array([""], dtype=object))[self.codes]
-
-    @cached_property
-    def counts(self) -> Codes:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
-
-    @cached_property
-    def lookup(self) -> pd.Index:
-        return pd.Index(self.texts, dtype=object)
-
-    @cached_property
-    def filled(self) -> int:
-        return int(self.counts.sum())
+    table: str
+    column: str | None = None
+    has_table: bool = True
 
     @property
-    def is_unique(self) -> bool:
-        return len(self.texts) == len(self.codes) > 0
+    def role(self) -> str:
+        place = self.table if self.column is None else f"{self.table}.{self.column}"
+        return f"{ARROW} {'' if self.has_table else NEW}{place}"
+
+
+class Declared(NamedTuple):
+    """What a table's source says of it, as a database's schema does. A recipe overrides it."""
+
+    key: Sequence[str] = ()
+    links: Mapping[str, Link] = {}  # a key of several parts is pointed at by its last column
+    parts: Mapping[str, Sequence[str]] = {}  # for such a link, the columns of the other parts
+    roles: Mapping[str, str] = {}
+    target: str | None = None  # the column that the layout keeps its labels in
+
+
+class Request(NamedTuple):
+    """What a format's reader is told, besides the path."""
+
+    name: str  # for the table, if the path holds just one
+    spec: TableRecipe
+    encoding: str | None = None
+    wanted: Sequence[str] | None = None  # of a path with several tables, those that are needed
+    optional: Sequence[str] = ()  # and those that are read too, if they are there
+
+
+class NoTables(InputError):
+    """A file or folder holds something else. Among other tables, it is named and passed over."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`lines` holds each row's line in its file, or its position in its DataFrame."""
+    """`lines` holds each row's line in its file, or its position in a `source` or DataFrame."""
 
     name: str
     columns: dict[str, Column]
@@ -94,6 +73,9 @@ class Sheet:
     is_test: Mask | None = None  # which rows came from the table's test part, if it has one
     # By column, the decimal mark of earlier rows, or "day first" or "month first".
     habits: Mapping[str, str] = field(default_factory=dict)
+    source: str | None = None  # a file or database that has rows, and no lines
+    declared: Declared = field(default_factory=Declared)
+    cache: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -113,28 +95,38 @@ class Sheet:
     def groups(self, names: Iterable[str]) -> Codes:
         """A number for each row, equal for the rows that agree in these columns."""
         numbers = np.zeros(len(self), np.int64)
+        distinct = 1
         for name in names:
+            if distinct == len(self):
+                break
             column = self.columns[name]
-            numbers = pd.factorize(numbers * (len(column.texts) + 1) + column.codes + 1)[0]
+            numbers, seen = pd.factorize(numbers * (column.size + 1) + column.codes + 1)
+            distinct = len(seen)
         return numbers
 
     def repeats(self, names: Iterable[str]) -> Mask:
         """The rows that agree with an earlier one in these columns."""
-        return pd.Index(self.groups(names)).duplicated()
+        names = list(names)
+        if any(self.columns[name].is_unique for name in names):
+            return np.zeros(len(self), bool)
+        groups = self.groups(names)  # numbered as they first appear
+        return np.diff(np.maximum.accumulate(groups), prepend=-1) == 0
 
     def place(self, row: int) -> str:
         line = self.lines[row]
+        if self.source:
+            return f"{self.source}, row {line + 1} of {self.name}"
         return f"{self.file}, line {line}" if self.file else f"{self.name}, row {line}"
 
     def cite(self, column: Column, code: int) -> str:
         """Where one of a column's texts first occurs, for a message."""
-        text = str(column.texts[code])[:80]
+        text = column.text(code)[:80]
         return f"{self.place(int(np.argmax(column.codes == code)))}: {column.name} is {text!r}"
 
 
 def find_name(wanted: str, known: Iterable[str]) -> str | None:
     """The known name that is `wanted`, exactly or but for case, accents' codes and word gaps."""
-    names = list(known)
+    names = known if isinstance(known, Mapping) else list(known)
     if wanted in names:
         return wanted
     for fold in (_folded, lambda name: _WORD_GAP.sub("_", _folded(name))):
@@ -149,7 +141,7 @@ def _folded(name: str) -> str:
 
 
 def named(kind: str, wanted: str, known: Iterable[str]) -> str:
-    names = list(known)
+    names = known if isinstance(known, Mapping) else list(known)
     found = find_name(wanted, names)
     if found is None:
         raise unknown(kind, wanted, names)
@@ -169,60 +161,24 @@ def by_name(table: str, columns: Sequence[Column]) -> dict[str, Column]:
     return found
 
 
-def from_frame(name: str, frame: pd.DataFrame) -> Sheet:
-    """Named levels of the index count as columns."""
-    columns = [_column(_heading(label), series) for label, series in frame.items()]
-    levels = [
-        _column(str(level), frame.index.get_level_values(place))
-        for place, level in enumerate(frame.index.names)
-        if level is not None and level not in frame.columns
-    ]
-    index = None
-    if frame.index.names == [None] and frame.index.is_unique:
-        index = _column(INDEX, frame.index)
-    return Sheet(name, by_name(name, [*levels, *columns]), np.arange(len(frame)), index=index)
+def heading(text: str, place: int) -> str:
+    """A file's or database's name for a column, as graphstack knows it."""
+    plain = unicodedata.normalize("NFC", text.strip())
+    return plain.removeprefix("*").lower() or f"unnamed: {place}"
 
 
-def _heading(label: Any) -> str:
-    parts = label if isinstance(label, tuple) else [label]
-    return "_".join(as_text(part) for part in parts if part != "") or "unnamed"
+def check_size(source: object, rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{source} has over {MAX_CELLS:,} cells, the limit. Sample it.")
 
 
-def _column(name: str, series: pd.Series | pd.Index) -> Column:
-    hint: Hint | None = None
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        hint = "category"
-    elif series.dtype.kind in "OV" and not isinstance(series.dtype, pd.StringDtype):
-        # As text first: hashing would take True for 1, and fail on a list.
-        values = series.tolist()
-        if any(map(_is_list, values)):
-            hint = "list"
-        elif dtypes.infer_dtype(series) in ("date", "datetime", "datetime64"):
-            hint = "date"
-        return replace(Column.of(name, [_spelled(value) for value in values]), hint=hint)
-    elif series.dtype.kind == "M":
-        hint = "date"
-    elif series.dtype.kind in "iufm":
-        hint = "number"
-    codes, distinct = pd.factorize(series)
-    # numpy's own scalars print 0.1 for a float32, where Python's float would add digits.
-    scalars = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct.tolist()
-    return Column(name, codes, np.empty(0, object), hint).with_texts(map(_spelled, scalars))
+def check_table_count(count: int) -> None:
+    if count > MAX_TABLES:
+        raise InputError(f"{count:,} tables are too many; the limit is {MAX_TABLES:,}.")
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | set | frozenset | np.ndarray)
-
-
-def _spelled(value: Any) -> str:
-    if type(value) is str:
-        return value
-    if _is_list(value):
-        return ITEM_SEPARATOR.join(map(_spelled, value)) + ITEM_SEPARATOR
-    if pd.isna(value) is True:
-        return ""
-    if isinstance(value, pd.Period):
-        value = value.start_time
-    if isinstance(value, pd.Timedelta):
-        value = value / pd.Timedelta(days=1)
-    return value.isoformat() if isinstance(value, date) else as_text(value)
+def with_note(sheets: dict[str, Sheet], note: str, unread: Sequence[str]) -> dict[str, Sheet]:
+    """The tables of one source, the first with a warning if anything there was not read."""
+    for name, sheet in list(sheets.items())[: bool(unread)]:
+        sheets[name] = replace(sheet, warnings=(*sheet.warnings, note))
+    return sheets

@@ -9,8 +9,9 @@ from graphstack.data.dates import is_cutoff
 from graphstack.errors import listing
 from graphstack.formats.recipe_format import Recipe, TableRecipe
 from graphstack.formats.tables.as_of import unread_dates
-from graphstack.formats.tables.plan import Link, Plan, Plans, outer_links
-from graphstack.formats.tables.sheet import Mask
+from graphstack.formats.tables.column import Mask
+from graphstack.formats.tables.plan import Plan, Plans, outer_links
+from graphstack.formats.tables.sheet import Link
 from graphstack.formats.tables.values import look_alikes
 
 _WORDS = {"flag": "yes or no", "list": "list of categories", "words": "words", "ignore": "ignored"}
@@ -24,6 +25,10 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], as_of: str | None) -> Ite
             if name in plan.links or name in plan.roles:
                 columns[_meaning(plan, name, as_of)].append(name)
         yield from (f"  {meaning}: {listing(each)}" for meaning, each in columns.items())
+        if plan.is_counted:
+            yield f"  repeated links: {plan.repeats:,}, counted by {plan.name}_count"
+        elif plan.repeats:
+            yield f"  repeated links: {plan.repeats:,}, each read once (see counted in a recipe)"
         if as_of is not None and hidden[plan.name].any():
             yield f"  hidden as of {as_of}: {hidden[plan.name].sum():,} rows"
 
@@ -54,7 +59,12 @@ def as_recipe(plans: Plans, recipe: Recipe) -> Recipe:
     for name, plan in plans.items():
         roles = {**plan.roles, **{column: link.role for column, link in plan.links.items()}}
         order = [*outer_links(plan, plans), *plan.sheet.columns]
+        for column, (role, made) in plan.divided.items():
+            roles = {each: its for each, its in roles.items() if each not in made} | {column: role}
+            order.append(column)
         stated = {
+            "counted": plan.is_counted or plan.spec.counted,
+            "parts": plan.parts,
             "key": plan.key,
             "rows": plan.rows,
             "dated_by": plan.dated_by or ("" if "date" in roles.values() else None),
@@ -73,7 +83,7 @@ def _respellings(plan: Plan) -> Iterator[str]:
     """They are not merged, since Co is not CO."""
     for name in (name for name, role in plan.roles.items() if role == "category"):
         column = plan.sheet.columns[name]
-        if pairs := look_alikes(column):
+        if column.is_text and (pairs := look_alikes(column)):
             earlier, later = pairs[0]
             others = f", like {len(pairs) - 1:,} more" if len(pairs) > 1 else ""
             yield (
@@ -100,7 +110,11 @@ def _data_as_header(plan: Plan, plans: Plans) -> Iterator[str]:
         )
 
     has_header = plan.sheet.separator and plan.spec.header is None and not plan.spec.verbatim
-    if has_header and plan.links and all(starmap(is_key, plan.links.items())):
+    if (
+        has_header
+        and len(plan.links) == len(plan.sheet.columns)
+        and all(starmap(is_key, plan.links.items()))
+    ):
         yield (
             f"The headings of {plan.sheet.file} ({listing(plan.links)}) are ids. If that line is "
             "a row, add a header above it."
@@ -128,7 +142,7 @@ def _meaning(plan: Plan, name: str, as_of: str | None) -> str:
         return f"target ({'classes' if meaning == 'category' else meaning})"
     if meaning == "date":
         meaning = "date of the row" if name == plan.dated_by else "date"
-        return f"{meaning}, as {'an age in days' if is_cutoff(as_of) else 'a year'}"
+        return f"{meaning}, as {'an age in days' if is_cutoff(as_of) else 'a time'}"
     return f"{meaning} ({plan.reasons[name]})" if name in plan.reasons else meaning
 
 

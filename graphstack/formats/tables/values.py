@@ -1,26 +1,28 @@
 """Turning a column's text into the constants that its role calls for."""
 
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphstack.data.spelling import FLAG_PAIRS, NO, YES, as_flag, items, words
-from graphstack.data.text import as_text
 from graphstack.errors import InputError
-from graphstack.formats.tables.numbers import is_blank
-from graphstack.formats.tables.sheet import Codes, Column, Sheet, Texts
+from graphstack.formats.tables.column import Codes, Column, is_blank
+from graphstack.formats.tables.sheet import Sheet
 
-TRUE = frozenset(yes for yes, _ in FLAG_PAIRS)
 _MAX_FLAG_SPELLINGS = 20
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def is_flags(column: Column) -> bool:
-    if len(column.texts) > _MAX_FLAG_SPELLINGS:
+    if column.size > _MAX_FLAG_SPELLINGS:
         return False
     texts = {text.lower() for text in column.texts if not is_blank(text)}
     if not texts or not all(map(as_flag, texts)):
+        return False
+    # f, n and y are three codes, and not two ways to say no.
+    short = [pair for pair in FLAG_PAIRS if len(pair[0]) == 1 and texts & set(pair)]
+    if len(short) > 1:
         return False
     # One letter alone is as likely to be nitrogen, or female.
     return any(texts >= set(pair) for pair in FLAG_PAIRS) or any(
@@ -61,15 +63,12 @@ def _look(text: str) -> str:
     return " ".join(plain.split()).rstrip(".")
 
 
-def from_floats(name: str, numbers: NDArray[np.float64]) -> Column:
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    texts = ["" if np.isnan(number) else as_text(number) for number in distinct.tolist()]
-    return Column(name, codes, np.empty(0, object)).with_texts(texts)
-
-
-def spread_items(column: Column, role: str) -> tuple[Codes, Texts]:
-    """A row and a text for each item of a list, or each word of a text."""
-    split = [words(text) if role == "words" else items(text) for text in column.texts] + [[]]
-    lists = [split[code] for code in column.codes.tolist()]
-    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    return rows, np.array([item for each in lists for item in each], dtype=object)
+def spread_items(column: Column, role: str) -> tuple[Codes, Column]:
+    """For each item of a list, or each word of a text: its row, and the item."""
+    split = [words(text) if role == "words" else items(text) for text in column.texts]
+    found = Column.of(column.name, [item for each in split for item in each])
+    sizes = np.array(list(map(len, split)), np.int64)
+    counts, starts = column.by_row(sizes, 0), column.by_row(np.cumsum(sizes) - sizes, 0)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    within = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    return rows, replace(found, codes=found.codes[starts[rows] + within])

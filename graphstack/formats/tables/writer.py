@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Table
+from graphstack.data.dates import NOW
 from graphstack.data.leaks import HAND_WRITTEN
 from graphstack.data.origins import origins_of
 from graphstack.data.schema import SPLITS
@@ -92,7 +93,10 @@ class _Tables:
         chosen = (stated | kept_keys(data)) & data.tables.keys() if target else set()
         columns = {name for spec in self._specs.values() for name in spec.columns}
         keep = sorted({data.tables[key].predicate.name for key in chosen} & columns)
-        recipe = Recipe(name=data.name, credit=credit, target=target, keep=keep, tables=self._specs)
+        as_of = NOW if any(each.is_time for each in data.domains.values()) else None
+        recipe = Recipe(
+            name=data.name, as_of=as_of, credit=credit, target=target, keep=keep, tables=self._specs
+        )
         return {**files, RECIPE_FILE: recipe_text(recipe)}
 
     def _add_facts(self, table: Table) -> None:
@@ -103,7 +107,7 @@ class _Tables:
         kinds = [self._data.domains[each].kind for each in types]
         is_attribute = kinds in (["entity", "category"], ["entity", "number"])
         if is_attribute and self._uses[name.casefold()] == 1 and pd.Index(columns[0]).is_unique:
-            self._add_column(types[0], name, kinds[1], columns[0], columns[1])
+            self._add_column(types[0], name, self._role(types[1]), columns[0], columns[1])
         else:
             self._add_table(table.predicate.key, types, columns, set())
 
@@ -137,12 +141,13 @@ class _Tables:
     ) -> None:
         headings = [_fresh(each, taken) for each in types]
         self._frames[name] = pd.DataFrame(dict(zip(headings, columns, strict=True)), dtype=object)
-        roles = {
-            heading: f"{ARROW} {each}" if kind == "entity" else kind
-            for heading, each in zip(headings, types, strict=True)
-            for kind in [self._data.domains[each].kind]
-        }
+        roles = dict(zip(headings, map(self._role, types), strict=True))
         self._specs[name] = TableRecipe(rows="tuples", columns=roles)
+
+    def _role(self, type_name: str) -> str:
+        domain = self._data.domains[type_name]
+        value = "date" if domain.is_time else domain.kind
+        return f"{ARROW} {type_name}" if domain.kind == "entity" else value
 
     def _add_column(
         self, table: str, name: str, role: str, rows: Iterable[object], cells: Iterable[str]

@@ -50,9 +50,9 @@ def test_later_rows_and_what_hangs_on_them_are_hidden(tables, moment):
     assert data.warnings == ()
 
 
-def test_as_of_now_dates_are_years(tables):
+def test_as_of_now_dates_are_times(tables):
     data = gs.from_tables(tables, target="churn", as_of="now")
-    assert ("joined", "ann", "2024") in data.facts()
+    assert ("joined", "ann", "2024-01-01") in data.facts()
     assert data.warnings == ()
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import graphstack as gs
-from graphstack.formats.tables import files
+from graphstack.formats.tables import delimited, sheet
 
 HEADER = ["id", "city", "zip", "income", "joined", "referred_by", "ill"]
 ROWS = [
@@ -176,7 +176,7 @@ def test_a_file_that_is_not_what_its_name_says(read, name):
 
 @pytest.mark.parametrize("limit", ["MAX_LINE_LENGTH", "MAX_CELLS"])
 def test_limits(read, monkeypatch, limit):
-    monkeypatch.setattr(files, limit, 20)
+    monkeypatch.setattr(sheet if limit == "MAX_CELLS" else delimited, limit, 20)
     with pytest.raises(gs.GraphstackError, match="the limit"):
         read(text())
 
@@ -253,7 +253,8 @@ def test_nobody_is_born_in_the_future(read):
 def test_a_databases_dates_for_never_and_for_ever(tmp_path):
     rows = "id,due,y\n1,0000-00-00,a\n2,9999-01-01,b\n3,2020-01-01,b\n4,2021-01-01,a\n"
     (tmp_path / "t.csv").write_text(rows)
-    assert [fact[2] for fact in gs.read(tmp_path, target="y").facts()] == ["9999", "2020", "2021"]
+    days = [fact[2] for fact in gs.read(tmp_path, target="y").facts()]
+    assert days == ["9999-01-01", "2020-01-01", "2021-01-01"]
 
 
 def test_a_heading_in_words_answers_to_underscores(tmp_path):
@@ -264,8 +265,8 @@ def test_a_heading_in_words_answers_to_underscores(tmp_path):
 def test_files_beside_the_tables(tmp_path):
     (tmp_path / "people.csv").write_text(text(), "utf-8")
     (tmp_path / "background.txt").write_text("Why we collected this")
-    (tmp_path / "visits.xlsx").touch()
-    assert "visits.xlsx as CSV" in gs.read(tmp_path, target="people.ill").warnings[-1]
+    (tmp_path / "visits.sav").touch()
+    assert "background.txt, visits.sav" in gs.read(tmp_path, target="people.ill").warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -288,7 +289,7 @@ def test_dates_that_are_not_read_are_reported(read):
     assert "line 2: datum is '31. März 2020', which was not read as a date" in data.warnings[0]
 
 
-def test_links_with_no_header_are_reported(tmp_path):
+def test_links_with_no_header_keep_their_first_line(tmp_path):
     (tmp_path / "people.csv").write_text("id,ill\nAnn,yes\nBob,no\nCy,no\n")
     (tmp_path / "knows.csv").write_text("Ann,Bob\nBob,Cy\nBob,Ann\n")
-    assert "(ann, bob) are ids" in gs.read(tmp_path, target="ill").warnings[0]
+    assert ("knows", "Ann", "Bob") in gs.read(tmp_path, target="ill").facts()

@@ -89,7 +89,8 @@ def test_dangling_keys_and_ignored_columns_are_counted(people):
     people["row"] = range(1, 61)
     orders = Frame({"id": range(10), "person_id": [*range(7), 900, 900, 901]})
     data = gs.from_tables({"people": people, "orders": orders}, target="ill")
-    assert data.fact_counts == {"age/2": 60, "person_id/2": 7}
+    assert data.fact_counts == {"age/2": 60, "person_id/2": 10}
+    assert data.unlabelled()["people"].tolist() == ["900", "901"]
     dangling, ignored = data.warnings
     assert dangling.startswith("3 dangling keys in orders.person_id")
     assert "people.notes (free text), people.row (row number)" in ignored
@@ -337,8 +338,8 @@ def test_a_repeated_key_suggests_the_column_that_completes_it():
         gs.from_tables({"firms": firms}, target="fails")
 
 
-def test_embeddings_and_six_digit_dates_are_pointed_out(people, random):
+def test_embeddings_are_left_out_and_six_digit_dates_read(people, random):
     people["vector"], people["date"] = list(random.random((60, 4))), [930131, 971205] * 30
     data = gs.from_tables({"people": people}, target="ill")
     assert "vector" not in types(data)
-    assert "'930131', which was not read as a date" in data.warnings[0]
+    assert ("date", "0", "1993-01-31") in data.facts()

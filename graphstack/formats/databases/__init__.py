@@ -1,0 +1,1 @@
+"""Databases, which are only read, with the keys and types that they declare."""
