@@ -37,7 +37,7 @@ class Coded(NamedTuple):
     """
 
     values: pa.Array
-    codes: NDArray[np.integer]
+    codes: NDArray[np.int64]
 
 
 Constants = Sequence[str] | Coded

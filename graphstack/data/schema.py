@@ -49,8 +49,8 @@ class Domain:
     def sorting(cls, name: str, kind: Kind, values: pa.Array) -> tuple["Domain", NDArray[np.int32]]:
         """The domain of these floats, or distinct texts or integers, and the code of each."""
         if kind == "number":
-            numbers, codes = np.unique(values.to_numpy() + 0.0, return_inverse=True)
-            return cls(name, kind, numbers), codes.astype(np.int32)
+            numbers, places = np.unique(values.to_numpy() + 0.0, return_inverse=True)
+            return cls(name, kind, numbers), places.astype(np.int32)
         if values.type == pa.int64() and values.to_numpy().min(initial=0) >= 0:
             order = np.argsort(values.to_numpy(), kind="stable")
         else:

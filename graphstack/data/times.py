@@ -23,7 +23,8 @@ def as_years(seconds: Seconds) -> NDArray[np.float64]:
     """Years with a fraction, which is how the datasets and models of format 1 hold times."""
     year = np.floor(seconds).astype("M8[s]").astype("M8[Y]")
     start, end = (each.astype("M8[s]").astype(np.float64) for each in (year, year + 1))
-    return np.round(year.astype(np.int64) + 1970 + (seconds - start) / (end - start), 6)
+    years: NDArray[np.float64] = (seconds - start) / (end - start) + year.astype(np.int64)
+    return np.round(years + 1970, 6)
 
 
 def from_years(years: NDArray[np.float64]) -> Seconds:

@@ -47,6 +47,7 @@ class Parser:
 
     def statement(self) -> Term:
         """A term and its period, which `name(args)` may leave out at the end of a line."""
+        self._nesting = 0  # a caller may go on after a statement that was refused
         start, term = self.start, self.term()
         if self.token == ".":
             self._advance()

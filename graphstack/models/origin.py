@@ -10,6 +10,7 @@ from graphstack.data import Dataset, Labels, Predicate, Rows, Target
 from graphstack.data.reading import as_written
 from graphstack.data.screen import restored
 from graphstack.data.targets import retarget
+from graphstack.data.times import as_years
 from graphstack.errors import InputError, listing
 from graphstack.model import Known
 from graphstack.models.roll import Mask, Roll
@@ -140,6 +141,8 @@ def _hash(data: Dataset, name: str, predicate: Predicate, rows: Rows) -> int:
     for place, type_name in enumerate(predicate.types, start=1):
         domain = data.domains[type_name]
         constants = domain.numbers if domain.kind == "number" else domain.values
+        if domain.is_time:  # format 1 held times as years
+            constants = as_years(domain.numbers)
         if domain.kind == "category":  # format 1 hashed yes and no as the source wrote them
             constants = as_written(data, predicate, domain)
         hashes = pd.util.hash_array(hashes * _MIX + pd.util.hash_array(constants)[rows[:, place]])

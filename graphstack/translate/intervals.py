@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.data.times import SECONDS_A_DAY, time_texts
 from graphstack.logic.rules import Aggregate, Comparison
 from graphstack.markup.tables import short_number
 
@@ -39,6 +40,24 @@ class Interval:
         if self.high:
             number = short_number(self.high.value, values)
             sides.append(f"under {number}" if self.high.strict else f"at most {number}")
+        return " but ".join(sides)
+
+    def in_time(self, times: NDArray[np.float64]) -> str:
+        """A threshold is given as its day, if that parts the sorted `times` as it does."""
+        sides = []
+        for bound, words in (
+            (self.low, ("on or after", "after")),
+            (self.high, ("on or before", "before")),
+        ):
+            if bound:
+                side: Any = "right" if bound.strict == (bound is self.low) else "left"
+                rounded = [bound.value // unit * unit for unit in (SECONDS_A_DAY, 60, 1)]
+                rounded.insert(1, rounded[0] + SECONDS_A_DAY)
+                rank = times.searchsorted(bound.value, side)
+                moment = next(
+                    (t for t in rounded if times.searchsorted(t, side) == rank), bound.value
+                )
+                sides.append(f"{words[bound.strict]} {time_texts(np.array([moment]))[0]}")
         return " but ".join(sides)
 
     def in_percent(self) -> str:

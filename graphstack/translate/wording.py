@@ -9,6 +9,7 @@ import numpy as np
 
 from graphstack.data import Dataset
 from graphstack.data.rows import row_keys
+from graphstack.data.times import as_years
 from graphstack.logic.conditions import Condition, Conditions
 from graphstack.logic.rules import (
     Aggregate,
@@ -124,7 +125,7 @@ class Wording:
         sentences = [self._literal(g, names, intervals) for g in goals if isinstance(g, Literal)]
         types = variable_types(goals, self.ensemble)
         for variable in sorted(intervals.keys() - folded):
-            range_words = intervals[variable].in_words(self._numbers(types.get(variable, "")))
+            range_words = self._range(intervals[variable], types.get(variable, ""))
             sentences.append(f"{names[variable]} is {range_words}")
         sentences += [self._total(goal, namer) for goal in goals if isinstance(goal, Aggregate)]
         text = " and ".join(sentences) or "anything"
@@ -170,7 +171,7 @@ class Wording:
     def _ranged(self, literal: Literal, subjects: list[str], interval: Interval) -> str:
         if literal.name in self.meanings:
             return self.meanings[literal.name].says(subjects, interval)
-        words = interval.in_words(self._numbers(argument_types(literal, self.ensemble)[-1]))
+        words = self._range(interval, argument_types(literal, self.ensemble)[-1])
         lead = phrases.measure if self._shape(literal).single else phrases.attribute
         return f"{lead(literal.name, subjects[0])} {words}"
 
@@ -211,9 +212,14 @@ class Wording:
     def _is_attribute(self, literal: Literal) -> bool:
         return [kind == "entity" for kind in self._kinds(literal)] == [True, False]
 
-    def _numbers(self, type_name: str) -> np.ndarray | None:
+    def _range(self, interval: Interval, type_name: str) -> str:
         domain = self.data.domains.get(type_name)
-        return domain.numbers if domain is not None and domain.kind == "number" else None
+        if domain is None or domain.kind != "number":
+            return interval.in_words()
+        # A model of format 1 has no reading, and its thresholds on times are years.
+        if domain.is_time and not self.ensemble.reading:
+            return interval.in_words(as_years(domain.numbers))
+        return (interval.in_time if domain.is_time else interval.in_words)(domain.numbers)
 
     def _shape(self, literal: Literal) -> _Shape:
         if literal.name in self.meanings:

@@ -87,7 +87,9 @@ def _duckdb_table(database: Any, schema: str, name: str, path: Path) -> Stored:
         "WHERE schema_name = ? AND table_name = ?",
         [schema, name],
     ).fetchall()
-    key = next((columns for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), [])
+    key: list[str] = next(
+        (columns for kind, columns, *_ in constraints if kind == "PRIMARY KEY"), []
+    )
     foreign_keys = [
         ForeignKey(columns, _within(schema, parent), referred)
         for kind, columns, parent, referred in constraints

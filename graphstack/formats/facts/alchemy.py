@@ -1,4 +1,4 @@
-"""Alchemy: an .mln file that declares predicates, and a .db file of atoms for each world."""
+"""Alchemy, pracmln and Tuffy: an .mln file that declares predicates, and .db files of atoms."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from graphstack.formats.facts.bulk import merge
 from graphstack.formats.facts.inference import Typing
 from graphstack.formats.facts.layout import files_ending
 from graphstack.formats.facts.locate import error_at
-from graphstack.formats.facts.program import Program
+from graphstack.formats.facts.program import WEIGHTED, Program
 from graphstack.formats.facts.task import Examples, Task
 from graphstack.logic.facts import Facts, Key, rows_of, show
 from graphstack.logic.source import Source
@@ -25,11 +25,13 @@ from graphstack.logic.source import Source
 MAX_RANGE = 1_000_000
 
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?(?:\*/|\Z)")
-_TYPE = r"[ \t]*+[\w-]++[ \t]*+!?[ \t]*+"
-_PREDICATE = re.compile(rf"(?m)^[ \t]*+\*?([\w-]++)[ \t]*+\(({_TYPE}(?:,{_TYPE})*+)\)[ \t]*+$")
+_TYPE = r"[ \t]*+[\w-]++(?:[ \t]++\w++)?[ \t]*+[!?]?[ \t]*+"  # Tuffy may name an argument
+_PREDICATE = re.compile(rf"(?m)^[ \t]*+[*@]?([\w-]++)[ \t]*+\(({_TYPE}(?:,{_TYPE})*+)\)[ \t]*+$")
 _DOMAIN = re.compile(r"(?m)^[ \t]*+([\w-]++)[ \t]*+=\s*+\{([^{}]*+)\}")
 _RANGE = re.compile(r"\s*+(-?[0-9]{1,15})\s*+,\s*+\.\.\.\s*+,\s*+(-?[0-9]{1,15})\s*+")
 _QUERY = re.compile(r"(?i)(?:^|[-_.])quer(?:y|ies)$")
+_WORLD_BREAK = re.compile(r"(?m)^[ \t]*---+[ \t]*$")
+_TRUTH = re.compile(r"(?m)^[ \t]*+\[?([0-9]*\.?[0-9]+)(?:\][ \t]*+|[ \t]++)(!?)(?=[\w-]+[ \t]*\()")
 _SPACED_SIGN = re.compile(r"(?m)^[ \t]*+([!?])[ \t]++")
 
 
@@ -42,7 +44,9 @@ class _Declarations:
         """A predicate's first line by itself declares it; the later ones are formulas."""
         text = _COMMENT.sub("", source.text).replace("\u00a0", " ")
         for name, arguments in _PREDICATE.findall(text):
-            self.types.setdefault(name, tuple(each.strip(" \t!") for each in arguments.split(",")))
+            self.types.setdefault(
+                name, tuple(each.split()[0].strip("!?") for each in arguments.split(","))
+            )
         for name, listed in _DOMAIN.findall(text):
             constants = [each.strip().strip('"') for each in listed.split(",") if each.strip()]
             if ends := _RANGE.fullmatch(listed):
@@ -63,10 +67,11 @@ def read_alchemy(
     declared = _Declarations()
     for theory in theories:
         declared.read(Source.read(theory, encoding))
-    sources = [Source.read(each, encoding) for each in databases]
+    found = {name: world for each in databases for name, world in _worlds(each, encoding, declared)}
+    sources = list(found.values())
     atoms = [_atoms(source, declared) for source in sources]
-    splits = _splits(databases)
-    names = ["all"] if len(atoms) == 1 else splits or [each.stem for each in databases]
+    splits = _splits(databases) if len(sources) == len(databases) else []
+    names = ["all"] if len(atoms) == 1 else splits or list(found)
     worlds = {
         name: {key: columns for key, columns in facts.items() if key[0][:1] not in ("!", "?")}
         for name, facts in zip(names, atoms, strict=True)
@@ -106,6 +111,19 @@ def _find_files(path: Path) -> tuple[list[Path], list[Path]]:
     return theories, sorted(databases, key=lambda each: "train" not in each.stem.lower())
 
 
+def _worlds(file: Path, encoding: str, declared: _Declarations) -> list[tuple[str, Source]]:
+    """pracmln parts worlds with a line of dashes, and may list a type's constants among them."""
+    source, worlds, line = Source.read(file, encoding), [], 1
+    for text in _WORLD_BREAK.split(source.text):
+        declared.read(replace(source, text="\n".join(found[0] for found in _DOMAIN.finditer(text))))
+        atoms = _DOMAIN.sub(lambda found: "\n" * found[0].count("\n"), text)
+        worlds += [replace(source, text=atoms, first_line=line)] * bool(text.strip())
+        line += text.count("\n")
+    if len(worlds) < 2:
+        return [(file.stem, worlds[0] if worlds else source)]
+    return [(f"{file.stem}_{number}", each) for number, each in enumerate(worlds, start=1)]
+
+
 def _splits(databases: list[Path]) -> list[str]:
     """The split of each file, if there are two and their names say train and test."""
     stems = [each.stem.lower() for each in databases]
@@ -125,7 +143,12 @@ def _signed(atoms: list[Facts], sign: str, key: Key) -> Listed | None:
 
 
 def _atoms(source: Source, declared: _Declarations) -> Facts:
-    source = replace(source, text=_SPACED_SIGN.sub(r"\1", source.text))
+    def signed(found: re.Match[str]) -> str:
+        if float(found[1]) not in (0, 1):
+            raise source.error(found.start(1), WEIGHTED)
+        return "" if (float(found[1]) == 1) != bool(found[2]) else "!"
+
+    source = replace(source, text=_SPACED_SIGN.sub(r"\1", _TRUTH.sub(signed, source.text)))
     facts = Program([source], "facts").facts
     for name, arity in map(_unsigned, facts):
         if name in declared.types and len(declared.types[name]) != arity:

@@ -14,7 +14,7 @@ from graphstack.formats.facts.inference import schema_from_modes
 from graphstack.formats.facts.locate import error_at
 from graphstack.formats.facts.modes import Declaration
 from graphstack.formats.facts.program import REGRESSION, Program
-from graphstack.formats.facts.task import Examples, Task
+from graphstack.formats.facts.task import Examples, Schema, Task
 from graphstack.logic.facts import Columns, Facts, Key, rows_of, show
 from graphstack.logic.source import Source
 from graphstack.logic.tokens import amount
@@ -53,6 +53,8 @@ def read_task(
         task.examples += read_examples(part, world if len(worlds) > 1 else 0, split, required)
     check_targets(task)
     targets = {each.key for each in task.examples}
+    for background in dict.fromkeys(part.background for part in parts.values()):
+        _take_bare_modes(background, targets)
     for world_name, part in worlds.items():
         facts = merge(part.background.facts, part.facts.facts)
         task.worlds[world_name] = {key: facts[key] for key in facts if key not in targets}
@@ -67,7 +69,36 @@ def read_task(
     if target is None and len(set(named)) == 1:
         target = named[0]
     types = earlier.reading["types"] if earlier and (earlier.fixed or not declarations) else {}
-    return task.build(schema_from_modes(task, declarations, usable, kinds, types), target)
+    schema = schema_from_modes(task, declarations, usable, kinds, types)
+    needed = {key for key in usable if not any(key[0] in each.optional for each in programs)}
+    _check_skipped(task, [mode for mode in declarations if mode.key in needed], schema)
+    return task.build(schema, target)
+
+
+def _take_bare_modes(background: Program, targets: set[Key]) -> None:
+    """Among modes, `leaks(boat)` gives the target's types, and is no fact about a boat."""
+    types = {name for mode in background.modes for name in mode.types}
+    for key in sorted(targets & background.facts.keys()):
+        row, *others = rows_of(background.facts[key])
+        if not others and types.issuperset(row):
+            del background.facts[key]
+            background.modes.append(
+                Declaration(key[0], ("+",) * key[1], row, background.sources[0], 0)
+            )
+
+
+def _check_skipped(task: Task, modes: list[Declaration], schema: Schema) -> None:
+    """A mode asks for its predicate. One that only compares numbers is not missed."""
+    targets = {each.key for each in task.examples}
+    for mode in modes:
+        reason = task.skipped.get(mode.key, "")
+        is_about = any(schema.kinds.get(str(name)) == "entity" for name in mode.types)
+        if reason and is_about and mode.key not in targets and "target" not in reason:
+            raise mode.source.error(
+                mode.position,
+                f"{show(mode.key)} has a mode, but its rule cannot be run: it {reason}. Write it "
+                "in plain Datalog, state its facts, or remove this mode.",
+            )
 
 
 def _parse(texts: Mapping[str | None, Texts], encoding: str) -> dict[str | None, Part]:
@@ -147,7 +178,7 @@ def _stated_examples(part: Part) -> tuple[Facts, Facts]:
     """Besides their own files, Progol and Aleph allow examples within the background."""
     background = part.background
     positives = merge(part.positives.facts, background.positives)
-    if not part.positives.sources:
+    if not part.positives.sources and not background.positives:
         inline = {k: v for k, v in background.facts.items() if k[0] in background.targets}
         positives = merge(positives, inline)
     denied = {key: columns for key, columns in background.negatives.items() if key in positives}
@@ -212,4 +243,9 @@ def _usable_modes(task: Task, modes: list[Declaration], programs: list[Program])
     usable = {key for key in declared if not determined or key[0] in determined}
     if unused := sorted(map(show, (declared & stated) - usable - targets)):
         task.warnings.append(f"With no determination, rules will not use: {listing(unused)}.")
+    read = {call for origin in task.origins.values() for call in origin.needs}
+    read |= {f"{name}/1" for mode in modes for name in mode.types}  # these only list a type
+    lacking = sorted(show(key) for key in stated - declared - targets if show(key) not in read)
+    if lacking and declared & stated - targets:
+        task.warnings.append(f"With no mode, rules will not use: {listing(lacking)}.")
     return usable

@@ -17,7 +17,7 @@ from graphstack.logic.stratify import NO_FACTS_NEEDED, stratify
 def add_derived(task: Task, programs: Sequence[Sequence[Program]]) -> None:
     """Add to each world of the task what the rules of its programs derive."""
     targets = {each.key for each in task.examples}
-    skipped: dict[Key, str] = {}
+    skipped = task.skipped
     derived: dict[Key, set[Row]] = defaultdict(set)
     needs: dict[Key, set[Key]] = defaultdict(set)
     stated = [dict(facts) for facts in task.worlds.values()]

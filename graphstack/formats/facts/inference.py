@@ -16,6 +16,7 @@ from graphstack.logic.tokens import amount
 
 Place = tuple[Key, int]  # one argument of one predicate
 KINDS = ("entity", "category", "number")
+_FEWEST_PARTS = 20
 
 
 class Typing:
@@ -59,13 +60,21 @@ class Typing:
         return Schema(types, kinds, modes)
 
     def subjects(self) -> set[str]:
-        """The types that facts are about, for a source with no modes: first arguments."""
-        return {
+        """The types that facts are about, where there are no modes: first arguments, and parts."""
+        parts = {self.names[key, 1] for key in self._parts if key[1] == 2 and self._are_parts(key)}
+        return parts | {
             self.names[key, 0]
             for key, parts in self._parts.items()
             # samelevel(x, x) stands in for equality, and says nothing about a level.
             if key[1] and not (key[1] == 2 and all(part[0] == part[1] for part in parts))
         }
+
+    def _are_parts(self, key: Key) -> bool:
+        """Second arguments that hardly ever repeat, several to an owner, are counted, not named."""
+        owners, items = (list(self._constants((key, i))) for i in (0, 1))
+        distinct = len(set(items))
+        are_many = distinct >= max(_FEWEST_PARTS, 0.9 * len(items), 1.2 * len(set(owners)))
+        return are_many and not self._numeric([(key, 1)])
 
     def _constants(self, place: Place) -> Iterable[str]:
         return chain.from_iterable(part[place[1]] for part in self._parts.get(place[0], ()))

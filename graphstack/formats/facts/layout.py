@@ -46,13 +46,17 @@ def is_fact_source(path: Path) -> bool:
     """Whether this folder holds BoostSRL, Aleph or Alchemy files, or this file is one."""
     if path.is_file():
         return bool(_role(path)) or path.suffix.lower() in (".pl", *_ALCHEMY_SUFFIXES)
-    if not path.is_dir():
-        return False
+    if not path.is_dir() or is_popper(path):
+        return path.is_dir()
     folders = [path, *_splits(path).values()]
     for fold in _folds(path)[:1]:
         folders += [fold, *_splits(fold).values()]
     files = [file for folder in folders for file in _files(folder)]
     return any(_role(file) or file.suffix.lower() == ".mln" for file in files) or is_alchemy(path)
+
+
+def is_popper(path: Path) -> bool:
+    return (path / "exs.pl").is_file() and (path / "bk.pl").is_file()
 
 
 def is_alchemy(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from graphstack.errors import listing
+from graphstack.errors import GraphstackError, listing
 from graphstack.formats.facts.bulk import FactCollector
 from graphstack.formats.facts.modes import Declaration, declaration, looks_like_mode
 from graphstack.logic.clauses import NotDatalog, RuleMaker, is_variable
@@ -25,7 +25,18 @@ Role = Literal["background", "facts", "examples"]
 _PROLOG_SUFFIXES = (".b", ".f", ".n", ".pl", ".pro", ".yap")
 _DIRECTIVE = re.compile(r"([A-Za-z]\w*+)[ \t]*+[:=](?![-=])")
 _DIRECTIVE_REST = re.compile(r"""(?:\{[^{}]*+\}|"[^"\n]*+"|(?!//|/\*)[^\n.%]|\.(?=[0-9]))*+\.?""")
-_WEIGHT = re.compile(r"(?:(?:wgt|weight)\s*[:=]\s*)?-?[0-9]+(?:\.[0-9]+)?[ \t]+(?=\w+\()")
+_WEIGHT = re.compile(r"(?:(?:wgt|weight)\s*[:=]\s*)?(-?[0-9]+(?:\.[0-9]+)?)[ \t]+(?=\w+\()")
+_CHANCE = re.compile(r"([0-9]*\.?[0-9]+)[ \t]*::")  # as ProbLog writes one
+# A clause up to its period, however its terms are written.
+_CLAUSE = re.compile(
+    r"""(?:0'\\?.|'(?:[^'\\\n]|\\[\s\S])*+'|"(?:[^"\\\n]|\\[\s\S])*+"|%.*+|/\*[\s\S]*?\*/"""
+    r"""|=\.\.|\.(?![\s%]|\Z)|[^.'"])*+\."""
+)
+_HEAD = re.compile(r"([a-z]\w*)(\(,*\))?\s*(?::-|-->)(?:(?!:-|\)\s+\w+\()[\s\S])*")
+WEIGHTED = (
+    "this atom has a probability, and weighted atoms are not read. State it as true or false, or "
+    "remove it."
+)
 _SETTINGS = re.compile(
     r"(?i)set(Param(eter)?)?|okIf\w+|bridger?|range|importLibrary|isa\w*|inline|cost|relevant"
     r"|determinate|numericFunction|threshold|prune\w*|constrains|define\w*|temporary"
@@ -51,6 +62,7 @@ class Program:
         self.modes: list[Declaration] = []
         self.targets: list[str] = []
         self.determined: set[str] = set()
+        self.optional: set[str] = set()  # predicates that may have no facts
         self.example_files: dict[str, list[Source]] = {}
         self.warnings: list[str] = []
         self._role, self._encoding = role, encoding
@@ -106,14 +118,39 @@ class Program:
     def _read_statement(self, parser: Parser) -> None:
         source, start = parser.source, parser.start
         if self._role == "examples" and (weight := _WEIGHT.match(source.text, start)):
-            note = f"The weights in {source.name} are ignored, as the jars ignore them."
-            self.warnings += [] if note in self.warnings else [note]
+            if float(weight[1]) != 1:
+                raise source.error(
+                    start,
+                    "this example has a weight, which a dataset cannot hold. Remove the weights, "
+                    "and pass them to fit as sample_weight.",
+                )
             parser.move_to(weight.end())
+        elif chance := _CHANCE.match(source.text, start):
+            if float(chance[1]) != 1:
+                raise source.error(start, WEIGHTED)
+            parser.move_to(chance.end())
         elif directive := _DIRECTIVE.match(source.text, start):
             parser.move_to(directive.end())
             self._boostsrl_directive(directive[1], parser)
         else:
-            self._take(parser.statement(), source, start)
+            try:
+                term = parser.statement()
+            except GraphstackError:
+                if self._role == "examples" or not self._skip_rule(parser, start):
+                    raise
+            else:
+                self._take(term, source, start)
+
+    def _skip_rule(self, parser: Parser, start: int) -> bool:
+        """Pass over a whole rule in Prolog that the parser does not know, as with `Key-[1,2]`."""
+        clause = _CLAUSE.match(parser.source.text, start)
+        head = clause and _HEAD.fullmatch(_outline(clause[0]))
+        if not clause or not head:
+            return False
+        arity = head[2].count(",") + 1 if head[2] else 0
+        self.skipped.setdefault((head[1], arity), "is Prolog that graphstack cannot run")
+        parser.move_to(clause.end())
+        return True
 
     def _take(self, term: Term, source: Source, start: int) -> None:
         if is_operator(term, ":-", "?-") and len(term.args) == 1:
@@ -163,6 +200,8 @@ class Program:
         elif lowered == "import":
             self._import(spell(parser.term()), source, start)
             start = parser.previous_end
+        elif lowered == "okifunknown":
+            self.optional.add(parser.token)
         elif lowered == "querypred":
             self.targets.append(parser.token)
         elif lowered in ("useprologvariables", "usestdlogicvariables", "usestdlogicnotation"):
@@ -222,6 +261,22 @@ def _locate(name: str, source: Source, start: int, *suffixes: str) -> Path:
             if other.name.casefold() == path.name.casefold() and other.is_file():
                 return other
     raise source.error(start, f"there is no file {name} in {folder}. Add it, or mend the name.")
+
+
+def _outline(clause: str) -> str:
+    """A clause less its quotes and comments, and all in its brackets but the outermost commas."""
+    text = re.sub(
+        r"""0'\\?.|'(?:[^'\\]|\\[\s\S])*'|"(?:[^"\\]|\\[\s\S])*"|%.*|/\*[\s\S]*?\*/""", " ", clause
+    )
+    kept, opened = [], list[str]()
+    for letter in text:
+        if letter in ")]}" and (not opened or opened.pop() + letter not in ("()", "[]", "{}")):
+            return ""
+        if not opened or (letter == "," and len(opened) == 1):
+            kept.append(letter)
+        if letter in "([{":
+            opened.append(letter)
+    return "" if opened else "".join(kept)
 
 
 def _file_names(term: Term) -> list[str]:

@@ -13,7 +13,8 @@ from graphstack.errors import GraphstackError
 from graphstack.formats.facts.alchemy import read_alchemy
 from graphstack.formats.facts.boostsrl import read_task
 from graphstack.formats.facts.dates import with_fact_dates
-from graphstack.formats.facts.layout import NOTES_FILE, find_layout, is_alchemy
+from graphstack.formats.facts.layout import NOTES_FILE, find_layout, is_alchemy, is_popper
+from graphstack.formats.facts.popper import read_popper
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables.reader import Overrides
 from graphstack.logic.source import Source
@@ -72,7 +73,9 @@ def _read(
 ) -> Dataset:
     if not path.exists():
         raise GraphstackError(f"There is no {path}. Give the path of a folder of fact files.")
-    if is_alchemy(path):
+    if is_popper(path):
+        data = read_popper(path, target=target, kinds=kinds, encoding=encoding, earlier=earlier)
+    elif is_alchemy(path):
         data = read_alchemy(path, target=target, kinds=kinds, encoding=encoding)
     else:
         layout = find_layout(path, needs_examples=not (earlier and earlier.fixed))

@@ -41,6 +41,7 @@ class Task:
     entities: list[tuple[str, list[str], int]] = field(default_factory=list)  # type, ids, world
     origins: dict[Key, Origin] = field(default_factory=dict)  # of what is more than stated
     derived: int = 0
+    skipped: dict[Key, str] = field(default_factory=dict)  # why a predicate's rule was not run
     warnings: list[str] = field(default_factory=list)
     about: Mapping[str, Any] = field(default_factory=dict)
 

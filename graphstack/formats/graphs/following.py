@@ -91,6 +91,11 @@ class GraphReading:
         self.now["names"][key] = name
         return name
 
+    def counts(self, place: Iterable[str], often_repeats: bool) -> bool:
+        """Whether a type of relationship is counted: if it was before, though none now repeats."""
+        was_counted = "\t".join(place) in self.before.get("names", {})
+        return was_counted or (often_repeats and not self.is_fixed)
+
     def prepared(self, where: str, column: Column, role: str | None) -> tuple[Column, str | None]:
         """A property's values and role, such that they are read in their earlier form."""
         form = self.before.get("forms", {}).get(where)

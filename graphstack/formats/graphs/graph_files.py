@@ -75,7 +75,8 @@ def _gml(path: Path, recipe: Recipe) -> tuple[dict[Any, Attributes], list[Edge]]
     graphs = [value for key, value in _gml_list(tokens, is_inner=False) if key == "graph"]
     if len(graphs) != 1 or not isinstance(graphs[0], list):
         raise ValueError(f"it has {len(graphs)} graphs, and needs one")
-    nodes, is_directed = {}, ("directed", 1) in graphs[0]
+    nodes: dict[Any, Attributes] = {}
+    is_directed = ("directed", 1) in graphs[0]
     for node in (_attributes(value) for key, value in graphs[0] if key == "node"):
         if (own := node.pop("id", None)) is None or own in nodes:
             raise ValueError(f"node {len(nodes) + 1} has no id, or an earlier node's")

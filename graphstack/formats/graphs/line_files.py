@@ -23,8 +23,9 @@ from graphstack.formats.tables.sheet import Declared, Link, Request, Sheet, with
 MAX_RELATIONS = 10_000
 
 _TU_MARK = "_graph_indicator.txt"
-_TU_PARTS = ("graph_labels", "graph_attributes", "node_labels", "node_attributes")
-_TU_PARTS += ("edge_labels", "edge_attributes")
+_TU_PARTS = [
+    f"{of}_{kind}" for of in ("graph", "node", "edge") for kind in ("labels", "attributes")
+]
 _TRIPLE_ENDINGS = (".txt", ".tsv", ".triples", ".nt", "")
 _SPLITS = ("train", "valid", "dev", "test")
 _TERM = r'(<[^>]*>|_:\S+|"(?:[^"\\]|\\.)*"\S*)'
@@ -57,7 +58,7 @@ def read_tu(path: Path, request: Request) -> dict[str, Sheet]:
         "node": replace(nodes, name="nodes", columns={"node_id": node_ids, **nodes.columns}),
         "edge": replace(edges, name="edges"),
     }
-    roles = {}
+    roles: dict[str, str] = {}
     for name in (each for each in _TU_PARTS if (path / f"{stem}_{each}.txt").is_file()):
         more, (owner, _, kind) = part(name), name.partition("_")
         if len(more) != len(tables[owner]):

@@ -76,7 +76,10 @@ def read_bulk_import(path: Path, request: Request) -> dict[str, Sheet]:
     bare = {
         file: _PART_NUMBER.sub("", unpacked_name(file).stem) for file in files if file not in headed
     }
-    nodes, edges, spaces, others = [], [], {}, {}
+    nodes: list[Sheet] = []
+    edges: list[Sheet] = []
+    spaces: dict[tuple[str, str], str] = {}
+    others: dict[str, Sheet] = {}
     for file, stem in headed.items():
         name = _HEADER_FILE.sub("", stem) or stem
         parts = [read_delimited(file, request._replace(name=name))[name]]

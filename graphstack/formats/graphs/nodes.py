@@ -140,7 +140,8 @@ def find_target(nodes: Sequence[Node], wanted: str, links: Iterable[str]) -> tup
     found = sorted(find_properties(wanted, owned))
     if not found:
         stems = tuple(f"{lower_name(each)}_" for each in [*owned, *links])
-        if f"{lower_name(wanted)}_".startswith(stems):
+        is_of_link = wanted.rpartition(".")[0].casefold() in map(str.casefold, links)
+        if is_of_link or f"{lower_name(wanted)}_".startswith(stems):
             return None
         raise unknown_property("target", wanted, owned)
     # Further labels of the same nodes are no rivals to the one label that has every value.

@@ -10,7 +10,7 @@ from graphstack.data.dates import DateColumn, is_cutoff, with_dates
 from graphstack.data.origins import Origin
 from graphstack.data.reading import Earlier, schema_of, with_reading, with_unstated
 from graphstack.data.targets import match_name, retarget
-from graphstack.errors import InputError, unknown
+from graphstack.errors import InputError, listing, unknown
 from graphstack.formats.graphs.dates import Datings, as_it_stood, find_datings
 from graphstack.formats.graphs.following import GraphReading
 from graphstack.formats.graphs.links import LinkType, shared_nodes, sort_edges
@@ -32,6 +32,7 @@ from graphstack.formats.graphs.values import (
     read_values,
     spell,
 )
+from graphstack.formats.tables.roles import COUNTED_FROM
 
 __all__ = ["Edge", "Node", "to_dataset"]
 
@@ -89,6 +90,8 @@ def to_dataset(
     data = with_reading(data, {**reading.now, **schema_of(data), "predicates": conversion.meanings})
     if labelled:
         return retarget(data, f"{data.target_name}{equals}{chosen_class}")
+    if target and (of_link := conversion.link_property(target.partition("=")[0].strip())):
+        target = f"{of_link}{equals}{chosen_class}"
     return retarget(data, target) if target else data
 
 
@@ -141,6 +144,16 @@ class _Conversion:
             about["graph"] = self._mapping()
         data = self._builder.build(warnings=self._warnings, about=about)
         return replace(data, modes=tuple(sorted({*data.modes, *self._constant_modes})))
+
+    def link_property(self, wanted: str) -> str | None:
+        """The predicate of a relationship's property, such as `RATED.stars`."""
+        places = {key: each["place"] for key, each in self.meanings.items() if "place" in each}
+        found = [key for key, place in places.items() if place.casefold() == wanted.casefold()]
+        if len(found) > 1:
+            raise InputError(
+                f"{wanted} joins several kinds of node. Name one of: {listing(found)}."
+            )
+        return found[0].rpartition("/")[0] if found else None
 
     def date_columns(self, datings: Datings) -> Iterator[DateColumn]:
         made = {
@@ -216,8 +229,26 @@ class _Conversion:
             if label in self._named and other not in self._values:
                 self._constant_modes.append(Mode(name, tuple(marks)))
         subject = _Subject(link.type, types, ids, origin, [f"{name}/2"])
+        self._add_counts(subject, name)
         for property_name, column in link.columns.items():
             self._add_property(subject, property_name, column, f"{name}_{property_name}")
+
+    def _add_counts(self, subject: _Subject, name: str) -> None:
+        """Parallel relationships are one fact, so their number is another."""
+        counts = Counter(zip(*subject.ids, strict=True))
+        repeats, place = len(subject.ids[0]) - len(counts), (*subject.origin.values(), "#")
+        if not self._reading.counts(place, repeats > max(1, COUNTED_FROM * len(subject.ids[0]))):
+            self._inferred += [f"{subject.owner}: {repeats:,} repeats, each read once"] * bool(
+                repeats
+            )
+            return
+        wanted = self._reading.name(place, f"{name}_count")
+        self._builder.declare_type(type_name := _fresh(wanted, self._domains), "number")
+        columns = [*map(list, zip(*counts, strict=True)), list(map(str, counts.values()))]
+        mapping = {"kind": "relationship_count", **subject.origin}
+        origin = Origin("property", subject.owner, "#", subject.needs)
+        name = self._add(wanted, (*subject.types, type_name), columns, mapping, origin)
+        self._inferred.append(f"{subject.owner}: {repeats:,} repeats, counted by {name}")
 
     def _add_property(self, subject: _Subject, name: str, column: Column, wanted: str) -> None:
         where, role = f"{subject.owner}.{name}", self._roles.get((subject.owner, name))

@@ -38,14 +38,15 @@ _WHOLE_FLOAT = r"-?(?:0|[1-9][0-9]*)(?:[.,]0)?"
 _PROSE = re.compile(
     r"(?i)(?:.*[-_.])?(?:readme|licen[cs]e|copying|source|notice|notes?|about|change(?:s|log))"
 )
-_NOT_DATA = (".md", ".rst", ".py", ".r", ".sh", ".sql", ".toml", ".yaml", ".yml", ".html", ".xml")
-_NOT_DATA += (".ipynb", ".json", ".js", ".log", ".cfg", ".ini", ".bib", ".tex", ".cypher", ".pl")
+_NOT_DATA = re.compile(
+    r"\.(?:md|rst|readme|py|r|sh|sql|toml|ya?ml|html|ipynb|js|cfg|ini|bib|tex|cypher|pdf|png|svg)"
+)
 
 
 def is_document(path: Path) -> bool:
     """Notes and programs, which often lie beside data."""
     is_named = bool(_PROSE.fullmatch(unpacked_name(path).stem))
-    return is_named or ending(path) in (*_NOT_DATA, ".readme")
+    return is_named or bool(_NOT_DATA.fullmatch(ending(path)))
 
 
 def is_delimited(path: Path) -> bool:
@@ -82,7 +83,8 @@ def parse(name: str, content: bytes, file: str, spec: TableRecipe) -> Sheet:
         header, records = find_header(records, file, may_be_edges=is_loose)
     if not header:
         raise GraphstackError(f"{file} is empty. Give it a header and rows, or remove it.")
-    first, short = next(records, None), {}
+    first = next(records, None)
+    short: dict[int, int] = {}
     body = content[_offset(content, first[0]) :] if first else b""
     wide = next((i for i, each in enumerate(spec.header or ()) if each.startswith("*")), None)
     table = _regular(body, separator, len(header), file) if wide is None else None
@@ -256,7 +258,8 @@ def _regularised(
     At `wide`, a run of 0/1 cells becomes words.
     """
     width, named = len(header), extent(header)
-    text, lines, short = io.StringIO(), [], {}
+    text, lines = io.StringIO(), []
+    short: dict[int, int] = {}
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     for line, row in records:
         if wide is not None and len(row) > width:

@@ -92,7 +92,7 @@ def _measured(meaning: Meaning, plan: Plan, name: str) -> Meaning:
         filled
         and meaning.role != "category"
         and column.is_text
-        and is_blank(column.text(column.counts.argmax()))
+        and is_blank(column.text(int(column.counts.argmax())))
     ):
         filled -= int(column.counts.max())
     unit = numbers.unit_of(column) if meaning.role == "number" else ""

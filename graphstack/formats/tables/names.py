@@ -94,7 +94,7 @@ _CUTOFF = re.compile(
 )
 _START = re.compile(
     r"(?:^|_)(?:join|sign_?up|signed_up|regist|enrol|hire|member|since|found|built|launch|releas"
-    r"|publi|open|first|acqui|onboard|subscri|establ|activat|instal)"
+    r"|publi|open|first|debut|acqui|onboard|subscri|establ|activat|instal)"
 )
 _EVENT = re.compile(
     r"^(?:date|time|date_?time|time_?stamp|day|at|on|dt|ts|when|month|year|period)$"

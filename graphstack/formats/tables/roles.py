@@ -33,6 +33,7 @@ _MANY = 30
 _SAMPLE = 2000
 _RARE_REPEATS = 0.01
 COUNTED_FROM = 0.05  # with fewer repeats than this, they are taken for slips
+_BAND = re.compile(r"(?i)(?:[<>≤≥]=?|over|under) ?\d+|\d+ ?(?:\+|(?:-|to) ?\d+|or \w+|and \w+)")
 _PHONE = re.compile(r"\+[0-9][-0-9 ().]{8,}|\(?[0-9]{3}\)?[-. ][0-9]{3}[-. ][0-9]{4}")
 
 
@@ -117,7 +118,7 @@ def _settle_label(plan: Plan, name: str, classes: list[str]) -> None:
             )
     # A class may well be called "none" or "-".
     missing = column.blanks & ~np.isin([text.lower() for text in column.texts], ["none", "-"])
-    for code in np.flatnonzero(column.texts == "NA") if column.is_text else ():
+    for code in np.flatnonzero(column.texts == "NA").tolist() if column.is_text else ():
         missing[code] = not (
             plan.spec.verbatim or "NA" in classes or _is_class(plan, column, code, is_stated)
         )
@@ -253,7 +254,8 @@ def _role(column: Column) -> str:
     # A few words among many numbers are slips, which reading them as numbers will point out.
     odd = texts[~numeric]
     slips = np.average(numeric, weights=weights) >= (0.8 if len(odd) == 1 else 0.95)
-    if slips and numeric.sum() > 3 and not any(map(str.isdigit, odd)):
+    are_bands = len(texts) <= _MANY and all(map(_BAND.fullmatch, odd))  # as 5+ is, above 1 to 4
+    if slips and numeric.sum() > 3 and not any(map(str.isdigit, odd)) and not are_bands:
         return "category" if names.is_coded(column.name) else "number"
     parts = {item for text in texts for item in text.split("|")}
     piped = np.mean(["|" in text for text in texts]) > 0.3

@@ -112,7 +112,8 @@ class OwnPlaces(Places):
             yes, no = literal(["true", "1", "yes"]), literal(["false", "0", "no"])
             said = f"toLower({label})"
             label = f"CASE WHEN {said} IN {yes} THEN true WHEN {said} IN {no} THEN false END"
-        return narrowed(label, base, target), "false"
+        known = self._data.declared[base].target.classes if base in self._data.declared else ()
+        return narrowed(label, base, target, known), "false"
 
     def world(self, home: str) -> str:
         return literal(self.worlds[0])
@@ -143,6 +144,9 @@ class OwnPlaces(Places):
         columns.insert(place, None)
         if origin["kind"] == "relationship_flag":
             clauses += f" WHERE link.{quote(origin['property'])} = true"
+        elif origin["kind"] == "relationship_count":
+            clauses += " WITH other, toFloat(count(link)) AS each"
+            columns.append("each")
         elif origin["kind"] == "relationship_property":
             clauses += f" UNWIND {self._items('link', origin, predicate.types[-1])} AS each"
             columns += ["each[0]", "each[1]"] if origin["value"] == "vector" else ["each"]

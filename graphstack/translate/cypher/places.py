@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphstack.data import Predicate, Target
@@ -89,11 +89,14 @@ def spellings(label: Any) -> list[Any]:
     return [float(label), bool(label)] if label in (0, 1) else [label]
 
 
-def narrowed(label: str, base: str, target: Target) -> str:
-    """From the label of `base`, that of a target which may be one of its classes: topic=Theory."""
+def narrowed(label: str, base: str, target: Target, known: Collection[str] = ()) -> str:
+    """From the label of `base`, that of a target which may be some of its `known` classes."""
     if target.name == base:
         return label
-    return f"({label} IN {literal(spellings(target.name[len(base) + 1 :]))})"
+    wanted = target.name[len(base) + 1 :]
+    classes = [wanted] if wanted in known else [wanted, *wanted.split(",")]
+    texts = dict.fromkeys(text for each in classes for text in spellings(each))
+    return f"({label} IN {literal(list(texts))})"
 
 
 def base_of(target: Target, names: Iterable[str]) -> str | None:

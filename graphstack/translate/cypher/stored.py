@@ -119,7 +119,7 @@ class StoredPlaces(Places):
         own = layout.targets[declared]
         if own.label and own.split:
             label, split = f"{head[0]}.{quote(own.label)}", f"{head[0]}.{quote(own.split)}"
-        return narrowed(label, declared, target), f"{split} = 'test'"
+        return narrowed(label, declared, target, own.classes), f"{split} = 'test'"
 
     def guard(self) -> list[str]:
         name = self._layout.name

@@ -140,10 +140,11 @@ def test_regression_examples(tmp_path):
         read_task(tmp_path, CLEAN, pos=f"{pos}\nregressionExample(t(c), high).", neg="")
 
 
-def test_example_weights_are_ignored_with_a_warning(tmp_path):
-    data = read_task(tmp_path, CLEAN, pos="5.0 t(a).\nwgt: 2 t(c).")
+def test_example_weights_are_refused_unless_they_are_one(tmp_path):
+    data = read_task(tmp_path, CLEAN, pos="1.0 t(a).\nwgt: 1 t(c).")
     assert labels(data) == {("a",): True, ("b",): False, ("c",): True}
-    assert "weights" in data.warnings[0]
+    with pytest.raises(gs.GraphstackError, match=r"line 2: .* weight.*sample_weight"):
+        read_task(tmp_path, CLEAN, pos="t(a).\nwgt: 2 t(c).")
 
 
 def test_missing_negatives_come_from_the_closed_world(tmp_path):
