@@ -83,12 +83,14 @@ def test_what_may_be_later_is_hidden(early, late, as_of):
 
 def test_a_cutoff_that_cannot_be_applied_is_refused(fault, cli):
     fault("as_of_ignored_for_unread_dates")
+    assert auc(gs.read(".", target="churned", as_of=CUTOFF)) < 0.62  # 240131 is read as a date
+    orders = pd.read_csv("orders.csv")
+    quarters = ((orders["placed_at"] // 100 % 100 + 2) // 3).map("2024-Q{}".format)
+    orders.assign(placed_at=quarters).to_csv("orders.csv", index=False)
     refused = cli("load", ".", "--target", "churned", "--as-of", CUTOFF, "--dry-run")
     assert refused.status and "cannot be applied to orders.placed_at" in refused.stderr
     with pytest.raises(gs.GraphstackError, match=ASKS):
         gs.read(".", target="churned")
-    advised = {"orders.placed_at": "date"}
-    assert auc(gs.read(".", target="churned", as_of=CUTOFF, columns=advised)) < 0.62
     with pytest.raises(gs.GraphstackError, match="can hide nothing"):
         gs.from_tables(frames(customers={"id": ids("c"), "left": FLAGS}), as_of=CUTOFF)
 

@@ -77,14 +77,14 @@ def test_empty_cells_are_scored_if_few_or_meant():
 
 
 @pytest.mark.parametrize("form", ["{:03}", "{:02}", "{}.00"])
-def test_some_ids_in_another_spelling_are_refused(form):
+def test_some_ids_in_another_spelling_are_matched(form):
     customers = pd.DataFrame({"id": range(COUNT)})
     orders = pd.DataFrame({"id": range(COUNT), "customer_id": range(COUNT), "amount": NUMBERS})
     tables = {"customers": customers.assign(y=HIGH), "orders": orders}
     model = fitted(gs.from_tables(tables, target="customers.y"))
     ids = [form.format(each) if each < 100 else str(each) for each in range(COUNT)]
-    with pytest.raises(gs.GraphstackError, match=r"customer_id is .*Spell the ids alike"):
-        gs.predict(model, data={"customers": customers, "orders": orders.assign(customer_id=ids)})
+    respelled = {"customers": customers, "orders": orders.assign(customer_id=ids)}
+    assert values(model, respelled) == HIGH.tolist()
     assert values(model, {"customers": customers[:50], "orders": orders}) == HIGH[:50].tolist()
 
 

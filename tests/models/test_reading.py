@@ -210,7 +210,7 @@ def test_what_cannot_be_matched_is_refused_by_name(shops):
         ({"customers": customers.assign(late="ja")}, "late is 'ja'"),
         ({"customers": customers.drop(columns="id")}, "lacks id"),
         ({"refers": refers.set_axis(["a", "b"], axis=1)}, "lacks member, newcomer"),
-        ({"refers": refers.map(str.upper)}, "Spell the ids alike"),
+        ({"refers": pd.concat([refers, refers.map(str.upper)])}, "Spell the ids alike"),
     ):
         with pytest.raises(gs.GraphstackError, match=cause):
             gs.predict(model, data={**tables, **change})

@@ -51,7 +51,10 @@ def is_parquet(path: Path) -> bool:
         return path.suffix.lower() in PARQUET
     found = False
     for file in files_below(path):
-        is_part = "=" in file.parent.name or _PART.fullmatch(file.stem) or ending(path) in PARQUET
+        folders = file.relative_to(path).parts[:-1]
+        is_part = all("=" in each or each.isdigit() for each in folders) and (
+            folders or _PART.fullmatch(file.stem) or ending(path) in PARQUET
+        )
         if not (found := bool(is_part) and file.suffix.lower() in PARQUET):
             break
     return found

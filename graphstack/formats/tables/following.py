@@ -60,6 +60,7 @@ def settled(
         "label": next(([plan.name, plan.label] for plan in plans.values() if plan.label), None),
         "ages": any(each.role == "age" for each in meanings.values()),
         "tables": tables,
+        "open": [name for name, plan in plans.items() if plan.has_strangers],
         "classes": next(
             (_spellings(plan, plan.label) for plan in plans.values() if plan.label), []
         ),
@@ -186,6 +187,18 @@ def name_as_before(plans: Plans, earlier: Earlier, *, as_ages: bool) -> None:
             for column, predicate in earlier.reading["tables"][name]["names"].items()
             if plan.roles.get(column) != "date" or as_ages == was_ages
         }
+
+
+def close_examples(plans: Plans, reading: Reading) -> None:
+    """A model scores the rows that it is given, and not whoever else the other tables mention.
+
+    That is unless its training data, too, had such entities with no row.
+    """
+    label = reading["label"] and reading["tables"][reading["label"][0]]["recipe"]
+    spec = TableRecipe(**label) if label else TableRecipe()
+    subjects = _parents(spec) if spec.rows == "facts" else set((reading["label"] or ())[:1])
+    for name in (subjects & plans.keys()) - {*reading.get("open", ())}:
+        plans[name].is_closed = True
 
 
 def with_label_column(sheets: Sheets, recipe: Recipe, *, stated_only: bool = True) -> Sheets:

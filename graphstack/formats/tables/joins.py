@@ -68,7 +68,8 @@ def follow(plan: Plan, name: str, plans: Plans) -> Join:
     strangers = column.without((found >= 0) | column.blanks) if (found < 0).any() else None
     if strangers is not None and strangers.size:
         # Rows that a recipe filtered out must not come back through the links to them.
-        is_dropped = plan.spec.drop_unmatched or bool(parent.spec.keep)
+        is_dropped = plan.spec.drop_unmatched or bool(parent.spec.keep) or parent.is_closed
+        parent.has_strangers |= not is_dropped
         count = strangers.filled
         fate = "such links were left out"
         if not is_dropped:

@@ -203,11 +203,20 @@ class Linker:
         if names.is_superior(name) and parent is plan:
             return ROLE if is_id or not set(column.head(3)) <= {"0", "1"} else 0
         is_clear = is_id or is_bare
-        if _is_an_end(plan, name) and (is_clear or parent.name not in claimed):
-            return ROLE if is_clear else SOME_ID * (key.size >= _FEW_CODES)
+        if partner := _other_end(plan, name):
+            if is_clear:
+                return ROLE
+            # Goals at home and away, or scores a and b, are pairs too. Ends use most of the keys.
+            ends = [column, partner] if parent.name not in claimed and parent is not plan else []
+            used = [share_in(key, each) if share_in(each, key) == 1 else 0 for each in ends]
+            is_side = names.is_side(name) and not names.holds_sides(parent.name)
+            return SOME_ID * (
+                key.size >= _FEW_CODES / 2 and min(used, default=0) >= 0.5 and not is_side
+            )
         if names.is_peer(name) and parent.name in claimed:
             return ROLE
-        if names.holds_people(parent.name) and names.is_party(name) and not names.is_kind(name):
+        is_role = names.is_party(name) and not names.is_kind(name)
+        if is_role and names.holds_people(parent.name) and not names.is_side(name):
             return ROLE if is_clear else SOME_ID * (key.size >= _FEW_CODES)
         if parent is plan or (names.is_kind(name) and not names.holds_people(parent.name)):
             return 0
@@ -255,9 +264,10 @@ def _is_words(column: Column) -> bool:
     )  # fmt: skip
 
 
-def _is_an_end(plan: Plan, name: str) -> bool:
-    others = (each for each in plan.sheet.columns if each != name)
-    return names.could_be_end(name) and any(names.are_endpoints(name, each) for each in others)
+def _other_end(plan: Plan, name: str) -> Column | None:
+    others = (c for c in plan.sheet.columns.values() if c.name != name)
+    ends = (c for c in others if names.are_endpoints(name, c.name))
+    return next(ends, None) if names.could_be_end(name) else None
 
 
 def _is_leading(plan: Plan, name: str) -> bool:
@@ -272,7 +282,7 @@ def _could_name_rows(plan: Plan, column: Column) -> bool:
         names.is_id(name)
         or names.is_party(name)
         or _is_leading(plan, name)
-        or _is_an_end(plan, name)
+        or _other_end(plan, name) is not None
     )
 
 

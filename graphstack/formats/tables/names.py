@@ -65,6 +65,7 @@ _MEASURES = _words(
     "duration length width height weight depth goals wins votes percent pct salary income "
     "balance value round"
 )
+_END_WORDS = frozenset(_ENDS.replace("[abijuv]", "a|b|i|j|u|v").split("|"))
 _END_NAMES = frozenset(word for pair in _ENDPOINTS for word in pair)
 _PEERS = _words("friend follower followee neighbor neighbour coauthor colleague sibling spouse")
 _SIDES = (
@@ -175,18 +176,22 @@ def holds_people(table: str) -> bool:
     return any(form in _PEOPLE for form, _ in singulars(table))
 
 
+def is_side(column: str) -> bool:
+    """Names a team, or else what that team scored."""
+    return stem(column) in ("home", "away")
+
+
+def holds_sides(table: str) -> bool:
+    return any(form in ("team", "club") for form, _ in singulars(table))
+
+
 def is_phone(column: str) -> bool:
     return bool(_PHONE.search("_".join(tokens(column))))
 
 
 def could_be_end(column: str) -> bool:
     """A quick test before `are_endpoints`."""
-    return (
-        stem(column) in _END_NAMES
-        or any(re.fullmatch(_ENDS, w) for w in tokens(column))
-        or is_id(column)
-        or (len(tokens(column)) == 2 and tokens(column)[1] in "012" and len(stem(column)) > 2)
-    )
+    return stem(column) in _END_NAMES or is_id(column) or not _END_WORDS.isdisjoint(tokens(column))
 
 
 def is_plain_key(column: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,8 @@ class Plan:
     parts: dict[str, list[str]] = field(default_factory=dict)  # a link's columns before its last
     # A column that points at several tables, with its role and the columns that it became.
     divided: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    is_closed: bool = False  # a key that matches none of its rows adds no entity
+    has_strangers: bool = False  # such keys did add some
     repeats: int = 0  # rows that state the same link as an earlier one
     is_counted: bool = False  # equal rows are one fact, and their number is another
 
@@ -47,7 +50,9 @@ class Plan:
 
     @property
     def needs_key(self) -> bool:
-        return not self.key and self.spec.key is None and self.spec.rows in (None, "entities")
+        is_nested = any(column.hint == "row" for column in islice(self.sheet.columns.values(), 1))
+        is_open = self.spec.key is None and self.spec.rows in (None, "entities")
+        return is_open and not self.key and not is_nested
 
     def undecided(self) -> list[Column]:
         taken = {*self.key, *self.links, *self.roles, self.label}

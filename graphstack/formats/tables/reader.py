@@ -105,6 +105,8 @@ def _converted(
     )
     if earlier:
         following.name_as_before(plans, earlier, as_ages=is_cutoff(recipe.as_of))
+    if earlier and earlier.fixed:
+        following.close_examples(plans, earlier.reading)
     conversion = Conversion(plans, recipe)
     data = conversion.facts_and_labels()
     if chosen_class is not None:

@@ -33,7 +33,10 @@ _MANY = 30
 _SAMPLE = 2000
 _RARE_REPEATS = 0.01
 COUNTED_FROM = 0.05  # with fewer repeats than this, they are taken for slips
-_BAND = re.compile(r"(?i)(?:[<>≤≥]=?|over|under) ?\d+|\d+ ?(?:\+|(?:-|to) ?\d+|or \w+|and \w+)")
+# What stands among whole numbers on purpose: DNF among places, 5+ above 1 to 4.
+_BAND = re.compile(
+    r"[A-Z]{1,3}|(?i:(?:[<>≤≥]=?|over|under) ?\d+|\d+ ?(?:\+|(?:-|to) ?\d+|or \w+|and \w+))"
+)
 _PHONE = re.compile(r"\+[0-9][-0-9 ().]{8,}|\(?[0-9]{3}\)?[-. ][0-9]{3}[-. ][0-9]{4}")
 
 
@@ -254,7 +257,7 @@ def _role(column: Column) -> str:
     # A few words among many numbers are slips, which reading them as numbers will point out.
     odd = texts[~numeric]
     slips = np.average(numeric, weights=weights) >= (0.8 if len(odd) == 1 else 0.95)
-    are_bands = len(texts) <= _MANY and all(map(_BAND.fullmatch, odd))  # as 5+ is, above 1 to 4
+    are_bands = all(map(_BAND.fullmatch, odd)) and all(map(str.isdigit, texts[numeric]))
     if slips and numeric.sum() > 3 and not any(map(str.isdigit, odd)) and not are_bands:
         return "category" if names.is_coded(column.name) else "number"
     parts = {item for text in texts for item in text.split("|")}
