@@ -465,7 +465,8 @@ def _endpoints(plan: Plan, columns: list[Column]) -> dict[str, str]:
         stems = names.stem(first.name), names.stem(second.name)
         if not names.are_endpoints(first.name, second.name) or first.hint == "date":
             continue
-        identifying = stems[0] != stems[1] or names.is_id(first.name) or not is_integers(first)
+        are_ends = stems[0] != stems[1] and not names.is_side(first.name)
+        identifying = are_ends or names.is_id(first.name) or not is_integers(first)
         is_list = (
             _is_leading(plan, first.name) and _is_leading(plan, second.name) and not plan.links
         )
