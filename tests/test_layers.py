@@ -88,7 +88,8 @@ def test_every_imported_library_is_declared(imported):
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    declared = set(map(normal, [*project["dependencies"], *extras["dask"], *extras["py2neo"]]))
+    optional = [each for name, listed in extras.items() if name != "test" for each in listed]
+    declared = set(map(normal, [*project["dependencies"], *optional]))
     declared.add("distributed")  # dask[distributed]
     libraries = {name[0] for _, _, name, _ in imported} - {"graphstack", *sys.stdlib_module_names}
     owners = packages_distributions()

@@ -22,9 +22,7 @@ from graphstack.cli.reading import (
 
 
 def load(
-    source: Annotated[
-        Text, Argument(help="A recipe's name, or the path of tables, fact files or a graph.")
-    ] = None,
+    source: Annotated[Text, Argument(help="A recipe's name, a path, or a database's URL.")] = None,
     name: Annotated[Text, Option(help="The dataset's name; by default the source's.")] = None,
     target: Annotated[
         Text, Option(help="What to predict: a predicate, table.column, or topic=Theory.")

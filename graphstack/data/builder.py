@@ -188,10 +188,13 @@ class DatasetBuilder:
     def _encode_labels(self, target: Target, domains: Mapping[str, Domain]) -> Labels:
         batches = self._labels[target]
         rows = self._encode(target.types, batches, domains)
-        given = [each for batch in batches for each in _listed(batch.values)]
+        kind = {"classes": object, "binary": bool, "number": float}[target.kind]
+        given = np.concatenate([np.asarray(batch.values, kind) for batch in batches])
         unlabelled = self._encode(target.types, self._unlabelled[target.name], domains)
         if target.kind == "classes":
-            target = Target(target.name, target.types, "classes", tuple(sorted(set(given))))
+            target = Target(
+                target.name, target.types, "classes", tuple(sorted(set(given.tolist())))
+            )
             codes = {name: code for code, name in enumerate(target.classes)}
             values = np.array([codes[name] for name in given], np.float64)
         else:
@@ -201,7 +204,9 @@ class DatasetBuilder:
             [len(batch.values) for batch in batches],
         ).astype(np.int8)
         keys = row_keys(np.column_stack([rows, splits]))
-        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+        first = same = np.arange(len(keys))
+        if not (keys[1:] > keys[:-1]).all():
+            _, first, same = np.unique(keys, return_index=True, return_inverse=True)
         for place in np.flatnonzero(values != values[first][same])[:1]:
             ids = (domains[t].values[c] for t, c in zip(target.types, rows[place, 1:], strict=True))
             raise InputError(
@@ -231,7 +236,3 @@ class DatasetBuilder:
                 if name in present:
                     present[name][rows[:, 0], rows[:, place]] = True
         return {name: np.argwhere(found).astype(np.int32) for name, found in present.items()}
-
-
-def _listed(values: Sequence[Any] | np.ndarray) -> Sequence[Any]:
-    return values.tolist() if isinstance(values, np.ndarray) else values

@@ -139,7 +139,7 @@ class _Judge:
         lacked = self._is_lacked(filled)
         if (lacked and self._tells(view, filled)) or self._is_no_until_known(view):
             return f"gives {name} away, and the rows to be predicted lack it"
-        if is_column and (reason := self._late_values(view)):
+        if is_column and len(self._rows) > self._size and (reason := self._late_values(view)):
             return reason
         is_known_in_time = lacked is False and self._are_unlabelled
         if not is_known_in_time and self._may_be_slip(view, origin):
@@ -204,10 +204,10 @@ class _Judge:
         """Sets of values that the rows to be predicted lack, and not by chance."""
         domain, codes = self._domain(view), view.table.rows[:, self._value_place(view)]
         known, theirs = (
-            np.unique(codes[np.isin(view.slots, view.seen[side])])
+            np.flatnonzero(np.bincount(codes[np.isin(view.slots, view.seen[side])]))
             for side in (view.examples < self._size, view.examples >= self._size)
         )
-        unshared, new = np.setdiff1d(known, theirs).astype(np.int64), np.setdiff1d(theirs, known)
+        unshared, new = known[~np.isin(known, theirs)], theirs[~np.isin(theirs, known)]
         is_groups = len(known) > _MOST_STATES and len(new) > 1
         # Numbers that vary are measurements. One number throughout stands for "not yet".
         if not len(theirs) or is_groups or (domain.kind == "number" and len(theirs) > 1):

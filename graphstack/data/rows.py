@@ -30,10 +30,14 @@ def unique_rows(rows: Rows) -> Rows:
 
 def find_rows(rows: Rows, among: Rows) -> NDArray[np.int64]:
     """The first position of each row in `among`, or -1."""
-    if not len(among):
+    if not len(among) or not len(rows):
         return np.full(len(rows), -1, np.int64)
     keys = row_keys(np.concatenate([rows, among]))
     wanted = keys[: len(rows)]
+    if keys.max() < 4 * len(keys):  # dense keys index a table, with no sorting
+        places = np.full(keys.max() + 1, -1, np.int64)
+        places[keys[len(rows) :][::-1]] = np.arange(len(among))[::-1]
+        return places[wanted]
     known, first = np.unique(keys[len(rows) :], return_index=True)
     places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
     return np.where(known[places] == wanted, first[places], -1)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
+from graphstack.data.dates import with_times
 from graphstack.data.screen import from_store
 from graphstack.errors import GraphstackError, GraphstackWarning, listing
 from graphstack.graph.batches import read_pages
@@ -49,7 +50,7 @@ def read_dataset(connection: Connection, layout: Layout) -> Dataset:
         ) from error
     # Deleting starts only after a load is condemned: if it still is not, all of it was read.
     load_properties(connection, layout.load)
-    data = _with_details(data, layout, details)
+    data = with_times(_with_details(data, layout, details))
     _warn_if_edited(data, json.loads(stored["digests"]))
     return from_store(data)
 

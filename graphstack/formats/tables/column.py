@@ -27,8 +27,10 @@ TIME = pa.timestamp("us")
 _BLANKS = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "?", "-", "--", "."}
 _BLANK_ARRAY = pa.array(sorted(_BLANKS), TEXT)
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
-_NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\Z")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_ISO_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9:.]+")
+_LONG = 10_000
 _GLANCE = 8  # values that are looked at before a whole column is tried
 
 
@@ -61,6 +63,26 @@ class Column:
         found = cells.dictionary_encode()
         codes = found.indices.fill_null(-1) if found.null_count else found.indices
         return cls(name, codes.to_numpy().astype(np.int64), found.dictionary, hint)
+
+    @classmethod
+    def of_text(cls, name: str, cells: pa.ChunkedArray) -> "Column":
+        """As `encoded`. Long columns of integers or times are quicker to tell apart by value."""
+        is_long = len(cells) > _LONG and not cells.null_count and cells.num_chunks == 1
+        sample = cells.slice(0, _GLANCE).to_pylist() if is_long else [""]
+        if len(set(sample)) == _GLANCE:
+            texts = cells.chunk(0)
+            if all(map(_INTEGER.fullmatch, sample)):
+                integers = Column(name, np.empty(0, np.int64), texts).integers
+                if integers is not None and (integers[1:] > integers[:-1]).all():
+                    return cls(name, np.arange(len(texts)), pa.array(integers))
+            elif all(map(_ISO_TIME.fullmatch, sample)) and (times := _cast(texts, TIME)):
+                sizes = pc.min_max(pc.binary_length(texts))
+                if sizes["min"] == sizes["max"]:  # so each time has one spelling
+                    codes, distinct = pd.factorize(times.view(pa.int64()).to_numpy())
+                    rows = np.empty(len(distinct), np.int64)
+                    rows[codes] = np.arange(len(codes))
+                    return cls(name, codes, texts.take(rows))
+        return cls.encoded(name, cells)
 
     def with_values(self, values: pa.Array) -> "Column":
         """A new value for each distinct one: equal ones merge, and nulls become missing."""
@@ -169,6 +191,11 @@ class Column:
         if found is None or (np.abs(found) >= LARGEST_EXACT_INTEGER).any():
             return None
         return found.astype(np.float64, copy=False)
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        numbers = self.numbers if self.integers is None else None
+        return numbers is not None and bool((numbers > np.floor(numbers)).any())
 
     @cached_property
     def seconds(self) -> Seconds | None:

@@ -45,6 +45,7 @@ class Conversion:
         self.timeline = Timeline(plans, recipe, {place: each.rows for place, each in joins.items()})
         self.hidden = self.timeline.hidden
         self._ids, self._links = _entities(plans, joins, self.hidden)
+        self._pairs = {name: _joined_by(plan, plans) for name, plan in plans.items()}
         self._bare = _bare_types(plans)
         self.names = _predicate_names(plans, self.timeline.has_cutoff)
         self._types = {*plans, *(link.table for p in plans.values() for link in p.links.values())}
@@ -177,7 +178,7 @@ class Conversion:
     def _origin(self, plan: Plan, column: str | None) -> Origin:
         if column is None:
             return Origin("stated" if plan.rows == "tuples" else "table", plan.name)
-        pair = _joined_by(plan, self._plans)
+        pair = self._pairs[plan.name]
         needs = [f"{self.names[plan.name, None]}/{len(pair)}"] if pair else ()
         return Origin("link" if column in plan.links else "column", plan.name, column, needs)
 

@@ -22,6 +22,7 @@ from pyarrow import csv as arrow_csv
 from graphstack.errors import GraphstackError
 from graphstack.formats.content import decoded, ending, first_lines, read_bytes, unpacked_name
 from graphstack.formats.recipe_format import TableRecipe
+from graphstack.formats.tables import sheet as sheets
 from graphstack.formats.tables.column import TEXT, Codes, Column, as_mask
 from graphstack.formats.tables.header import SAMPLE_LINES, Record, extent, find_header
 from graphstack.formats.tables.sheet import Request, Sheet, by_name, check_size, heading
@@ -108,7 +109,10 @@ def parse(name: str, content: bytes, file: str, spec: TableRecipe) -> Sheet:
         ]
     else:
         sheet = check_short_rows(without_strays(sheet), short)
-        needs = _Needs(not body.isascii() or b'="' in body, any(n.encode() in body for n in _NULLS))
+        needs = _Needs(
+            not body.isascii() or (b"=" in body and b'="' in body),
+            b"N" in body and any(n.encode() in body for n in _NULLS),
+        )
         found = [
             replace(_tidy(column, needs), name=heading(_plain(column.name), place))
             for place, column in enumerate(sheet.columns.values())
@@ -205,7 +209,8 @@ def _regular(body: bytes, separator: str, width: int, file: str) -> pa.Table | N
     """None unless every row is as wide as the header, and every quote is around a whole cell."""
     if not separator.isascii() or body.startswith("\ufeff".encode()):
         return None
-    check_size(file, body.count(b"\n"), width)
+    if len(body) > sheets.MAX_CELLS:  # a cell takes a byte at least
+        check_size(file, body.count(b"\n"), width)
     if b'"' in body:
         ends = rf"\x{ord(separator):02x}\r\n"
         cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?)'
@@ -242,6 +247,8 @@ def _arrow(body: bytes, separator: str, width: int) -> pa.Table:
 def _row_lines(table: pa.Table, body: bytes) -> Codes:
     """How many lines lie above each row."""
     lines = np.arange(table.num_rows)
+    if b'"' not in body:
+        return lines
     ends = (body.count(b"\n") or body.count(b"\r")) - body.endswith((b"\n", b"\r"))
     if ends >= len(lines):  # some cell spans lines
         for cells in table.columns:
@@ -280,8 +287,10 @@ def _regularised(
 
 
 def _column(label: str, cells: pa.ChunkedArray, *, is_padded: bool) -> Column:
-    column = Column.encoded(label, cells)
-    if is_padded and not (trimmed := pc.utf8_trim_whitespace(column.values)).equals(column.values):
+    column = Column.of_text(label, cells)
+    if not (is_padded and column.is_text):
+        return column
+    if not (trimmed := pc.utf8_trim_whitespace(column.values)).equals(column.values):
         return column.with_values(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
     return column
 
@@ -309,6 +318,8 @@ def _plain(text: str) -> str:
 
 def _tidy(column: Column, needs: _Needs) -> Column:
     """Less what the program that wrote the file added to its values."""
+    if not column.is_text:
+        return column
     if needs.spelling and (
         not pc.all(pc.string_is_ascii(column.values), min_count=0).as_py()
         or pc.any(pc.starts_with(column.values, '="')).as_py()

@@ -63,7 +63,7 @@ def is_integers(column: Column) -> bool:
 def is_amount(column: Column) -> bool:
     """Whether its values are numbers, of which any has a fraction."""
     if column.numbers is not None:
-        return column.integers is None and bool((column.numbers % 1 > 0).any())
+        return column.has_fractions
     sample = column.head(50) if column.is_text else []
     return any(map(_FRACTION.fullmatch, sample)) and all(map(could_be_number, sample))
 

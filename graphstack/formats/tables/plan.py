@@ -207,7 +207,10 @@ def outer_links(plan: Plan, plans: Plans) -> list[str]:
         for name, link in plan.links.items()
         for part in (key_columns(plan, name, link, plans) or [])[:-1]
     }
-    links = [name for name in plan.sheet.columns if name in plan.links and name not in parts]
+    order = plan.sheet.columns if len(plan.links) > 1 else plan.links
+    links = [name for name in order if name in plan.links and name not in parts]
+    if len(links) < 2:
+        return links
     if len(links) == 2 and names.are_reversed(*links):
         links.reverse()
     stated = [find_name(name, links) for name in plan.spec.columns]

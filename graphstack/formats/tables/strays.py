@@ -84,7 +84,7 @@ def _row(sheet: Sheet, row: int) -> Iterator[tuple[Column, str]]:
 
 def _interjections(sheet: Sheet) -> Iterator[tuple[int, str]]:
     first, *others = sheet.columns.values()
-    if not others:
+    if not others or not first.is_text:
         return
     is_heading = first.by_row(as_mask(pc.equal(first.values, first.name.strip())), not first.name)
     for row in np.flatnonzero(is_heading).tolist():

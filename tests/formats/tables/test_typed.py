@@ -135,7 +135,7 @@ def test_times_survive_an_export(members, tmp_path, format):
     assert set(again.facts()) == set(members[1].facts())
 
 
-def test_times_survive_neo4j_and_cypher_tests_them(members, graph):
+def test_times_survive_neo4j(members, graph):
     data = gs.read(members[1], name="timed_members")
     graph.load(data, replace=True)
     assert graph.dataset("timed_members") == data
