@@ -106,3 +106,10 @@ def test_the_command_needs_no_server_and_saves_the_model(cli, tmp_path, monkeypa
 
     assert json.loads(done.stdout)["levels"][0]["accuracy"] == 1
     assert len(gs.predict(gs.load_model(tmp_path / "model.json", file))) == 10
+
+
+def test_what_one_run_keeps_is_not_kept_by_the_next(empty_graph):
+    table = boats().dropna().assign(depth=lambda t: pd.Series(range(80)).where(t["sank"] == 1))
+    options = {"target": "boats.sank", "trees": 2, "name": "wrecks"}
+    assert "depth/2" in empty_graph.run({"boats": table}, keep="depth", **options).data.tables
+    assert "depth/2" not in empty_graph.run("wrecks", trees=2).data.tables

@@ -1,5 +1,7 @@
 """What users of scikit-learn expect of any estimator."""
 
+import pickle
+
 import joblib
 import networkx as nx
 import numpy as np
@@ -119,3 +121,15 @@ def test_infinity_is_no_class():
     X, y = CLASSES.examples()
     with pytest.raises(gs.GraphstackError, match="infinite"):
         clone(PLAIN[0]).fit(X, np.where(y == y[0], np.inf, 0))
+
+
+def test_a_warm_start_on_other_rows_holds_none_of_the_first_out():
+    X, y = CLASSES.examples()
+    model = clone(PLAIN[0]).set_params(warm_start=True).fit(X[::2], y[::2])
+    model.set_params(n_estimators=5).fit(X[1::2], y[1::2])
+    assert model.rules().table["precision"].isna().all()
+
+
+def test_a_run_can_be_sent_to_another_process():
+    run = gs.run(CLASSES, trees=2, iterations=1, folds=2)
+    assert pickle.loads(pickle.dumps(run)).level_data() == run.level_data()

@@ -1,5 +1,6 @@
 """The calls of `Graph` that make and fetch runs."""
 
+import logging
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,8 @@ _RUN_COLUMNS = [
     "created",
     "promoted",
 ]
+
+_log = logging.getLogger("graphstack")
 
 
 class RunCalls:
@@ -122,6 +125,8 @@ class RunCalls:
         if not isinstance(dataset, str) or "/" in dataset:
             return False
         if catalog.has_dataset(self._connection, dataset):
+            if os.path.exists(dataset):  # noqa: PTH110
+                _log.info("Using %s as it was loaded. For the files, write ./%s.", dataset, dataset)
             return True
         if dataset in recipe_names() or os.path.exists(dataset):  # noqa: PTH110 - any text may come
             return False

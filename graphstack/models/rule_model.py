@@ -110,6 +110,14 @@ class RuleModel(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "ensemble_")
 
+    def _note_taught(self, rows: Rows) -> None:
+        """The trees that a warm start keeps have learned from the earlier examples too."""
+        self.n_examples_ = len(rows)
+        if not (self.get_params(deep=False).get("warm_start") and self.__sklearn_is_fitted__()):
+            self._taught = rows
+        elif self._taught is not None:
+            self._taught = np.concatenate([self._taught, rows])
+
     def _check_settings(self) -> None:
         """Refuse parameters that are wrong whatever the data."""
 
@@ -192,7 +200,7 @@ class RuleClassifier(ClassifierMixin, RuleModel):
         classes, codes = class_codes(labels)
         refuse_one_class(classes[np.unique(codes[weights > 0])])
         self._check_classes(classes)
-        self._taught, self.n_examples_ = rows[weights > 0], int(np.count_nonzero(weights))
+        self._note_taught(rows[weights > 0])
         self._classify(rows, codes, weights, classes)
         self.classes_ = classes
         return self
@@ -223,7 +231,7 @@ class RuleRegressor(RegressorMixin, RuleModel):
         """Learn from the examples whose ids are in X. Only the values in `y` are used."""
         self._check_settings()
         rows, labels, weights = self._examples(X, y, sample_weight)
-        self._taught, self.n_examples_ = rows[weights > 0], int(np.count_nonzero(weights))
+        self._note_taught(rows[weights > 0])
         self._regress(rows, checked_amounts(labels), weights)
         return self
 

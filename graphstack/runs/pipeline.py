@@ -181,9 +181,11 @@ class Job:
         if isinstance(source, Dataset) or (isinstance(source, str) and source in recipe_names()):
             return read(source, **self.reading)
         target, self._target = self._target, None
-        return read(
-            source, target=target, keep=self._others["keep"], force=self._force, **self.reading
-        )
+        keep = self._others["keep"]
+        data = read(source, target=target, keep=keep, force=self._force, **self.reading)
+        # What this run keeps must not be kept, unasked, by later runs on the stored dataset.
+        about = {name: value for name, value in data.about.items() if not (keep and name == "kept")}
+        return data._sharing_facts(about=about)
 
     def prepare(self, data: Dataset) -> tuple[Dataset, Split]:
         """Whatever cannot work is refused here, before learning starts."""

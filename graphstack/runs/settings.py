@@ -72,6 +72,8 @@ class Settings:
             raise InputError(f"--trees must be a whole number from 1 up, not {self.trees!r}.")
         if self.folds is not None and not (isinstance(self.folds, Integral) and self.folds > 1):
             raise InputError(f"-J (folds=) must be a whole number from 2 up, not {self.folds!r}.")
+        if self.trees and "n_estimators" in self.parameters:
+            raise InputError("trees= and n_estimators= are the same option. Give one.")
         if self.learner != "rdn" and self.engine != "native":
             raise InputError(f"--learner {self.learner} needs the native engine. Drop --engine.")
         if "advice_weight" in self.parameters and not self.parameters.get("advice"):

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def finished(
         rows,
         roles,
         outputs,
-        lambda level: np.asarray(records[level].values),
+        partial(getitem, [each.values for each in records]),
         {each.name: "memory" for each in templates},
     )
     return Finished(run, records, templates)

@@ -155,7 +155,7 @@ class BoostedTrees(RuleModel):
         schedule = self._schedule(negative_ratio)
         first, weights = distinct_examples(examples.rows, examples.y, examples.weights)
         examples, held_out = examples.take(first)._replace(weights=weights), None
-        self.n_examples_, self._taught = len(examples.y), examples.rows
+        self.n_examples_ = len(examples.y)
         if self.early_stopping:
             held = _hold_out(examples, loss, self.validation_fraction, schedule.seed)
             examples, held_out = examples.take(~held), examples.take(held)

@@ -133,7 +133,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     @property
     def own_data(self) -> Dataset:
         """The facts that it learned from, with its first target."""
-        return self._datasets(None)[0]
+        return self.adopt(self.data)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the labels in `y` alone.
@@ -230,7 +230,10 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         return (Level(0, self._conditionals[0].estimator, uses_labels=True),)
 
     def adopt(self, data: Dataset) -> Dataset:
-        return self._datasets(data)[0]
+        """With the first target. The others' labels stay declared, since they are evidence."""
+        first, *others = self._datasets(data)
+        labels = {name: each for other in others for name, each in other.declared.items()}
+        return first._sharing_facts(declared=labels | dict(first.declared)) if others else first
 
     def trace(self, rows: Rows, data: Dataset, level: int | None = None) -> list[Trace]:
         """A network hides the labels that it is asked for. Asked for all, it would know none."""

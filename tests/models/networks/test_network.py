@@ -203,3 +203,10 @@ def test_targets_that_cannot_work_are_refused(fitted):
             model.fit(*examples)
     with pytest.raises(gs.GraphstackError, match="Did you mean 'camp'"):
         fitted.predict(["p0"], target="cmap")
+
+
+def test_predict_hears_the_labels_of_a_joint_target_that_was_a_fact():
+    data = households()
+    run = gs.run(data, target="camp", jointly="clue", trees=3, folds=2)
+    stored = run.predictions.query("role == 'unlabelled'")["probability"].tolist()
+    assert gs.predict(run)["probability"].tolist() == pytest.approx(stored)
