@@ -38,20 +38,20 @@ def test_memory_serves_past_the_limit_and_stores_the_same(graph, monkeypatch):
 
 @pytest.mark.slow
 def test_the_jar_learns_from_the_predicate_that_cypher_made(graph, monkeypatch):
-    data, polled, poll = town(40, name="through the graph"), [], RunWriter.poll
+    data, polled, poll = town(80, name="through the graph"), [], RunWriter.poll
 
     def spied(*arguments):
         polled.append(poll(*arguments))
         return polled[-1]
 
     monkeypatch.setattr(RunWriter, "poll", spied)
-    run = graph.run(data, paper=True, engine="srlearn", trees=1, folds=2)
+    run = graph.run(data, paper=True, engine="srlearn", trees=5, folds=2)
     training = run._values(1)[run._roles == "out_of_fold", 0]
     assert polled[0]["majority_adjacent"].tolist() == training.tolist()
     assert 0 < training.sum() < len(training)
     assert graph.get_run(run.id)._values(1) == pytest.approx(run._values(1).astype(float))
     assert graph.query("MATCH (l:GsLevel) WHERE l.index < 0 RETURN l").empty
-    assert len(run.model.predict(data.examples()[0])) == 40  # with no ballot box any more
+    assert len(run.model.predict(data.examples()[0][:9])) == 9  # with no ballot box any more
 
 
 @pytest.fixture(scope="module")
