@@ -58,6 +58,8 @@ def hindsight_questions(data: "Dataset") -> list[str]:
     if not columns or data.target_name is None or not len(data.labels.rows):
         return []
     steps, as_of = list(_steps(data)), data.about["as_of"]
+    if not steps and not any(column.own_row for column in columns):
+        return []  # no other row can be reached
     clock = _clock(data, columns, steps)
     later = list(_later_columns(data, columns, steps, clock))
     own = dict.fromkeys(column.column for column, is_own in later if is_own)

@@ -17,8 +17,9 @@ def row_keys(rows: Rows) -> NDArray[np.int64]:
         return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
     keys = np.zeros(len(rows), np.int64)
     for column, size in zip(rows.T, sizes, strict=True):
-        keys *= size
-        keys += column
+        if size > 1:  # most datasets have one world
+            keys *= size
+            keys += column
     return keys
 
 

@@ -52,7 +52,10 @@ class Subject:
 
     @cached_property
     def data(self) -> Dataset:
-        return self.model.own_data
+        """With its values as the model knows them, where the dataset holds them otherwise."""
+        own: Dataset = self.model.own_data
+        adopted: Dataset = self.model.adopt(own)
+        return own if adopted.domains is own.domains else adopted
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:

@@ -32,6 +32,12 @@ def test_bulk_import_with_id_spaces_types_and_header_files(tmp_path):
     assert wanted <= set(data.facts())
 
 
+def test_a_node_from_neo4j_browser_becomes_columns(tmp_path):
+    text = 'n\n"{""age"":3,""town"":""Ys""}"\n"{""age"":4}"\n'
+    wanted = {("n_age", "0", "3"), ("n_age", "1", "4"), ("n_town", "0", "Ys")}
+    assert set(read(tmp_path, {"export.csv": text}).facts()) == wanted
+
+
 def test_apoc_json_lines(tmp_path):
     records = [
         {"type": "node", "id": "0", "labels": ["User"], "properties": {"ill": True, "age": 7}},

@@ -146,7 +146,7 @@ class Column:
 
     @cached_property
     def is_text(self) -> bool:
-        return bool(self.values.type == TEXT)
+        return bool(self.values.type.id == TEXT.id)
 
     @cached_property
     def counts(self) -> Codes:
@@ -182,7 +182,7 @@ class Column:
     @cached_property
     def numbers(self) -> NDArray[np.float64] | None:
         """The values as floats, if all are plain numbers that a float holds, or blanks (NaN)."""
-        if self.values.type == pa.float64():
+        if not self.is_text and self.values.type == pa.float64():
             return self.values.to_numpy()
         found = self.integers
         if found is None and self.is_text and not _has_padded_number(self.values):
@@ -269,12 +269,13 @@ def as_mask(truths: pa.Array) -> Mask:
 
 
 def _spelled(values: pa.Array) -> list[str]:
+    if values.type.id == TEXT.id:
+        return values.to_numpy(zero_copy_only=False).tolist()
     if values.type == TIME:
         return time_texts(values.view(pa.int64()).to_numpy() / 1e6).tolist()
     if values.type == pa.float64():
         return list(map(as_text, values.to_numpy().tolist()))
-    texts = values if values.type == TEXT else values.cast(TEXT)
-    return texts.to_numpy(zero_copy_only=False).tolist()
+    return values.cast(TEXT).to_numpy(zero_copy_only=False).tolist()
 
 
 def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:

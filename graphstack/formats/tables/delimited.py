@@ -5,6 +5,7 @@ Text that Arrow would refuse or misread is first written out regularly, or refus
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -28,6 +29,7 @@ from graphstack.formats.tables.header import SAMPLE_LINES, Record, extent, find_
 from graphstack.formats.tables.sheet import Request, Sheet, by_name, check_size, heading
 from graphstack.formats.tables.spreadsheet import unguarded
 from graphstack.formats.tables.strays import check_short_rows, without_strays
+from graphstack.formats.tables.typed import from_records
 
 SEPARATORS = ",;\t|"
 MAX_LINE_LENGTH = 10_000_000
@@ -118,6 +120,7 @@ def parse(name: str, content: bytes, file: str, spec: TableRecipe) -> Sheet:
             for place, column in enumerate(sheet.columns.values())
             if column.name.strip() or column.size
         ]
+        found = [part for column in found for part in _fields(column)]
     return replace(sheet, columns=by_name(file, found))
 
 
@@ -293,6 +296,19 @@ def _column(label: str, cells: pa.ChunkedArray, *, is_padded: bool) -> Column:
     if not (trimmed := pc.utf8_trim_whitespace(column.values)).equals(column.values):
         return column.with_values(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
     return column
+
+
+def _fields(column: Column) -> list[Column]:
+    """A column for each field, if every cell is a flat record, as Neo4j Browser writes a node."""
+    if not column.is_text or not column.size or not column.head(1)[0].startswith('{"'):
+        return [column]
+    try:
+        records = [json.loads(text) for text in column]
+        sheets = from_records("", [{column.name: each} for each in records], column.name)
+    except (ValueError, RecursionError):
+        return [column]
+    parts = sheets[""].columns.values() if len(sheets) == 1 else ()
+    return [replace(each, codes=column.by_row(each.codes, -1)) for each in parts] or [column]
 
 
 def _without_empty_rows(sheet: Sheet) -> Sheet:

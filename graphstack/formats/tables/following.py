@@ -93,6 +93,7 @@ def _measured(meaning: Meaning, plan: Plan, name: str) -> Meaning:
         filled
         and meaning.role != "category"
         and column.is_text
+        and (column.numbers is None or np.isnan(column.numbers).any())
         and is_blank(column.text(int(column.counts.argmax())))
     ):
         filled -= int(column.counts.max())

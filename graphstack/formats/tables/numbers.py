@@ -34,6 +34,7 @@ _DURATIONS = [
 ]
 _UNITS = {"d": SECONDS_A_DAY, "h": 3600, "m": 60, "s": 1}
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:[eE][-+]?\d+)?")
+_PLAIN_FRACTION = re.compile(r"-?(?:0\.\d+|[1-9]\d*\.(?:\d\d?|\d{4,}))")
 _MAX_LENGTH = 100
 _SAMPLE = 200
 
@@ -157,7 +158,7 @@ def _floats(sheet: Sheet, column: Column, decimal: str | None) -> NDArray[np.flo
 def unit_of(column: Column) -> str:
     """What the numbers are written as; empty if they show nothing."""
     if column.numbers is not None:
-        return _scale(np.abs(np.nan_to_num(column.numbers[:_SAMPLE])))
+        return _scale(np.fmax(np.abs(column.numbers[:_SAMPLE]), 0))
     texts = [text for text in column.head(_SAMPLE) if not is_blank(text)]
     if any(text.rstrip().endswith(("%", "\uff05")) for text in texts):
         return PERCENT
@@ -194,8 +195,8 @@ def _own_mark(column: Column) -> str | None:
     if column.numbers is None:
         return mark_shown(column)
     # Of plain numbers, only those like 12.345 could have a thousands mark.
-    if shown := mark_shown(column.head(8)):
-        return shown
+    if any(_PLAIN_FRACTION.fullmatch(text) for text in column.head(8)):
+        return "."
     return mark_shown(column.without(column.matching(r"-?[0-9]+|-?[1-9][0-9]{0,2}\.[0-9]{3}")))
 
 

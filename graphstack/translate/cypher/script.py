@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from graphstack.data.reading import meaning
 from graphstack.errors import InputError
 from graphstack.files import SEAL, sealed
 from graphstack.graph.catalog import current_layout
@@ -44,16 +43,16 @@ def to_cypher(
     subject = Subject.of(model, graph)
     if not subject.model.can("cypher"):
         raise InputError(subject.model.refusal("cypher"))
-    if subject.model.adopt(subject.data).tables is not subject.data.tables:
+    own = subject.model.own_data
+    if subject.model.adopt(own).tables is not own.tables:
         raise InputError(
-            f"{subject.data.name} spells values or orders links otherwise than the model's "
+            f"{subject.data.name} holds values, dates or links otherwise than the model's "
             "training data did, and Cypher would read them as they are. Use predict, or load the "
             "data with the recipe of the training data."
         )
     top, target = subject.chain(level)[-1], subject.ensemble.target
     if not with_ids:
         refuse_named_examples((each.estimator for each in subject.levels), subject.data)
-    _refuse_other_times(subject)
     places = _places(subject, own_graph)
     where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
     title = comment(f"Scores {target.name} on {where}. Written by graphstack.") + f"\n// {SEAL}"
@@ -76,18 +75,6 @@ def to_cypher(
         result,
     ]
     return Script.of(["\n".join(clauses)])
-
-
-def _refuse_other_times(subject: Subject) -> None:
-    """Format 1 has no reading, and held times as years. A query cannot convert them."""
-    for ensemble in (level.estimator.ensemble_ for level in subject.levels):
-        for each in (each for each in ensemble.predicates if each.types):
-            domain = subject.data.domains.get(each.types[-1])
-            if domain and domain.is_time != (meaning(ensemble.reading, each).role == "date"):
-                raise InputError(
-                    f"The model and {subject.data.name} hold the dates of {each.name} in different "
-                    "ways, since one is from 0.1.0. Use predict, or load and learn again."
-                )
 
 
 def _places(subject: Subject, own_graph: bool) -> Places:

@@ -141,7 +141,7 @@ def test_times_survive_neo4j(members, graph):
     assert graph.dataset("timed_members") == data
 
 
-def test_a_model_that_learned_years_scores_times(members):
+def test_a_model_that_learned_years_scores_times(members, tmp_path):
     frame, data = members
     years = as_years(data.domains["joined"].numbers)
     assert (from_years(years) == data.domains["joined"].numbers).all()
@@ -152,3 +152,8 @@ def test_a_model_that_learned_years_scores_times(members):
         model = gs.RDNBoostClassifier(learned, n_estimators=5).fit(X, y)
         assert (model.predict(X, data=scored) == y).all()
         assert np.allclose(model.predict_proba(X, data=scored), model.predict_proba(X))
+        model.save(tmp_path / "model.json")
+        loaded = gs.load_model(tmp_path / "model.json", data=scored)
+        assert str(loaded.explain("3")).count("+") == str(model.explain("3")).count("+")
+        with pytest.raises(gs.GraphstackError, match="Use predict"):
+            loaded.to_cypher()
