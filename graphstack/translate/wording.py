@@ -9,7 +9,6 @@ import numpy as np
 
 from graphstack.data import Dataset
 from graphstack.data.rows import row_keys
-from graphstack.data.times import as_years
 from graphstack.logic.conditions import Condition, Conditions
 from graphstack.logic.rules import (
     Aggregate,
@@ -183,7 +182,12 @@ class Wording:
         compared = {goal.variable for goal in total.body if isinstance(goal, Comparison)}
         body = self._conjunction(total.body, namer, names, every - compared, total)
         if total.variable is not None:
-            amount = Interval().within(limit).in_words(np.empty(0))
+            of = self.data.domains.get(
+                variable_types(total.body, self.ensemble).get(total.variable, "")
+            )
+            interval, is_time = Interval().within(limit), of is not None and of.is_time
+            say = interval.in_time if is_time and total.statistic != "sum" else interval.in_words
+            amount = say(np.empty(0))
             word = {"mean": "mean", "sum": "total"}[total.statistic]
             return f"the {word} {names[total.variable]} is {amount}, where {body}"
         most = math.floor(limit.threshold)
@@ -216,9 +220,6 @@ class Wording:
         domain = self.data.domains.get(type_name)
         if domain is None or domain.kind != "number":
             return interval.in_words()
-        # A model of format 1 has no reading, and its thresholds on times are years.
-        if domain.is_time and not self.ensemble.reading:
-            return interval.in_words(as_years(domain.numbers))
         return (interval.in_time if domain.is_time else interval.in_words)(domain.numbers)
 
     def _shape(self, literal: Literal) -> _Shape:
