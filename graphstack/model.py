@@ -221,7 +221,7 @@ class Model(BaseEstimator):
 
     def level_data(self, level: int) -> Dataset:
         """The model's facts, with all that a level's rules test."""
-        return self.own_data
+        return self.adopt(self.own_data)
 
     def stand_in(self, data: Dataset | None = None, rows: Rows | None = None) -> StandIn | None:
         """For a model whose score is no sum of rules, one whose score comes near it."""

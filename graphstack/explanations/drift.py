@@ -153,7 +153,7 @@ def _changes(
                 yield _shift(old, predicate, *numbers, had * has / (had + has))
             elif earlier.kind == "category":
                 counts = np.bincount(was[:, column], minlength=len(earlier))
-                known = np.append(counts, 0)[earlier.encode(later.values)] > 0
+                known = np.isin(later.digests, np.array(earlier.digests)[counts > 0])
                 # Good and Turing: values that were seen once tell how often a new one comes.
                 usual = (counts == 1).sum() / len(was)
                 yield _unseen(old, predicate, later.values, known, is_[:, column], has, usual)

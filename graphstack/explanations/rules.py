@@ -13,7 +13,6 @@ from graphstack.explanations.held_out import unseen_labels
 from graphstack.explanations.ranking import Merged, Sample, distinct, measured, merge, ranked
 from graphstack.explanations.rule_list import Rule, Rules
 from graphstack.model import Level
-from graphstack.models.matching import matched
 from graphstack.translate import trees
 from graphstack.translate.alchemy import alchemy_evidence, alchemy_network
 from graphstack.translate.intervals import percent, short_number
@@ -172,8 +171,7 @@ def _rules_of(
     They are chosen without the `unseen` examples, on which they are then measured.
     """
     ensemble = level.estimator.ensemble_
-    votes = {each.name for each in level.predicates}
-    data = matched(level.estimator.ensemble_, subject.model.level_data(level.index), votes)
+    data = subject.model.level_data(level.index)
     wording = wording_of(level, data)
     for outcome in subject.outcomes:
         scored = subject.classes[1] if ensemble.link == "logistic" else outcome.label

@@ -203,6 +203,8 @@ def _floats(name: str, numbers: np.ndarray) -> Column:
     numbers = np.where(missing, 0, numbers) + 0.0
     if (numbers == np.trunc(numbers)).all() and (np.abs(numbers) <= LARGEST_EXACT_INTEGER).all():
         numbers = numbers.astype(np.int64)
+    if not missing.any() and np.diff(np.sort(numbers)).all():  # quicker than hashing them
+        return Column(name, np.arange(len(numbers)), pa.array(numbers), "number")
     return Column.encoded(name, pa.array(numbers, mask=missing), "number")
 
 

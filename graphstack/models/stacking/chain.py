@@ -117,7 +117,7 @@ def level_data(model: Any, level: int) -> Dataset:
     """The model's dataset with a level's predicates on every entity or pair."""
     top = level_of(model.levels_, level)
     if top.source is None:
-        return model.data
+        return matched(top.estimator.ensemble_, model.data)
     known = known_labels(model) if top.uses_labels else None
     return _climb(model, model.data, everyone(model.data), top, known)[-1].data
 
