@@ -122,3 +122,16 @@ def test_a_template_follows_the_copy_under_its_own_name(empty_graph, tmp_path):
     ]
     assert list(runs[0].predictions["probability"]) == list(runs[1].predictions["probability"])
     assert graph.query("MATCH ()-[r:KNOWS]->() RETURN count(r) AS n")["n"][0] == 1
+
+
+def test_cypher_counts_parallel_relationships_as_the_model_does(empty_graph):
+    run = empty_graph._connection.write
+    run(
+        "UNWIND range(0, 39) AS i CREATE (a:Payer {id: i, fraud: i % 2 = 0}), (s:Shop {id: i}) "
+        "FOREACH (n IN range(1, CASE i % 2 WHEN 0 THEN 5 ELSE 1 END) | CREATE (a)-[:PAID]->(s))"
+    )
+    data = empty_graph.load(from_graph=True, name="pay", target="Payer.fraud", key="id")
+    model = gs.RDNBoostClassifier(data, n_estimators=3).fit(*data.examples())
+    rows = [list(row.values()) for row in run(model.to_cypher(own_graph=True))]
+    assert "paid_count" in str(model.rules()).replace(" ", "_")
+    assert {str(row[0]) for row in rows if row[1]} == set(map(str, range(0, 40, 2)))

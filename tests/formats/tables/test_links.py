@@ -95,8 +95,8 @@ def test_a_model_reads_new_rows_that_point_at_one_of_its_tables_only():
     tables = {"recipes": recipes, "videos": Frame({"id": range(40)}), "comments": comments}
     data = gs.from_tables(tables, target="liked", keep="on_id_recipes")
     model = gs.RDNBoostClassifier(data).fit(*data.examples())
-    new = gs.predict(model, data={**tables, "recipes": recipes[["id"]], "comments": comments[:1]})
-    assert new["value"].tolist() == [True] + [False] * 39
+    new = gs.predict(model, data={**tables, "recipes": recipes[["id"]], "comments": comments[::2]})
+    assert new["value"].tolist() == [True, False] * 20
 
 
 def test_repeated_links_are_counted():
