@@ -5,7 +5,16 @@ import operator
 import numpy as np
 
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Quantity
+from graphstack.logic.rules import (
+    STATISTICS,
+    Aggregate,
+    Arithmetic,
+    Comparison,
+    Leaf,
+    Literal,
+    OneOf,
+    Quantity,
+)
 
 CONSTANTS = {
     "person": [f"p{i}" for i in range(7)],
@@ -61,13 +70,35 @@ def random_goals(random, arity, *, aggregates=True):
         goals.append(Literal(str(name), tuple(args)))
     numbers = [variable for variable, each in enumerate(types) if each == "size"]
     goals += [Comparison(each, *_threshold(random)) for each in numbers if random.random() < 0.5]
-    if aggregates and random.random() < 0.3:
-        body = random_goals(random, arity, aggregates=False)
-        sizes = [g.args[-1] for g in body if isinstance(g, Literal) and "size" in SCHEMA[g.name]]
-        measured = next((each for each in sizes if isinstance(each, int)), None)
-        function = "count" if measured is None else str(random.choice(["sum", "mean"]))
-        goals.append(Aggregate(Quantity(function, measured, body), *_threshold(random)))
+    for variable, each in enumerate(types):
+        if each in ("colour", "thing") and random.random() < 0.2:
+            values = random.choice(CONSTANTS[each], 2, replace=False)
+            goals.append(OneOf(variable, tuple(values.tolist())))
+    if aggregates and random.random() < 0.4:
+        amount = random_quantity(random, arity)
+        if random.random() < 0.25:
+            amount = Arithmetic(
+                str(random.choice(["-", "/"])), amount, random_quantity(random, arity)
+            )
+        op, threshold = _threshold(random)
+        goals.append(Aggregate(amount, op, threshold + 0.001))
     return tuple(goals)
+
+
+def random_quantity(random, arity, statistic=None):
+    statistic = statistic or str(random.choice(STATISTICS))
+    while True:
+        body = random_goals(random, arity, aggregates=False)
+        facts = [goal for goal in body if isinstance(goal, Literal)]
+        typed = [pair for g in facts for pair in zip(g.args, SCHEMA[g.name], strict=True)]
+        own = [(v, of) for v, of in typed if isinstance(v, int) and v >= arity]
+        usable = [v for v, of in own if of == "size" or statistic == "distinct"]
+        if statistic == "count":
+            return Quantity(statistic, None, body)
+        if statistic == "share" and len(body) > 1:
+            return Quantity(statistic, None, body[:-1], body[-1:])
+        if statistic != "share" and usable:
+            return Quantity(statistic, int(random.choice(usable)), body)
 
 
 def _threshold(random):
@@ -84,6 +115,9 @@ class NaiveProver:
 
     def counts(self, goals, rows):
         return np.array([len(self._solve(goals, *example)) for example in self._examples(rows)])
+
+    def values(self, amount, rows):
+        return np.array([self._value(amount, *example) for example in self._examples(rows)])
 
     def leaves(self, tree, rows):
         """Each example's leaf, and how many solutions the tests that it passed have."""
@@ -112,16 +146,27 @@ class NaiveProver:
             elif isinstance(goal, Comparison):
                 passes = COMPARE[goal.op]
                 found = [e for e in found if passes(float(e[goal.variable]), goal.threshold)]
-            elif not self._total_holds(goal, world, head):
+            elif isinstance(goal, OneOf):
+                found = [each for each in found if each[goal.variable] in goal.values]
+            elif not COMPARE[goal.op](self._value(goal.amount, world, head), goal.threshold):
                 return []
         return found
 
-    def _total_holds(self, goal, world, head):
-        found = self._solve(goal.amount.body, world, head)
-        variable = goal.amount.variable
-        amounts = [1 if variable is None else float(each[variable]) for each in found]
-        total = {"count": len, "sum": np.sum, "mean": np.mean}[goal.amount.statistic]
-        return bool(found) and COMPARE[goal.op](total(amounts), goal.threshold)
+    def _value(self, amount, world, head, empty=np.nan):
+        if isinstance(amount, Arithmetic):
+            left, right = (self._value(side, world, head, 0) for side in amount[1:])
+            return left - right if amount.op == "-" else left / right if right else np.nan
+        statistic, variable, body, condition = amount
+        found = self._solve(body, world, head)
+        if not found:
+            return empty if statistic in ("count", "sum") else np.nan
+        if statistic in ("count", "share"):
+            meeting = len(self._solve(body + condition, world, head))
+            return meeting / len(found) if condition else meeting
+        if statistic == "distinct":
+            return len({each[variable] for each in found})
+        function = {"sum": sum, "mean": np.mean, "least": min, "greatest": max}[statistic]
+        return function([float(each[variable]) for each in found])
 
 
 def _unify(args, fact, bound):

@@ -148,6 +148,7 @@ class ModelCalls:
         out: str | PathLike[str] | None = None,
         force: bool = False,
         with_ids: bool = False,
+        single: bool = False,
     ) -> "Script":
         """Plain Cypher that scores the dataset in this graph. See a model's `to_cypher`.
 
@@ -160,7 +161,9 @@ class ModelCalls:
             check_file(out, kind, force=force)
         subject, other = self._subject(model, dataset)
         _refuse_other(other, "writes a run's Cypher for its own dataset")
-        script = to_cypher(subject, own_graph=own_graph, level=level, with_ids=with_ids)
+        script = to_cypher(
+            subject, own_graph=own_graph, level=level, with_ids=with_ids, single=single
+        )
         if out is not None:
             _log.info("Wrote %s.", write_file(out, f"{script}\n", kind, force=force))
         return script

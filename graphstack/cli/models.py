@@ -205,6 +205,9 @@ def cypher(
         bool,
         Option("--own-graph", help="Use your own labels, for a dataset loaded with --from-graph."),
     ] = False,
+    single: Annotated[
+        bool, Option("--single", help="Score one example, whose id is the parameter $id.")
+    ] = False,
     level: Level = None,
     dataset: FileFacts = None,
     out: Annotated[Path | None, Option(help="Write it to a file.", show_default=False)] = None,
@@ -223,6 +226,7 @@ def cypher(
             model,
             dataset=dataset,
             own_graph=own_graph,
+            single=single,
             level=level,
             out=out,
             force=force,

@@ -10,7 +10,7 @@ from graphstack.engine import proof_kernels as layout
 from graphstack.engine.proof_kernels import Floats, Ints, Longs, solve_rows
 from graphstack.engine.store import Store, remember
 from graphstack.errors import InputError
-from graphstack.logic.rules import Comparison, Conjunction, Literal
+from graphstack.logic.rules import Comparison, Conjunction, Literal, OneOf
 
 EVERY = 2**62
 STEPS_BETWEEN_SIGNALS = 10_000_000  # Python sees Ctrl-C only between calls of a kernel
@@ -70,9 +70,15 @@ class Plan(NamedTuple):
     def holds(self, rows: Rows, members: Longs, budget: int | None = None) -> np.ndarray:
         return self.solve(rows, members, limit=1, budget=budget)[:, layout.COUNT] > 0
 
-    def solutions(self, rows: Rows, members: Longs, limit: int) -> tuple[Longs, Ints]:
+    def solutions(
+        self, rows: Rows, members: Longs, limit: int, budget: int | None = None
+    ) -> tuple[Longs, Ints]:
         """How many solutions each member has, up to `limit`, and their registers in turn."""
-        counts = self.solve(rows, members, limit=limit)[:, layout.COUNT].astype(np.int64)
+        counts = self.solve(rows, members, limit=limit, budget=budget)[:, layout.COUNT].astype(
+            np.int64
+        )
+        if budget is not None and counts.sum() > budget:
+            raise TooCostlyError
         found = np.empty((counts.sum(), self.registers), np.int32)
         if len(found):
             self.solve(rows, members, limit=limit, solutions=found)
@@ -88,7 +94,9 @@ def plan_for(store: Store, head: tuple[str, ...], goals: Conjunction) -> Plan:
 def _plan(store: Store, head: tuple[str, ...], goals: Conjunction) -> Plan:
     types = dict(enumerate(head))
     encoded = []
-    for goal in goals:
+    for goal in sorted(goals, key=lambda goal: isinstance(goal, OneOf)):
+        if isinstance(goal, OneOf):
+            goal = Literal(store.set_of(types[goal.variable], goal.values), (goal.variable,))
         if isinstance(goal, Literal):
             terms = _terms(store, goal, types)
             if terms is None:

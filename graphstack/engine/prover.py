@@ -10,20 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
+from graphstack.engine.frames import CACHE_BYTES, Frame, frame_of
 from graphstack.engine.plans import Plan, plan_for
-from graphstack.engine.proof_kernels import COUNT, TOTAL, Floats, Longs
-from graphstack.engine.store import store_for
+from graphstack.engine.proof_kernels import COUNT, Floats, Longs
+from graphstack.engine.store import Store, store_for
 from graphstack.errors import InputError
 from graphstack.logic.clauses import mentioned
+from graphstack.logic.conditions import as_threshold
 from graphstack.logic.rules import (
     Aggregate,
     Amount,
-    Arithmetic,
     Body,
     Conjunction,
     Not,
-    Quantity,
-    as_ratio,
     literals,
     mapped,
     parts,
@@ -38,10 +37,8 @@ def holds(
     data: Dataset, goals: Conjunction, rows: Rows, head: Head | None = None
 ) -> NDArray[np.bool_]:
     """Whether the goals have a common solution for each example."""
-    head, found = head or data.target.types, np.zeros(len(rows), bool)
-    members = np.arange(len(rows))
-    found[members[passing(data, head, parts(goals, len(head)), own(rows), members)]] = True
-    return found
+    head = head or data.target.types
+    return Tester(data, head, rows).passing(parts(goals, len(head)), np.arange(len(rows)))
 
 
 def count_solutions(
@@ -52,7 +49,7 @@ def count_solutions(
     for part in parts(goals, len(head)):
         members = np.flatnonzero(counts)
         if isinstance(part[0], Aggregate):
-            counts[members] *= passing(data, head, [part], rows, members)
+            counts[members] *= holds(data, part, rows[members], head)
         else:
             counts[members] *= _plan(data, head, part).solve(rows, members)[:, COUNT]
     return counts
@@ -100,43 +97,44 @@ def rule_holds(
     return np.bincount(owners[passed], minlength=len(rows)) > 0
 
 
-def values_of(
-    data: Dataset, amount: Amount, rows: Rows, head: Head, empty: float = np.nan
-) -> Floats:
-    """The amount for each example, or NaN. `empty` is the count or sum of nothing."""
-    if isinstance(amount, Arithmetic):
-        left, right = (values_of(data, each, rows, head, 0.0) for each in amount[1:])
-        return left - right if amount.op == "-" else left / np.where(right == 0, np.nan, right)
-    if not isinstance(amount, Quantity):
-        return np.full(len(rows), amount)
-    if ratio := as_ratio(amount):
-        return values_of(data, ratio, rows, head)
-    measured = -1 if amount.variable is None else amount.variable
-    found = _plan(data, head, amount.body).solve(own(rows), np.arange(len(rows)), measured=measured)
-    column = {"count": COUNT, "sum": TOTAL}[amount.statistic]
-    return np.where(found[:, COUNT] > 0, found[:, column], empty)
+def values_of(data: Dataset, amount: Amount, rows: Rows, head: Head) -> Floats:
+    """The amount for each example, or NaN."""
+    frame, places = frame_of(_store(data, (Aggregate(amount, ">=", 0.0),)), head, own(rows))
+    return frame.values(amount)[places]
 
 
-def passing(
-    data: Dataset, head: Head, independent: Iterable[Conjunction], rows: Rows, members: Longs
-) -> NDArray[np.bool_]:
-    """Which members satisfy all these parts. Each is proved only for those still in question."""
-    passed = None
-    for part in independent:
-        asked = members if passed is None else members[passed]
-        if not len(asked):
-            break
-        goal = part[0]
-        if isinstance(goal, Aggregate):
-            values = values_of(data, goal.amount, rows[asked], head)
-            answers = values >= goal.threshold if goal.op == ">=" else values <= goal.threshold
-        else:
-            answers = _plan(data, head, part).holds(rows, asked)
-        if passed is None:
-            passed = answers
-        else:
-            passed[passed.copy()] = answers
-    return np.ones(len(members), bool) if passed is None else passed
+class Tester:
+    """Answers many tests about the same examples, computing each quantity once."""
+
+    def __init__(self, data: Dataset, head: Head, rows: Rows) -> None:
+        self.data, self.head, self.rows = data, head, own(rows)
+        self._frames: dict[Store, tuple[Frame, Longs]] = {}
+        self._columns: dict[Amount, Floats] = {}
+
+    def passing(self, independent: Iterable[Conjunction], members: Longs) -> NDArray[np.bool_]:
+        """Which members satisfy all these parts."""
+        passed = None
+        for part in independent:
+            if (limit := as_threshold(part, len(self.head))) is None:
+                answers = _plan(self.data, self.head, part).holds(self.rows, members)
+            else:
+                values = self._column(limit)[members]
+                answers = (
+                    values >= limit.threshold if limit.op == ">=" else values <= limit.threshold
+                )
+            passed = answers if passed is None else passed & answers
+        return np.ones(len(members), bool) if passed is None else passed
+
+    def _column(self, limit: Aggregate) -> Floats:
+        if (column := self._columns.get(limit.amount)) is None:
+            store = _store(self.data, (limit,))
+            if store not in self._frames:
+                self._frames[store] = frame_of(store, self.head, self.rows)
+            frame, places = self._frames[store]
+            if len(self._columns) * self.rows.nbytes > CACHE_BYTES // 4:
+                self._columns.clear()
+            column = self._columns[limit.amount] = frame.values(limit.amount)[places]
+        return column
 
 
 def own(rows: Rows) -> Rows:
@@ -145,4 +143,8 @@ def own(rows: Rows) -> Rows:
 
 
 def _plan(data: Dataset, head: Head, goals: Conjunction) -> Plan:
-    return plan_for(store_for(data, (literal.key for literal in literals(goals))), head, goals)
+    return plan_for(_store(data, goals), head, goals)
+
+
+def _store(data: Dataset, goals: Conjunction) -> Store:
+    return store_for(data, (literal.key for literal in literals(goals)))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
 from graphstack.engine.proof_kernels import Floats, Longs
-from graphstack.engine.prover import Head, count_solutions, own, passing
+from graphstack.engine.prover import Head, Tester, count_solutions, own
 from graphstack.logic.rules import Conjunction, Ensemble, Leaf, Tree, parts
 
 
@@ -15,18 +15,21 @@ def scores(ensemble: Ensemble, data: Dataset, rows: Rows) -> Floats:
     """The base plus every tree's value, before the link: one column for each output."""
     rows, head = own(rows), ensemble.target.types
     totals = np.tile(np.array(ensemble.base, np.float64), (len(rows), 1))
+    tester = Tester(data, head, rows)
     for output, trees in enumerate(ensemble.trees):
         for tree in trees:
-            totals[:, output] += tree_values(tree, data, rows, head, counted=ensemble.counted)
+            totals[:, output] += tree_values(tree, tester, counted=ensemble.counted)
     return totals
 
 
-def tree_values(tree: Tree, data: Dataset, rows: Rows, head: Head, *, counted: bool) -> Floats:
-    values = np.empty(len(rows))
-    for leaf, passed, members in _route(tree, data, rows, head):
+def tree_values(tree: Tree, tester: Tester, *, counted: bool) -> Floats:
+    values = np.empty(len(tester.rows))
+    for leaf, passed, members in _route(tree, tester):
         values[members] = leaf.value
         if counted and leaf.value:
-            values[members] *= count_solutions(data, passed, rows[members], head)
+            values[members] *= count_solutions(
+                tester.data, passed, tester.rows[members], tester.head
+            )
     return values
 
 
@@ -36,15 +39,14 @@ def leaf_numbers(
     """For each example, the position of its leaf in `paths(tree)`."""
     numbers = np.empty(len(rows), np.intp)
     for number, (*_, members) in enumerate(
-        _route(tree, data, own(rows), head or data.target.types)
+        _route(tree, Tester(data, head or data.target.types, rows))
     ):
         numbers[members] = number
     return numbers
 
 
-def _route(
-    tree: Tree, data: Dataset, rows: Rows, head: Head
-) -> Iterator[tuple[Leaf, Conjunction, Longs]]:
+def _route(tree: Tree, tester: Tester) -> Iterator[tuple[Leaf, Conjunction, Longs]]:
+    rows, head = tester.rows, tester.head
     pending: list[tuple[Tree, Conjunction, Longs]] = [(tree, (), np.arange(len(rows)))]
     while pending:
         node, passed, members = pending.pop()
@@ -54,5 +56,5 @@ def _route(
         goals = passed + node.test
         # Parts that the test does not touch are known to hold.
         touched = parts(goals, len(head), len(passed)) if len(members) else []
-        yes = passing(data, head, touched, rows, members)
+        yes = tester.passing(touched, members)
         pending += [(node.no, passed, members[~yes]), (node.yes, goals, members[yes])]

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
+from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphstack.data import Dataset
+from graphstack.data import Dataset, Predicate, Rows, Table
 from graphstack.data.rows import row_keys
 
 T = TypeVar("T")
@@ -51,10 +52,11 @@ class Store:
     """Builds each index and statistic when it is first asked for. Threads may share it."""
 
     def __init__(self, data: Dataset) -> None:
-        self.tables, self.domains, self.worlds = data.tables, data.domains, len(data.worlds)
+        self.tables, self.domains, self.worlds = dict(data.tables), data.domains, len(data.worlds)
         self.codes = Arena(np.int32)
         self.numbers = Arena(np.float64)
         self.plans: dict[Hashable, Any] = {}
+        self._sets = count()
         self._known: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -68,9 +70,11 @@ class Store:
 
     def spread(self, key: str) -> list[int]:
         """How many different constants each argument has."""
-        columns = self.tables[key].rows.T[1:]
-        counts = (int(np.count_nonzero(np.bincount(column))) or 1 for column in columns)
-        return self.once(("spread", key), lambda: list(counts))
+
+        def spread() -> list[int]:
+            return [int(np.count_nonzero(np.bincount(c))) or 1 for c in self.tables[key].rows.T[1:]]
+
+        return self.once(("spread", key), spread)
 
     def determines(self, key: str, places: tuple[int, ...]) -> bool:
         """Whether no two facts of a world agree in all these arguments."""
@@ -79,10 +83,30 @@ class Store:
             rows = self.tables[key].rows
             if len(places) == rows.shape[1] - 1:
                 return True
-            keys = np.sort(row_keys(rows[:, [0, *(place + 1 for place in places)]]))
+            keys = row_keys(rows[:, [0, *(place + 1 for place in places)]])
+            if places != tuple(range(len(places))):  # else they are in order already
+                keys.sort()
             return not (keys[1:] == keys[:-1]).any()
 
         return self.once(("determines", key, places), check)
+
+    def set_of(self, type_name: str, values: tuple[str, ...]) -> str:
+        """The name of a predicate that holds of these constants, in every world."""
+
+        def add() -> str:
+            name = f" {next(self._sets)}"
+            codes = np.setdiff1d(self.domains[type_name].encode(values), -1)
+            worlds = np.repeat(np.arange(self.worlds), len(codes))
+            rows = np.column_stack([worlds, np.tile(codes, self.worlds)]).astype(np.int32)
+            self.tables[f"{name}/1"] = Table(Predicate(name, (type_name,)), rows)
+            return name
+
+        return self.once(("set", type_name, values), add)
+
+    def slots(self, rows: Rows, place: int, type_name: str) -> NDArray[np.int32]:
+        """One number for each world and constant, for the argument at `place` of these rows."""
+        codes = rows[:, place + 1]
+        return codes if self.worlds == 1 else codes + rows[:, 0] * len(self.domains[type_name])
 
     def values_of(self, type_name: str) -> int:
         """Where a number type's values lie in `numbers`, by code."""

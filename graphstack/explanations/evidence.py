@@ -120,7 +120,14 @@ class Witness:
         totals = (
             q for goal in goals if isinstance(goal, Aggregate) for q in quantities(goal.amount)
         )
-        return [*facts, *(f for total in totals for f in self._solved(total.body, MAX_SOLUTIONS))]
+        return [
+            *facts,
+            *(
+                f
+                for total in totals
+                for f in self._solved(total.body + total.condition, MAX_SOLUTIONS)
+            ),
+        ]
 
     def _solved(self, goals: Conjunction, limit: int) -> list[Fact]:
         wanted = [goal for goal in goals if isinstance(goal, Literal)]

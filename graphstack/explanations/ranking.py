@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
+from graphstack.engine.prover import Tester
 from graphstack.engine.scores import leaf_numbers, tree_values
 from graphstack.logic.conditions import Conditions, conditions_of
 from graphstack.logic.rules import Ensemble, Tree, paths
@@ -107,7 +108,7 @@ def _measure(
     if ensemble.counted:
         values = np.array([path.leaf.value or 1.0 for path in paths(tree)])[leaves]
         head = ensemble.target.types
-        times = tree_values(tree, sample.data, sample.rows, head, counted=True) / values
+        times = tree_values(tree, Tester(sample.data, head, sample.rows), counted=True) / values
     first, second = (np.bincount(leaves, times**power, count) / size for power in (1, 2))
     totals = np.full(count, np.nan)
     if sample.truth is not None:

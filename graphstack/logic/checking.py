@@ -13,6 +13,7 @@ from graphstack.logic.rules import (
     Comparison,
     Literal,
     Not,
+    OneOf,
     Quantity,
     Rule,
 )
@@ -41,6 +42,11 @@ def checked(rule: Rule, data: Dataset, spelled: Callable[[Literal], Literal]) ->
         for goal in body:
             if isinstance(goal, Literal):
                 found += [facts[goal]] if goal in facts else thresholds(goal, own)
+            elif isinstance(goal, OneOf):
+                domain = data.domains[own[bound_here(goal.variable, own)]]
+                if absent := [value for value in goal.values if domain.code(value) < 0]:
+                    raise unknown(domain.name, absent[0], domain.values)
+                found.append(goal)
             else:
                 found.append(inner(goal, types))
         return tuple(found), own
@@ -49,7 +55,7 @@ def checked(rule: Rule, data: Dataset, spelled: Callable[[Literal], Literal]) ->
         if isinstance(node, Not | Quantity):
             body, own = goals(node.body, types)
             if isinstance(node, Quantity) and node.variable is not None:
-                numeric(node.variable, own)
+                (bound_here if node.statistic == "distinct" else numeric)(node.variable, own)
             return node._replace(body=body)
         if isinstance(node, Arithmetic):
             return Arithmetic(node.op, inner(node.left, types), inner(node.right, types))
@@ -65,10 +71,13 @@ def checked(rule: Rule, data: Dataset, spelled: Callable[[Literal], Literal]) ->
             raise NotDatalog(f"has a {goal.name} that is not a threshold on a number from a fact")
         return [Comparison(numeric(variable, own), *each) for each in limits(name, number(bound))]
 
-    def numeric(variable: int, own: dict[int, str]) -> int:
+    def bound_here(variable: int, own: dict[int, str]) -> int:
         if variable not in own:
             raise NotDatalog(f"has no literal beside it that gives {names[variable]} a value")
-        if data.domains[own[variable]].kind != "number":
+        return variable
+
+    def numeric(variable: int, own: dict[int, str]) -> int:
+        if data.domains[own[bound_here(variable, own)]].kind != "number":
             raise NotDatalog(f"takes {names[variable]} for a number, but it is a {own[variable]}")
         return variable
 

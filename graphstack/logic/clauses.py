@@ -13,6 +13,7 @@ from graphstack.logic.rules import (
     Goal,
     Literal,
     Not,
+    OneOf,
     Operator,
     Quantity,
     Rule,
@@ -32,7 +33,14 @@ _COMPARISONS = {
     "\\==": "\\=",
     "!=": "\\=",
 }
-_STATISTICS: dict[tuple[str, int], Statistic] = {("count", 0): "count", ("sum", 1): "sum"}
+# By the function of aggregate_all and the number of its variables, a discriminator included.
+_STATISTICS: dict[tuple[str, int], Statistic] = {
+    ("count", 0): "count",
+    ("count", 1): "distinct",
+    ("sum", 1): "sum",
+    ("min", 1): "least",
+    ("max", 1): "greatest",
+}
 
 
 class NotDatalog(Exception):
@@ -72,7 +80,7 @@ def is_variable(term: Term, lower_case_variables: bool = False) -> bool:
 class RuleMaker:
     """Turns one clause into rules, one for each way through its alternatives.
 
-    With `totals`, it reads `aggregate_all` and comparisons of its results.
+    With `totals`, it reads `aggregate_all`, comparisons of its results, and `member` of a list.
     """
 
     def __init__(
@@ -114,9 +122,13 @@ class RuleMaker:
             if any(map(self._is_amount, term.args)):
                 return [self._compared(term)]
             return [(Literal(_COMPARISONS[term.name], self._arguments(term)),)]
-        if self._reads_totals and term.name == "aggregate_all" and len(term.args) == 3:
-            self._totals[term.args[2].name] = self._quantity(term)
+        if self._reads_totals and term.name == "aggregate_all" and len(term.args) in (3, 4):
+            self._totals[term.args[-1].name] = self._quantity(term)
             return [()]
+        if self._reads_totals and term.name in ("member", "memberchk") and len(term.args) == 2:
+            item, items = term.args
+            if items.name == LIST and isinstance(variable := self._argument(item), int):
+                return [(OneOf(variable, tuple(map(spell, items.args))),)]
         if isinstance(term, Atom) and term.name in self._idle:
             return [()]
         if term.name == "!":
@@ -126,14 +138,15 @@ class RuleMaker:
         return [(Literal(term.name, self._arguments(term)),)]
 
     def _quantity(self, term: Term) -> Quantity:
-        function, body, result = term.args
-        statistic = _STATISTICS.get((function.name, len(function.args)))
+        function, *discriminator, body, result = term.args
+        measured = [*function.args, *discriminator]
+        statistic = _STATISTICS.get((function.name, len(measured)))
         ways: list[Any] = self._conjunction([body])
-        if not (statistic and is_variable(result) and all(map(is_variable, function.args))):
-            raise NotDatalog(f"uses aggregate_all of {spell(function)}, not of count or sum(X)")
-        if len(ways) > 1 or not all(isinstance(goal, Literal) for goal in ways[0]):
+        if not (statistic and is_variable(result) and all(map(is_variable, measured))):
+            raise NotDatalog(f"uses aggregate_all of {spell(function)}, not count, sum, min or max")
+        if len(ways) > 1 or not all(isinstance(goal, Literal | OneOf) for goal in ways[0]):
             raise NotDatalog("has more than literals and comparisons inside aggregate_all")
-        return Quantity(statistic, next(map(int, self._arguments(function)), None), ways[0])
+        return Quantity(statistic, int(self._argument(measured[0])) if measured else None, ways[0])
 
     def _is_amount(self, term: Term) -> bool:
         return term.name in self._totals or any(map(self._is_amount, term.args))

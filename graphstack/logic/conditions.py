@@ -10,6 +10,7 @@ from graphstack.logic.rules import (
     Conjunction,
     Goal,
     Literal,
+    OneOf,
     Path,
     Quantity,
     Term,
@@ -81,6 +82,25 @@ def implies(strong: Conjunction, weak: Conjunction, arity: int) -> bool:
     return False
 
 
+def as_threshold(part: Conjunction, arity: int) -> Aggregate | None:
+    """The part as a threshold on an amount, which tests that differ only in that then share."""
+    if isinstance(part[0], Aggregate):
+        return part[0]
+    limits = [goal for goal in part if isinstance(goal, Comparison)]
+    if not limits or not any(limits[-1].variable in g.args for g in part if isinstance(g, Literal)):
+        return None
+    variable, op, threshold = limits[-1]
+    body = tuple(goal for goal in part if goal is not limits[-1])
+    return Aggregate(_extreme(op, variable, body, arity), op, threshold)
+
+
+@lru_cache(maxsize=2**16)
+def _extreme(op: str, variable: int, body: Any, arity: int) -> Any:
+    return _canonical_quantity(
+        Quantity("greatest" if op == ">=" else "least", variable, body), arity
+    )
+
+
 def _entails(first: Condition, second: Condition, arity: int) -> bool:
     if first.holds != second.holds:
         return False
@@ -101,13 +121,20 @@ def _matched(
 
 
 def _is_bounded(
-    goal: Comparison | Aggregate, strong: Conjunction, mapping: Mapping[int, Term]
+    goal: Comparison | OneOf | Aggregate, strong: Conjunction, mapping: Mapping[int, Term]
 ) -> bool:
+    if isinstance(goal, OneOf):
+        term, sets = mapping[goal.variable], (each for each in strong if isinstance(each, OneOf))
+        return term in goal.values or any(
+            each.variable == term and set(each.values) <= set(goal.values) for each in sets
+        )
     subject = (mapping[goal.variable],) if isinstance(goal, Comparison) else goal[:1]
     return any(
         other.threshold >= goal.threshold if goal.op == ">=" else other.threshold <= goal.threshold
         for other in strong
-        if not isinstance(other, Literal) and other[:-2] == subject and other.op == goal.op
+        if isinstance(other, Comparison | Aggregate)
+        and other[:-2] == subject
+        and other.op == goal.op
     )
 
 
@@ -130,9 +157,10 @@ def _introduced(goals: Conjunction, arity: int) -> set[int]:
 def _renumbered(goals: Conjunction, arity: int) -> tuple[Conjunction, dict[int, int]]:
     numbers = {head: head for head in range(arity)}
     limits = [goal for goal in goals if isinstance(goal, Comparison)]
-    compared = {limit.variable for limit in limits}
+    sets = sorted({goal for goal in goals if isinstance(goal, OneOf)})
+    compared = {limit.variable for limit in limits} | {each.variable for each in sets}
     remaining = list(dict.fromkeys(goal for goal in goals if isinstance(goal, Literal)))
-    ordered: list[Literal | Comparison] = []
+    ordered: list[Goal] = []
 
     def precedence(literal: Literal) -> tuple[object, ...]:
         used = [term for term in literal.args if isinstance(term, int)]
@@ -149,6 +177,7 @@ def _renumbered(goals: Conjunction, arity: int) -> tuple[Conjunction, dict[int, 
             if isinstance(term, int) and term not in numbers:
                 numbers[term] = len(numbers)
                 ordered += _tightest([limit for limit in limits if limit.variable == term])
+                ordered += [each for each in sets if each.variable == term]
     tidy = partial(_canonical_quantity, arity=arity)
     totals = {mapped(goal, tidy) for goal in goals if isinstance(goal, Aggregate)}
     return (*(renamed(goal, numbers) for goal in ordered), *sorted(totals, key=repr)), numbers
@@ -161,7 +190,7 @@ def _tightest(limits: Sequence[Comparison]) -> list[Comparison]:
 
 
 def _canonical_quantity(node: Any, arity: int) -> Any:
-    if not isinstance(node, Quantity):
+    if not isinstance(node, Quantity) or node.condition:
         return node
     body, numbers = _renumbered(node.body, arity)
     return renamed(node, numbers)._replace(body=body)

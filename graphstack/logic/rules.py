@@ -4,7 +4,7 @@ Nothing here refers to a dataset's codes, so a model applies to any dataset with
 """
 
 import typing
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from graphstack.data import Predicate, Target
 # An int is a variable, and the head's are 0, 1, ... in order. A str is a constant.
 Term = int | str
 Operator = typing.Literal[">=", "<="]
-Statistic = typing.Literal["count", "sum", "mean"]
+Statistic = typing.Literal["count", "sum", "mean", "least", "greatest", "distinct", "share"]
 STATISTICS: tuple[Statistic, ...] = typing.get_args(Statistic)
 
 
@@ -40,7 +40,14 @@ class Comparison(NamedTuple):
     threshold: float
 
 
-Plain = Literal | Comparison
+class OneOf(NamedTuple):
+    """The constant that an earlier literal bound to `variable` is among `values`."""
+
+    variable: int
+    values: tuple[str, ...]
+
+
+Plain = Literal | Comparison | OneOf
 
 
 class Quantity(NamedTuple):
@@ -48,12 +55,14 @@ class Quantity(NamedTuple):
 
     The body's links are the path, and its constants and comparisons the filters. A solution gives
     a value to every variable, and those other than the head's are the body's own, whatever their
-    numbers. With no solution the quantity has no value.
+    numbers. With no solution the quantity has no value. A count and a share have no variable: the
+    share is that of the solutions which also meet `condition`.
     """
 
     statistic: Statistic
     variable: int | None
     body: tuple[Plain, ...]
+    condition: tuple[Plain, ...] = ()
 
 
 class Arithmetic(NamedTuple):
@@ -189,8 +198,10 @@ def quantities(amount: Amount) -> Iterator[Quantity]:
 
 def as_ratio(quantity: Quantity) -> Arithmetic | None:
     """A statistic that others define, in their terms."""
+    count = Quantity("count", None, quantity.body)
+    if quantity.statistic == "share":
+        return Arithmetic("/", count._replace(body=quantity.body + quantity.condition), count)
     if quantity.statistic == "mean":
-        count = Quantity("count", None, quantity.body)
         return Arithmetic("/", quantity._replace(statistic="sum"), count)
     return None
 
@@ -203,12 +214,16 @@ def literals(goals: Iterable[Goal | Not]) -> Iterator[Literal]:
         elif isinstance(goal, Not):
             yield from literals(goal.body)
         elif isinstance(goal, Aggregate):
-            yield from literals(each for q in quantities(goal.amount) for each in q.body)
+            for quantity in quantities(goal.amount):
+                yield from literals(quantity.body + quantity.condition)
 
 
 def mapped(node: typing.Any, change: Callable[[typing.Any], typing.Any]) -> typing.Any:
     """A goal or an amount with `change` applied to all that is in it, and then to itself."""
-    if isinstance(node, Quantity | Not):
+    if isinstance(node, Quantity):
+        body = tuple(map(change, node.body))
+        node = node._replace(body=body, condition=tuple(map(change, node.condition)))
+    elif isinstance(node, Not):
         node = node._replace(body=tuple(mapped(goal, change) for goal in node.body))
     elif isinstance(node, Arithmetic):
         node = Arithmetic(node.op, mapped(node.left, change), mapped(node.right, change))
@@ -221,7 +236,7 @@ def renamed(node: typing.Any, numbers: dict[int, int]) -> typing.Any:
     """With other numbers for the variables that it names itself."""
     if isinstance(node, Literal):
         return Literal(node.name, tuple(numbers.get(t, t) for t in node.args))  # type: ignore[arg-type]
-    if isinstance(node, Comparison | Quantity) and node.variable in numbers:
+    if isinstance(node, Comparison | OneOf | Quantity) and node.variable in numbers:
         return node._replace(variable=numbers[node.variable])
     return node
 
@@ -230,7 +245,7 @@ def variables(goal: Goal) -> tuple[int, ...]:
     """The variables that a goal shares with those around it; an aggregate shares only the head."""
     if isinstance(goal, Literal):
         return tuple(term for term in goal.args if isinstance(term, int))
-    return (goal.variable,) if isinstance(goal, Comparison) else ()
+    return (goal.variable,) if isinstance(goal, Comparison | OneOf) else ()
 
 
 def parts(goals: Conjunction, arity: int, start: int = 0) -> list[Conjunction]:
@@ -248,3 +263,22 @@ def parts(goals: Conjunction, arity: int, start: int = 0) -> list[Conjunction]:
 
 def _own_variables(goal: Goal, arity: int) -> set[int]:
     return {variable for variable in variables(goal) if variable >= arity}
+
+
+def constants_in(
+    goals: Conjunction, types: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[str, str]]:
+    """The type and text of each constant. `types` has those of each predicate that matters."""
+    of: dict[int, str] = {}
+    for goal in goals:
+        if isinstance(goal, Literal):
+            for term, name in zip(goal.args, types.get(goal.key, ()), strict=False):
+                if isinstance(term, str):
+                    yield name, term
+                else:
+                    of[term] = name
+        elif isinstance(goal, OneOf) and goal.variable in of:
+            yield from ((of[goal.variable], value) for value in goal.values)
+        elif isinstance(goal, Aggregate):
+            for quantity in quantities(goal.amount):
+                yield from constants_in(quantity.body + quantity.condition, types)

@@ -64,6 +64,7 @@ class Estimator(Model):
         own_graph: bool = False,
         level: int | None = None,
         with_ids: bool = False,
+        single: bool = False,
     ) -> "Script":
         """Plain Cypher that scores every example of the model's dataset inside Neo4j.
 
@@ -71,10 +72,12 @@ class Estimator(Model):
         It uses the names that `graph` gave the dataset, or else the usual ones. With `own_graph`
         it is written against the labels and properties that the dataset was read from.
         `level` chooses a level of a stacked model other than the last. Rules that name an example
-        are written only `with_ids`.
+        are written only `with_ids`. With `single`, it scores the one example whose id is `$id`.
         """
 
-        return to_cypher(self, graph=graph, own_graph=own_graph, level=level, with_ids=with_ids)
+        return to_cypher(
+            self, graph=graph, own_graph=own_graph, level=level, with_ids=with_ids, single=single
+        )
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook a fitted model shows its rules, and an unfitted one its settings."""

@@ -30,9 +30,10 @@ from graphstack.logic.rules import (
     Ensemble,
     Leaf,
     Literal,
+    OneOf,
     Seen,
     Tree,
-    literals,
+    constants_in,
     mapped,
     splits,
 )
@@ -120,10 +121,17 @@ def spelled_as(ensemble: Ensemble, data: Dataset) -> Ensemble:
         changes[name] = {constant: each[0] for constant, each in sources.items() if len(each) == 1}
     types = {each.key: each.types for each in ensemble.predicates}
 
+    of: dict[Any, str] = {}  # the type that each variable had when a literal last named it
+
     def goal(old: Any) -> Any:
+        if isinstance(old, OneOf):
+            return old._replace(
+                values=tuple(changes.get(of[old.variable], {}).get(v, v) for v in old.values)
+            )
         if not isinstance(old, Literal):
             return old
-        pairs = zip(old.args, types[old.key], strict=True)
+        pairs = list(zip(old.args, types[old.key], strict=True))
+        of.update(pairs)
         return old._replace(
             args=tuple(changes.get(t, {}).get(a, a) if isinstance(a, str) else a for a, t in pairs)
         )
@@ -375,11 +383,9 @@ def _constants(ensemble: Ensemble, data: Dataset) -> Mapping[str, list[str]]:
     }
     found: dict[str, set[str]] = defaultdict(set)
     tests = (split.test for trees in ensemble.trees for tree in trees for split in splits(tree))
-    for literal in (each for test in tests for each in literals(test) if each.key in types):
-        for term, name in zip(literal.args, types[literal.key], strict=True):
-            is_value = name not in ensemble.target.types and ensemble.kinds.get(name) != "number"
-            if isinstance(term, str) and is_value:
-                found[name].add(term)
+    for name, text in (each for test in set(tests) for each in constants_in(test, types)):
+        if name not in ensemble.target.types and ensemble.kinds.get(name) != "number":
+            found[name].add(text)
     return {name: sorted(found[name]) for name in sorted(found)}
 
 

@@ -12,6 +12,7 @@ from graphstack.logic.rules import (
     Comparison,
     Conjunction,
     Ensemble,
+    OneOf,
     paths,
     quantities,
     variables,
@@ -19,6 +20,11 @@ from graphstack.logic.rules import (
 from graphstack.models.documents import damaged
 
 MAX_VARIABLES = 10_000
+_MEASURED = {
+    "count": ["nothing"],
+    "share": ["nothing"],
+    "distinct": ["category", "entity", "number"],
+}
 
 
 class Document(BaseModel):
@@ -63,28 +69,33 @@ def _check_needs(scorer: Scorer, target: Target) -> None:
 def _check_tests(ensemble: Ensemble) -> None:
     types = {predicate.key: predicate.types for predicate in ensemble.predicates}
 
-    def check(goals: Conjunction) -> set[int | None]:
-        """Returns the variables that are numbers."""
-        numbers: set[int | None] = set()
+    def check(goals: Conjunction) -> dict[int | None, str]:
+        """Returns the kind of each variable."""
+        kinds: dict[int | None, str] = {None: "nothing"}
         for goal in goals:
             if not all(0 <= variable < MAX_VARIABLES for variable in variables(goal)):
                 raise damaged("a variable's number is out of range")
             if isinstance(goal, Aggregate):
-                for statistic, variable, body in quantities(goal.amount):
-                    if variable not in check(body) | ({None} if statistic == "count" else set()):
-                        raise damaged(f"a {statistic} is not of a number")
+                for statistic, variable, body, condition in quantities(goal.amount):
+                    check(body + condition)
+                    allowed = _MEASURED.get(statistic, ["number"])
+                    if check(body).get(variable) not in allowed or bool(condition) != (
+                        statistic == "share"
+                    ):
+                        raise damaged(f"a {statistic} does not fit its variable or condition")
             elif isinstance(goal, Comparison):
-                if goal.variable not in numbers:
+                if kinds.get(goal.variable) != "number":
                     raise damaged("a threshold is not on a number")
+            elif isinstance(goal, OneOf):
+                if goal.variable not in kinds:
+                    raise damaged("a set of values is not for a variable")
             elif goal.key not in types:
                 raise damaged(f"it tests {goal.key}, which is not among its predicates")
             else:
-                numbers.update(
-                    term
-                    for term, name in zip(goal.args, types[goal.key], strict=True)
-                    if isinstance(term, int) and ensemble.kinds.get(name) == "number"
-                )
-        return numbers
+                for term, name in zip(goal.args, types[goal.key], strict=True):
+                    if isinstance(term, int):
+                        kinds[term] = ensemble.kinds.get(name, "entity")
+        return kinds
 
     for tree in (tree for trees in ensemble.trees for tree in trees):
         for path in paths(tree):

@@ -15,7 +15,15 @@ from graphstack.data import Dataset
 from graphstack.engine.prover import holds
 from graphstack.errors import InputError
 from graphstack.logic.conditions import Condition, conditions_of
-from graphstack.logic.rules import Aggregate, Comparison, Conjunction, Ensemble, Literal, paths
+from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
+    Conjunction,
+    Ensemble,
+    Goal,
+    OneOf,
+    paths,
+)
 from graphstack.model import Level
 from graphstack.templates.voters import everyone
 from graphstack.translate.names import argument_types, shown, variable_types
@@ -64,7 +72,7 @@ class _Network:
         self._declarations: dict[str, str] = {}
         self._weights: dict[str, float] = {}
         self._facts: dict[str, str] = {}
-        self._thresholds: dict[str, tuple[str, Comparison]] = {}
+        self._thresholds: dict[str, tuple[str, Comparison | OneOf]] = {}
         self._tests: dict[str, Conjunction] = {}
         target = self._ensemble.target
         self._head = [f"x{place}" for place in range(len(target.types))]
@@ -89,8 +97,11 @@ class _Network:
                 values = (column[place] for column in columns)
                 yield _atom(name, map(self._constant, values, table.predicate.types))
         for name, (of, limit) in self._thresholds.items():
-            numbers = data.domains[of].numbers
-            met = numbers >= limit.threshold if limit.op == ">=" else numbers <= limit.threshold
+            if isinstance(limit, OneOf):
+                met = np.isin(data.domains[of].values, limit.values)
+            else:
+                numbers = data.domains[of].numbers
+                met = numbers >= limit.threshold if limit.op == ">=" else numbers <= limit.threshold
             yield from (_atom(name, [self._constant(v, of)]) for v in data.domains[of].values[met])
         rows, types = everyone(data), self._ensemble.target.types
         rows = rows[rows[:, 0] == world]
@@ -107,14 +118,16 @@ class _Network:
         simple = len(goals) == 1 and len(types) == arity
         return [f"!{self._goal(goals[0], names, types) if simple else self._test(goals)}"]
 
-    def _goal(
-        self, goal: Literal | Comparison | Aggregate, names: dict[int, str], types: dict[int, str]
-    ) -> str:
+    def _goal(self, goal: Goal, names: dict[int, str], types: dict[int, str]) -> str:
         if isinstance(goal, Aggregate):
             return self._test((goal,))
-        if isinstance(goal, Comparison):
+        if isinstance(goal, Comparison | OneOf):
             of = types[goal.variable]
-            note = f"a {shown(of)} {goal.op} {decimal(goal.threshold)}"
+            note = f"a {shown(of)} " + (
+                f"among {shown(', '.join(goal.values))}"
+                if isinstance(goal, OneOf)
+                else f"{goal.op} {decimal(goal.threshold)}"
+            )
             name = self._declare((of, *goal[1:]), "Threshold", [of], note)
             self._thresholds[name] = of, goal
             return _atom(name, [names[goal.variable]])

@@ -60,6 +60,17 @@ class Interval:
                 sides.append(f"{words[bound.strict]} {time_texts(np.array([moment]))[0]}")
         return " but ".join(sides)
 
+    def in_counts(self) -> str:
+        """The range of a whole number that is at least 1."""
+        low, high = self.low, self.high
+        least = (
+            max(1, math.floor(low.value) + 1 if low.strict else math.ceil(low.value)) if low else 1
+        )
+        if not high:
+            return f"at least {least:,}"
+        most = math.ceil(high.value) - 1 if high.strict else math.floor(high.value)
+        return f"{least:,}" if least == most else f"{least:,} to {most:,}"
+
     def in_percent(self) -> str:
         """The range of a share, widened to round percentages so that it stays true."""
         low = _round_percent(self.low.value, math.floor) if self.low else 0

@@ -7,7 +7,7 @@ from typing import Any
 from graphstack.data import Dataset
 from graphstack.data.text import is_number
 from graphstack.errors import InputError, listing
-from graphstack.logic.rules import literals, splits
+from graphstack.logic.rules import constants_in, splits
 
 _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|(?<=[(,])\s*(\w+)\s*(?=[,)])""")
 
@@ -36,13 +36,11 @@ def _named(estimator: Any, data: Dataset) -> Iterator[str]:
     types = {each.key: each.types for one in every for each in one.predicates}
     trees = (tree for one in every for output in one.trees for tree in output)
     tests = (split.test for tree in trees for split in splits(tree))
-    for literal in (each for test in tests for each in literals(test)):
-        for term, name in zip(literal.args, types.get(literal.key, ()), strict=False):
-            if isinstance(term, str) and (
-                (name in own and name in data.entities)
-                or (is_id(term) and _mostly(map(is_id, _values(data, name))))
-            ):
-                yield term
+    for name, text in (each for test in tests for each in constants_in(test, types)):
+        if (name in own and name in data.entities) or (
+            is_id(text) and _mostly(map(is_id, _values(data, name)))
+        ):
+            yield text
     advice = getattr(estimator, "advice", None) or ()
     for rule in [advice] if isinstance(advice, str) else advice:
         yield from filter(is_id, map("".join, _WORD.findall(str(rule))))

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from copy import copy
 
 from graphstack.logic.rules import Conjunction, Ensemble, Literal, Quantity, variables
 from graphstack.markup.text import shown
@@ -29,12 +28,6 @@ class Namer:
             name = f"{stem}{'_' * stem[-1].isdigit()}{number}"
         self._taken.add(name)
         return name
-
-    def branch(self) -> "Namer":
-        """A copy whose new names stay free here."""
-        other = copy(self)
-        other._taken = set(self._taken)
-        return other
 
     def names(self, goals: Conjunction, known: dict[int, str] | None = None) -> dict[int, str]:
         """A name for each variable of the goals: the head's, the `known` ones, and new ones."""

@@ -13,6 +13,7 @@ from graphstack.logic.rules import (
     Conjunction,
     Ensemble,
     Literal,
+    OneOf,
     Quantity,
     as_ratio,
     literals,
@@ -20,7 +21,13 @@ from graphstack.logic.rules import (
 from graphstack.translate.names import Namer, argument_types, uses
 
 _OPERATORS = {">=": ">=", "<=": "=<"}
-_FUNCTIONS = {"count": "count", "sum": "sum({})"}
+_FUNCTIONS = {
+    "count": "count",
+    "sum": "sum({})",
+    "least": "min({})",
+    "greatest": "max({})",
+    "distinct": "count, {}",
+}
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t"}
 
 
@@ -86,6 +93,10 @@ def _plain(goals: Conjunction, ensemble: Ensemble, names: dict[int, str]) -> lis
     for goal in goals:
         if isinstance(goal, Comparison):
             terms.append(f"{names[goal.variable]} {_OPERATORS[goal.op]} {decimal(goal.threshold)}")
+        elif isinstance(goal, OneOf):
+            terms.append(
+                f"member({names[goal.variable]}, [{', '.join(map(constant, goal.values))}])"
+            )
         elif isinstance(goal, Literal):
             arguments = [
                 names[term]
@@ -116,6 +127,8 @@ def _total(total: Aggregate, ensemble: Ensemble, namer: Namer) -> list[str]:
         function = _FUNCTIONS[amount.statistic].format(names.get(amount.variable or 0))
         body = _bracketed(_plain(amount.body, ensemble, names))
         terms.append(f"aggregate_all({function}, {body}, {result})")
+        if amount.statistic == "distinct":
+            terms.append(f"{result} > 0")
         return result
 
     amount, (op, threshold) = total.amount, total[1:]

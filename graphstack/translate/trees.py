@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphstack.logic.conditions import conditions_of
-from graphstack.logic.rules import Leaf, Tree, paths
+from graphstack.logic.rules import Conjunction, Leaf, Tree, paths
 from graphstack.model import Level
-from graphstack.translate.names import Namer, counted, shown
+from graphstack.translate.names import counted, shown
 from graphstack.translate.prolog import clause, decimal
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
 from graphstack.translate.wording import Wording
@@ -105,20 +105,19 @@ def _opening(series: Series) -> str:
 
 
 def _nodes(tree: Tree, wording: Wording) -> Iterator[_Node]:
-    """Depth first. A variable keeps its name on the way down from the test that brings it in."""
-    pending: list[tuple[Tree, int | None, str, int, Namer, dict[int, str]]]
-    pending = [(tree, None, "", 0, Namer(wording.ensemble), {})]
+    """Depth first."""
+    pending: list[tuple[Tree, int | None, str, int, Conjunction]]
+    pending = [(tree, None, "", 0, ())]
     index = 0
     while pending:
-        node, parent, branch, depth, namer, known = pending.pop()
+        node, parent, branch, depth, passed = pending.pop()
         if isinstance(node, Leaf):
             seen = "" if node.examples is None else f" ({counted(node.examples, 'example')})"
             yield _Node(parent, branch, depth, f"{node.value:+.4g}{seen}", node.value)
         else:
-            inner, below = namer.branch(), dict(known)
-            yield _Node(parent, branch, depth, f"{wording.test(node.test, inner, below)}?", None)
-            pending.append((node.no, index, "no", depth + 1, namer, known))
-            pending.append((node.yes, index, "yes", depth + 1, inner, below))
+            yield _Node(parent, branch, depth, f"{wording.test(passed, node.test)}?", None)
+            pending.append((node.no, index, "no", depth + 1, passed))
+            pending.append((node.yes, index, "yes", depth + 1, passed + node.test))
         index += 1
 
 

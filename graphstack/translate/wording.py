@@ -1,7 +1,7 @@
 """A rule's conditions as sentences."""
 
-import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,20 +9,26 @@ import numpy as np
 
 from graphstack.data import Dataset
 from graphstack.data.rows import row_keys
-from graphstack.logic.conditions import Condition, Conditions
+from graphstack.logic.conditions import Condition, Conditions, open_parts
 from graphstack.logic.rules import (
     Aggregate,
+    Amount,
+    Arithmetic,
     Comparison,
     Conjunction,
     Ensemble,
-    Goal,
     Literal,
+    OneOf,
     Quantity,
+    as_ratio,
+    literals,
+    parts,
 )
 from graphstack.translate import phrases
 from graphstack.translate.intervals import Interval
 from graphstack.translate.meanings import Meaning, ShareMeaning
 from graphstack.translate.names import Namer, argument_types, series, spaced, uses, variable_types
+from graphstack.translate.nouns import OF_NUMBERS, JoinsBack, Nouns, among
 
 
 class Statement(NamedTuple):
@@ -31,6 +37,12 @@ class Statement(NamedTuple):
     holds: bool
     text: str
     conditions: Conditions
+
+
+class _Of(NamedTuple):
+    """The topic of all tests of one amount."""
+
+    amount: Amount
 
 
 class _Shape(NamedTuple):
@@ -52,24 +64,25 @@ class Wording:
     def statements(self, conditions: Conditions) -> list[Statement]:
         """What holds, then what does not. Tests of one number or attribute share a sentence."""
         groups: dict[object, list[Condition]] = {}
-        measured = {c.goals[0] for c in conditions if c.holds and self._is_measure(c.goals)}
+        held = [each.goals for each in conditions if each.holds and each.goals]
+        measured: set[object] = {goals[0] for goals in held if self._is_measure(goals)}
+        measured |= {_Of(goals[0].amount) for goals in held if isinstance(goals[0], Aggregate)}
         for condition in conditions:
             groups.setdefault(self._topic(condition, measured), []).append(condition)
         namer = Namer(self.ensemble)
         said = [self._statement(topic, tuple(group), namer) for topic, group in groups.items()]
         return sorted(said, key=lambda statement: not statement.holds)
 
-    def test(self, goals: Conjunction, namer: Namer, known: dict[int, str]) -> str:
-        """A test of a tree. `known` names the variables of the tests above, and gains its own."""
-        inherited = set(known)
-        # Tests below may use any variable, except a number that is only compared.
-        compared = {goal.variable for goal in goals if isinstance(goal, Comparison)}
-        kept = set(variable_types(goals, self.ensemble)) - (compared - inherited)
-        return self._conjunction(goals, namer, known, kept)
+    def test(self, passed: Conjunction, test: Conjunction) -> str:
+        """A test of a tree, with those parts of the tests passed above that it builds on."""
+        namer, arity = Namer(self.ensemble), len(self.ensemble.target.types)
+        return " and ".join(self._sentence(part, namer) for part in open_parts(passed, test, arity))
 
-    def _topic(self, condition: Condition, measured: set[Goal]) -> object:
+    def _topic(self, condition: Condition, measured: set[object]) -> object:
         holds, goals = condition
         first = goals[0] if goals else None
+        if isinstance(first, Aggregate) and len(goals) == 1:
+            return _Of(first.amount) if holds or _Of(first.amount) in measured else condition
         if not isinstance(first, Literal):
             return condition
         if self._is_measure(goals):
@@ -83,21 +96,46 @@ class Wording:
 
     def _statement(self, topic: object, group: Conditions, namer: Namer) -> Statement:
         if isinstance(topic, Condition):
-            return Statement(topic.holds, self._conjunction(topic.goals, namer, {}, set()), group)
-        if isinstance(topic, Literal):
+            return Statement(topic.holds, self._sentence(topic.goals, namer), group)
+        if isinstance(topic, Literal | _Of):
             interval = Interval()
             for holds, goals in group:
                 for limit in goals:
-                    if isinstance(limit, Comparison):
+                    if isinstance(limit, Comparison | Aggregate):
                         interval = interval.within(limit, holds=holds)
+            if isinstance(topic, _Of):
+                return Statement(True, self._total(topic.amount, interval, namer), group)
             subjects = [namer.head[term] for term in topic.args[:-1] if isinstance(term, int)]
+            if topic.name not in self.meanings:
+                with suppress(JoinsBack):
+                    noun = self._nouns((topic,), namer).quantity(
+                        Quantity("greatest", int(topic.args[-1]), ())
+                    )
+                    words = self._range(interval, argument_types(topic, self.ensemble)[-1])
+                    return Statement(True, f"{noun} is {words}", group)
             return Statement(True, self._ranged(topic, subjects, interval), group)
-        literals = [goal for _, goals in group for goal in goals if isinstance(goal, Literal)]
-        holds, (name, (subject, _)) = group[0].holds, literals[0]
-        values = series((phrases.value(str(x.args[1])) for x in literals), "and" if holds else "or")
-        return Statement(
-            holds, f"{phrases.attribute(name, namer.head[int(subject)])} {values}", group
-        )
+        found = [goal for _, goals in group for goal in goals if isinstance(goal, Literal)]
+        holds, values = group[0].holds, [phrases.value(str(each.args[1])) for each in found]
+        lead = self._sentence((found[0],), namer).removesuffix(values[0])
+        return Statement(holds, lead + series(values, "and" if holds else "or"), group)
+
+    def _sentence(self, goals: Conjunction, namer: Namer) -> str:
+        said = []
+        for part in parts(goals, len(namer.head)):
+            if isinstance(part[0], Aggregate):
+                said.append(self._total(part[0].amount, Interval().within(part[0]), namer))
+                continue
+            try:
+                said.append(self._nouns(part, namer).sentence())
+            except JoinsBack:
+                said.append(self._conjunction(part, namer, {}, set()))
+        return " and ".join(said) or "anything"
+
+    def _nouns(self, goals: Conjunction, namer: Namer) -> Nouns:
+        if any(literal.name in self.meanings for literal in literals(goals)):
+            raise JoinsBack
+        head = namer.head if len(namer.head) > 1 else ["it"]
+        return Nouns(goals, self.ensemble, self.data, head, self._range)
 
     def _conjunction(
         self,
@@ -107,6 +145,7 @@ class Wording:
         kept: set[int],
         total: Quantity | None = None,
     ) -> str:
+        """With a name for each variable, for goals that join back. `known` gains the names."""
         mentions = uses(goals, total)
         mentions.update([*kept, *known, *range(len(namer.head))])
         intervals: dict[int, Interval] = {}
@@ -126,7 +165,9 @@ class Wording:
         for variable in sorted(intervals.keys() - folded):
             range_words = self._range(intervals[variable], types.get(variable, ""))
             sentences.append(f"{names[variable]} is {range_words}")
-        sentences += [self._total(goal, namer) for goal in goals if isinstance(goal, Aggregate)]
+        sentences += [
+            f"{names[g.variable]} is {among(g.values)}" for g in goals if isinstance(g, OneOf)
+        ]
         text = " and ".join(sentences) or "anything"
         return f"for some {series(new)}, {text}" if new and total is None else text
 
@@ -174,29 +215,46 @@ class Wording:
         lead = phrases.measure if self._shape(literal).single else phrases.attribute
         return f"{lead(literal.name, subjects[0])} {words}"
 
-    def _total(self, limit: Aggregate, namer: Namer) -> str:
-        if not isinstance(total := limit.amount, Quantity):
-            raise NotImplementedError("A difference or ratio has no wording.")
-        names: dict[int, str] = {}
-        every = set(variable_types(total.body, self.ensemble)) if total.variable is None else set()
-        compared = {goal.variable for goal in total.body if isinstance(goal, Comparison)}
-        body = self._conjunction(total.body, namer, names, every - compared, total)
-        if total.variable is not None:
-            of = self.data.domains.get(
-                variable_types(total.body, self.ensemble).get(total.variable, "")
+    def _total(self, amount: Amount, interval: Interval, namer: Namer) -> str:
+        statistic = amount.statistic if isinstance(amount, Quantity) else None
+        if statistic in ("count", "distinct"):
+            words = interval.in_counts()
+        elif isinstance(amount, Quantity) and statistic in ("least", "greatest", "mean"):
+            words = self._range(
+                interval, variable_types(amount.body, self.ensemble)[amount.variable or 0]
             )
-            interval, is_time = Interval().within(limit), of is not None and of.is_time
-            say = interval.in_time if is_time and total.statistic != "sum" else interval.in_words
-            amount = say(np.empty(0))
-            word = {"mean": "mean", "sum": "total"}[total.statistic]
-            return f"the {word} {names[total.variable]} is {amount}, where {body}"
-        most = math.floor(limit.threshold)
-        amount = f"1 to {most:,}" if most > 1 else f"exactly {most}"
-        if limit.op == ">=":
-            amount = f"at least {max(1, math.ceil(limit.threshold)):,}"
-        own = [name for variable, name in names.items() if variable >= len(namer.head)]
-        choices = "choice" if amount.endswith(" 1") else "choices"
-        return f"for {amount} {choices} of {series(own or ['value'])}, {body}"
+        else:
+            words = (
+                interval.in_percent() if statistic == "share" else interval.in_words(np.empty(0))
+            )
+        return f"{self._amount(amount, namer)} is {words}"
+
+    def _amount(self, amount: Amount, namer: Namer) -> str:
+        if isinstance(amount, Arithmetic):
+            left, right = (
+                f"({self._amount(x, namer)})"
+                if isinstance(x, Arithmetic)
+                else self._amount(x, namer)
+                for x in amount[1:]
+            )
+            return f"{left} {'minus' if amount.op == '-' else 'divided by'} {right}"
+        if not isinstance(amount, Quantity):
+            return f"{amount:g}"
+        statistic, variable, body, condition = amount
+        with suppress(JoinsBack):
+            asked = self._nouns(body + condition, namer) if condition else None
+            return self._nouns(body, namer).quantity(amount, asked)
+        if statistic == "share":
+            return self._amount(as_ratio(amount) or 0.0, namer)
+        names: dict[int, str] = {}
+        every = set(variable_types(body, self.ensemble)) if variable is None else set()
+        compared = {goal.variable for goal in body if isinstance(goal, Comparison)}
+        said = self._conjunction(body, namer, names, every - compared, amount)
+        if variable is None:
+            own = [name for variable, name in names.items() if variable >= len(namer.head)]
+            return f"the number of {series(own or ['ways'])} such that {said},"
+        word = "number of different" if statistic == "distinct" else OF_NUMBERS[statistic]
+        return f"the {word} {names[variable]}, where {said},"
 
     def _is_measure(self, goals: Conjunction) -> bool:
         """Whether the goals only set limits to a number that the example has at most one of."""

@@ -43,22 +43,22 @@ def covered(clause, model):
 @pytest.mark.parametrize(
     ("test", "yes", "no"),
     [
-        ((SMOKES,), "if Person smokes", "unless Person smokes"),
-        (older(60), "if the age of Person is at least 60", "if the age of Person is under 60"),
+        ((SMOKES,), "if it smokes", "unless it smokes"),
+        (older(60), "if its age is at least 60", "if its age is under 60"),
         (
             (Literal("lives", (0, "north")),),
-            "if Person lives north",
-            "unless Person lives north",
+            "if it lives north",
+            "unless it lives north",
         ),
         (
             (FRIEND, Literal("smokes", (1,))),
-            "if for some Person2, friend(Person, Person2) and Person2 smokes",
-            "unless for some Person2, friend(Person, Person2) and Person2 smokes",
+            "if it has a friend with the flag smokes",
+            "unless it has a friend with the flag smokes",
         ),
         (
             (Aggregate(Quantity("count", None, (FRIEND,)), ">=", 2.5),),
-            "if for at least 3 choices of Person2, friend(Person, Person2)",
-            "unless for at least 3 choices of Person2, friend(Person, Person2)",
+            "if the number of its friends is at least 3",
+            "unless the number of its friends is at least 3",
         ),
     ],
 )
@@ -78,7 +78,7 @@ def test_equal_rules_are_merged_and_measured():
 def test_thresholds_on_one_number_become_a_range():
     inner = Split((Comparison(1, ">=", 70),), Leaf(-1.0), Leaf(2.0))
     texts = [rule.text for rule in with_trees(Split(older(40), inner, Leaf(-1.0))).rules()]
-    assert "if the age of Person is at least 40 but under 70" in texts
+    assert "if its age is at least 40 but under 70" in texts
 
 
 def test_shortened_numbers_stay_true():
@@ -141,7 +141,7 @@ def test_stacked_predicates_read_as_what_they_mean():
 def test_the_jars_models(shared_data, cli):
     source, folder = shared_data / "srlearn" / "toy_cancer", shared_data / "oracle" / "toy_cancer"
     found = gs.load_model(folder, gs.read(source)).rules()
-    assert (found[0].text, found[0].weight > 0) == ("if Person smokes", True)
+    assert (found[0].text, found[0].weight > 0) == ("if it smokes", True)
     assert cli("rules", folder, "--dataset", source).stdout == f"{found}\n"
 
 

@@ -10,7 +10,6 @@ from stack_data import stack, town
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
-from graphstack.translate.cypher import goals
 
 CUSTOMERS = """
 UNWIND range(0, 59) AS n
@@ -22,11 +21,6 @@ UNWIND range(3, 59) AS n
 WITH customers[n - 3] AS earlier, customers[n] AS later
 CREATE (earlier)-[:REFERRED]->(later)
 """
-
-
-@pytest.fixture(params=["written out", "table"])
-def form(request, monkeypatch):
-    monkeypatch.setattr(goals, "MAX_WRITTEN_OUT", -1 if request.param == "table" else 10**6)
 
 
 def stored(graph, data):
@@ -59,8 +53,8 @@ def check(graph, model, with_ids=False, **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(6))
-def test_random_models(graph, form, seed):
+@pytest.mark.parametrize("seed", range(12))
+def test_random_models(graph, seed):
     arity = 1 + seed % 2
     data = random_data(arity, arity)._sharing_facts(name=f"random_{arity}")
     check(graph, random_model(data, seed, counted=seed % 3 == 2), with_ids=True)
@@ -78,13 +72,6 @@ def test_every_kind_of_model(graph, kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["stacked", "paper"])
-def test_a_stacked_model_as_tables(graph, kind, monkeypatch):
-    monkeypatch.setattr(goals, "MAX_WRITTEN_OUT", -1)
-    check(graph, model_of(kind))
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"variant": "paper"}], ids=["soft", "paper"])
 def test_votes_by_shared_values_where_some_hold_none(graph, options):
     random, builder = np.random.default_rng(0), DatasetBuilder("tagged")
@@ -97,6 +84,18 @@ def test_votes_by_shared_values_where_some_hold_none(graph, options):
     model = fitted(stack(builder.build(), templates=["similar:tag"], **options))
     assert model.feature_importances_.filter(like="similar").sum() > 0
     check(graph, model)
+
+
+@pytest.mark.slow
+def test_one_example_is_scored_from_a_parameter(graph):
+    model = model_of("binary")
+    stored(graph, model.data)
+    X, query = model.data.examples()[0][:3], model.to_cypher(graph=graph, single=True)
+    found = [graph.query(query, id=each)["probability"].item() for each in X["person"]]
+    assert found == pytest.approx(model.predict_proba(X)[:, 1], abs=1e-9)
+    assert graph.query(query, id="nobody").empty
+    with pytest.raises(gs.GraphstackError, match="--level 0"):
+        model_of("stacked").to_cypher(single=True)
 
 
 def test_a_lower_level_is_one_query_that_only_reads(graph):
@@ -115,7 +114,7 @@ def test_an_interrupted_script_can_be_run_again(graph):
 
 
 @pytest.mark.slow
-def test_awkward_names_stay_text(graph, form):
+def test_awkward_names_stay_text(graph):
     check(graph, fitted(stack(awkward())))
 
 
@@ -130,7 +129,7 @@ def test_public_datasets(graph, shared_data, source):
 
 
 @pytest.mark.slow
-def test_the_users_own_graph_with_a_node_added_later(empty_graph, form):
+def test_the_users_own_graph_with_a_node_added_later(empty_graph):
     graph = empty_graph
     graph.query(CUSTOMERS)
     options = {"from_graph": True, "target": "Customer.churned", "key": "email"}
@@ -147,6 +146,10 @@ def test_the_users_own_graph_with_a_node_added_later(empty_graph, form):
         table = scored(graph, script)
         assert len(table) == 61
         assert_agrees(table, model, data=after)
+    one = graph.query(plain.to_cypher(own_graph=True, single=True), id="new")
+    assert one["probability"].item() == pytest.approx(
+        plain.predict_proba(["new"], data=after)[0, 1]
+    )
 
 
 def test_another_dataset_stored_under_the_models_name_is_refused(graph):

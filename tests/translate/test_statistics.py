@@ -3,21 +3,27 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from learn_cases import NaiveProver, random_data
+from learn_cases import NaiveProver, random_data, random_quantity
 from report_cases import random_model
 
 import graphstack as gs
+from graphstack.engine import frames
 from graphstack.engine.prover import holds, values_of
-from graphstack.logic.rules import STATISTICS, Aggregate, Leaf, Literal, Quantity, Split
+from graphstack.logic.rules import STATISTICS, Aggregate, Comparison, Leaf, Literal, Quantity, Split
 from graphstack.models.boosting.advice import count_advice
 from graphstack.models.boosting.jars.loading import from_ensemble
+from graphstack.models.rule_model import assemble
+from graphstack.translate.wording import Wording
 
 DATA = random_data(3)._sharing_facts(name="statistics")
 ROWS, BODY = DATA.labels.rows, (Literal("knows", (0, 1)), Literal("paid", (1, 2, 3)))
 
 
 def quantity(statistic):
+    if statistic == "share":
+        return Quantity(statistic, None, BODY, (Comparison(3, ">=", 1.0),))
     return Quantity(statistic, None if statistic == "count" else 3, BODY)
 
 
@@ -57,6 +63,23 @@ def test_cypher_agrees(graph, statistic):
     assert table["value"].sum() == passes.sum()
 
 
+@pytest.mark.parametrize("cache_bytes", [frames.CACHE_BYTES, 0])
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_columns_equal_a_naive_provers_cached_or_not(statistic, cache_bytes, monkeypatch):
+    monkeypatch.setattr(frames, "CACHE_BYTES", cache_bytes)
+    random, varied = np.random.default_rng(0), 0
+    for arity in (1, 2):
+        data = random_data(arity, arity)
+        naive, rows = NaiveProver(data), data.labels.rows[:: arity**2]
+        for each in (random_quantity(random, arity, statistic) for _ in range(25)):
+            expected = naive.values(each, rows)
+            varied += len(np.unique(expected)) > 2
+            for _ in ("afresh", "again"):
+                found = values_of(data, each, rows, data.target.types)
+                np.testing.assert_allclose(found, expected, atol=1e-12, err_msg=str(each))
+    assert varied >= 5
+
+
 def test_each_statistic_has_words_of_its_own():
     tests = [(Aggregate(quantity(each), ">=", 1.0),) for each in STATISTICS]
     assert len({model_of(test).rules(format="text") for test in tests}) == len(STATISTICS)
@@ -68,3 +91,34 @@ def test_an_unknown_statistic_is_never_taken_for_another():
     for use in [*uses, *(lambda f=f: model.rules(format=f) for f in ("text", "prolog"))]:
         with pytest.raises(KeyError, match="median"):
             use()
+
+
+def test_words_follow_the_path_in_the_users_names():
+    tables = {
+        "regions": pd.DataFrame({"id": [1, 2], "climate": ["wet", "dry"]}),
+        "customers": pd.DataFrame({"id": [1, 2], "region_id": [1, 2], "left": [True, False]}),
+        "orders": pd.DataFrame({"id": [1, 2, 3], "customer_id": [1, 1, 2], "amount": [1.5, 2, 4]}),
+    }
+    data = gs.from_tables(tables, target="customers.left")
+    name = {key.removeprefix("orders_")[:-2]: key[:-2] for key in data.tables}
+    orders, amount = Literal(name["customer_id"], (1, 0)), Literal(name["amount"], (1, 2))
+    large = (amount, Comparison(2, ">=", 3.0))
+    expected = {
+        "its region's climate is wet": (
+            Literal("region_id", (0, 1)),
+            Literal("climate", (1, "wet")),
+        ),
+        "it has an order with amount at least 3": (orders, *large),
+        "the number of its orders is at least 2": (
+            Aggregate(Quantity("count", None, (orders,)), ">=", 2),
+        ),
+        "the mean amount of its orders is at most 2": (
+            Aggregate(Quantity("mean", 2, (orders, amount)), "<=", 2),
+        ),
+        "the share of its orders that have amount at least 3 is at least 50%": (
+            Aggregate(Quantity("share", None, (orders,), large), ">=", 0.5),
+        ),
+    }
+    trees = (tuple(Split(test, Leaf(1.0), Leaf(0.0)) for test in expected.values()),)
+    wording = Wording(assemble(data, "logistic", np.zeros(1), trees, False), data)
+    assert [wording.test((), test) for test in expected.values()] == list(expected)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset
+from graphstack.engine.prover import Tester, own
 from graphstack.engine.scores import tree_values
 from graphstack.logic.rules import Ensemble, Tree
 from graphstack.models.boosting.losses import Examples, Floats, Loss
-from graphstack.models.boosting.search.grower import Mapper, Sapling, grow, slopes_of
-from graphstack.models.boosting.search.language import languages_of
-from graphstack.models.boosting.search.nodes import Shape, Task
+from graphstack.models.boosting.search.grower import Sapling, Shape
+from graphstack.models.boosting.search.pool import Threads
+from graphstack.models.boosting.search.search import Search
 from graphstack.models.rule_model import assemble
 
 
@@ -39,57 +40,64 @@ def boost(
     schedule: Schedule,
 ) -> tuple[Ensemble, Floats]:
     """The trees, after any `earlier` ones, and the mean training loss after each round."""
-    head, random = data.target.types, np.random.default_rng(schedule.seed)
+    rows, random = own(examples.rows), np.random.default_rng(schedule.seed)
     base = np.array(earlier.base) if earlier else loss.start(examples)
-    given = list(zip(*earlier.trees, strict=True)) if earlier else []
+    rounds = [list(each) for each in zip(*earlier.trees, strict=True)] if earlier else []
     scores, luck = np.tile(base, (len(examples.y), 1)), 1 - random.random(len(examples.y))
     stopper = _Stopper(data, held_out, loss, base, shape) if held_out else None
-    languages, losses = languages_of(data, head), []
-    rounds: list[list[Tree]] = []
-    shifts = []
-    with _mapper(schedule.threads) as mapper:
+    positives = [_positives(loss, examples.y, output) for output in range(len(base))]
+    tester, losses, shifts = Tester(data, data.target.types, rows), [], []
+    with _threads(schedule.threads) as threads:
+        search = Search(data, rows, shape.node_size, shape.min_samples_leaf, threads)
         for number in range(schedule.rounds):
-            kept, sample = _sample(examples, schedule.negative_ratio, random)
-            seeds = [int(random.integers(2**31)) for _ in base]
-            saplings = []
-            if number < len(given):  # the same draws were made, so later rounds are as in one fit
-                rounds.append(list(given[number]))
-                shifts.append(np.zeros(len(base)))
-            else:
-                gradient, curvature = loss.slopes(sample, scores[kept])
-                for output, seed in enumerate(seeds):
-                    g, h = (each[:, output] * sample.weights for each in (gradient, curvature))
-                    task = Task(languages, shape, sample.rows, slopes_of(g, h, luck[kept]), seed)
-                    saplings.append(Sapling(task, _positives(loss, sample.y, output)))
-                grow(data, saplings, mapper)
-                rounds.append([sapling.finish(schedule.rate) for sapling in saplings])
-                shifts.append(np.array([sapling.shift for sapling in saplings]))
-            for output, tree in enumerate(rounds[-1]):
-                scores[:, output] += shifts[-1][output] + (
-                    saplings[output].values
-                    if saplings and sample is examples
-                    else tree_values(tree, data, examples.rows, head, counted=shape.counted)
-                )
+            kept, weights = _sample(examples, schedule.negative_ratio, random)
+            slopes = np.stack(loss.slopes(examples, scores), axis=2) * weights[:, None, None]
+            saplings = [
+                Sapling(search, shape, slopes[:, output].copy(), kept, luck, int(seed))
+                for output, seed in enumerate(random.integers(2**31, size=len(base)))
+            ]
+            # Also before a given round, so that later ones have the columns of one long fit.
+            search.prepare(number, [sapling.root for sapling in saplings])
+            with search.phase("trees"):
+                if number < len(rounds):
+                    added = [tree_values(t, tester, counted=shape.counted) for t in rounds[number]]
+                else:
+                    _grow(saplings, threads)
+                    pairs = zip(saplings, positives, strict=True)
+                    rounds.append([sapling.finish(schedule.rate, each) for sapling, each in pairs])
+                    added = [sapling.values for sapling in saplings]
+            shifts.append(np.array([sapling.shift for sapling in saplings]))
+            scores += np.transpose(added) + shifts[-1]
             losses.append(np.average(loss.value(examples, scores), weights=examples.weights))
-            if stopper and stopper.rounds_since_best(rounds[-1], shifts[-1]) >= schedule.patience:
+            if (
+                stopper
+                and stopper.rounds_since_best(rounds[number], shifts[-1]) >= schedule.patience
+            ):
                 break
-    best = slice(stopper.best_round if stopper else None)
+    search.report(data)
+    best = slice(stopper.best_round if stopper else len(losses))
     trees, base = tuple(zip(*rounds[best], strict=True)), base + np.sum(shifts[best], axis=0)
     return assemble(data, loss.link, base, trees, shape.counted), np.array(losses[best])
+
+
+def _grow(saplings: list[Sapling], threads: Threads) -> None:
+    """Threads share the trees if there are enough, and otherwise each tree's columns."""
+    across, within = (threads, Threads()) if len(saplings) > threads.size else (Threads(), threads)
+    list(across.map(lambda output: saplings[output].grow(output, within), range(len(saplings))))
 
 
 class _Stopper:
     def __init__(
         self, data: Dataset, examples: Examples, loss: Loss, base: Floats, shape: Shape
     ) -> None:
-        self._data, self._examples, self._loss, self._counted = data, examples, loss, shape.counted
+        self._examples, self._loss, self._counted = examples, loss, shape.counted
+        self._tester = Tester(data, data.target.types, examples.rows)
         self._scores = np.tile(base, (len(examples.y), 1))
         self._rounds, self._least, self.best_round = 0, np.inf, 0
 
     def rounds_since_best(self, trees: list[Tree], shift: Floats) -> int:
-        data, rows = self._data, self._examples.rows
         for output, tree in enumerate(trees):
-            values = tree_values(tree, data, rows, data.target.types, counted=self._counted)
+            values = tree_values(tree, self._tester, counted=self._counted)
             self._scores[:, output] += values + shift[output]
         self._rounds += 1
         total = float(self._examples.weights @ self._loss.value(self._examples, self._scores))
@@ -100,19 +108,18 @@ class _Stopper:
 
 def _sample(
     examples: Examples, ratio: float | None, random: np.random.Generator
-) -> tuple[NDArray[np.intp] | slice, Examples]:
-    """All of the rarer class, and some of the other, each standing for those left out."""
+) -> tuple[NDArray[np.int32], Floats]:
+    """All of the rarer class, and some of the other, with weights that stand for those left out."""
+    everyone, weights = np.arange(len(examples.y), dtype=np.int32), examples.weights
     if ratio is None:
-        return slice(None), examples
-    positives, negatives = sorted((np.flatnonzero(examples.y == code) for code in (1, 0)), key=len)
+        return everyone, weights
+    positives, negatives = sorted((everyone[examples.y == code] for code in (1, 0)), key=len)
     if ratio * len(positives) >= len(negatives):
-        return slice(None), examples
+        return everyone, weights
     chosen = random.choice(negatives, max(1, round(ratio * len(positives))), replace=False)
-    kept = np.concatenate([positives, chosen])
-    sample = examples.take(kept)
-    weights = examples.weights
-    sample.weights[len(positives) :] *= weights[negatives].sum() / weights[chosen].sum()
-    return kept, sample
+    times = np.zeros(len(everyone))
+    times[positives], times[chosen] = 1.0, weights[negatives].sum() / weights[chosen].sum()
+    return everyone[times > 0], weights * times
 
 
 def _positives(loss: Loss, y: Floats, output: int) -> NDArray[np.bool_] | None:
@@ -120,12 +127,12 @@ def _positives(loss: Loss, y: Floats, output: int) -> NDArray[np.bool_] | None:
 
 
 @contextmanager
-def _mapper(threads: int) -> Iterator[Mapper]:
+def _threads(threads: int) -> Iterator[Threads]:
     if threads == 1:
-        yield map
+        yield Threads()
         return
     pool = ThreadPoolExecutor(threads)
     try:
-        yield pool.map
+        yield Threads(threads, pool.map)
     finally:
         pool.shutdown(cancel_futures=True)

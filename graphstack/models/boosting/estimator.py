@@ -19,7 +19,7 @@ from graphstack.logic.rules import Ensemble
 from graphstack.models.boosting.boosting import Schedule, boost
 from graphstack.models.boosting.jars.write import write_model
 from graphstack.models.boosting.losses import Examples, Loss
-from graphstack.models.boosting.search.nodes import Shape
+from graphstack.models.boosting.search.grower import Shape
 from graphstack.models.checks import check_jobs, check_number, distinct_examples
 from graphstack.models.fallback import LazyFallbacks
 from graphstack.models.matching import matched

@@ -9,7 +9,7 @@ from graphstack.errors import InputError, unknown
 from graphstack.models.boosting.boosting import Schedule
 from graphstack.models.boosting.classifier import BoostedClassifier
 from graphstack.models.boosting.losses import Loss
-from graphstack.models.boosting.search.nodes import Shape
+from graphstack.models.boosting.search.grower import Shape
 
 FORMS = ("trees", "clauses")
 

@@ -7,7 +7,7 @@ first are proved once for each example that can reach them, so a sweep proves no
 import numpy as np
 
 from graphstack.data import Dataset, Rows
-from graphstack.engine.prover import own, passing
+from graphstack.engine.prover import Tester, own
 from graphstack.errors import GraphstackError
 from graphstack.logic.rules import Comparison, Conjunction, Leaf, Literal, Tree, literals, parts
 from graphstack.models.folds import Indexes
@@ -18,6 +18,7 @@ from graphstack.models.networks.kernels import NONE, Forest
 def flatten(conditional: Conditional, data: Dataset, rows: Rows) -> Forest:
     ensemble, rows = conditional.estimator.ensemble_, own(rows)
     head = ensemble.target.types
+    tester = Tester(data, head, rows)
     places = {share.name: place for place, share in enumerate(conditional.shares)}
     nodes: list[tuple[int, ...]] = []
     values: list[float] = []
@@ -37,7 +38,7 @@ def flatten(conditional: Conditional, data: Dataset, rows: Rows) -> Forest:
             else:
                 of_facts.append(part)
         last, fact = len(bounds), len(proved) if of_facts else NONE
-        holds = passing(data, head, of_facts, rows, members)
+        holds = tester.passing(of_facts, members)
         if of_facts:
             proved.append(np.zeros(len(rows), bool))
             proved[-1][members] = holds

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from graphstack.data import Predicate
 from graphstack.graph.cypher import literal
-from graphstack.logic.conditions import canonical
 from graphstack.logic.rules import (
     Aggregate,
     Amount,
@@ -19,21 +18,17 @@ from graphstack.logic.rules import (
     Conjunction,
     Ensemble,
     Literal,
+    OneOf,
     Quantity,
     as_ratio,
-    parts,
-    splits,
 )
 from graphstack.translate.cypher.places import Facts, Places
 from graphstack.translate.cypher.surroundings import Found, stem
 
-# A model with more tests than this becomes a table, which is less readable and far faster to plan.
-MAX_WRITTEN_OUT = 60
-
 # The facts of a stacked predicate that have a node at a place, given all arguments that are bound.
 Stacked = Callable[[Predicate, int | None, str, Sequence[str | None]], Facts | None]
 Bound = Mapping[int, str]
-Constant = str | float | int
+Constant = str | float | tuple[str, ...]
 
 
 class _Amount(NamedTuple):
@@ -42,7 +37,7 @@ class _Amount(NamedTuple):
     variable: int
 
 
-_Goal = Literal | Comparison | _Amount
+_Goal = Literal | Comparison | OneOf | _Amount
 
 
 class _Step(NamedTuple):
@@ -57,8 +52,8 @@ class _Step(NamedTuple):
 class Translator:
     """`found` gains a name for each list that depends on the example alone, to be found once.
 
-    For a model that `is_large`, so do the lists of the nodes within two steps of the example.
-    `spell` writes a constant of a test.
+    So do the lists of the nodes within two steps of the example.
+    `spell` writes a constant.
     """
 
     def __init__(self, ensemble: Ensemble, places: Places, stacked: Stacked | None = None) -> None:
@@ -66,27 +61,11 @@ class Translator:
         self._predicates = {each.key: each for each in ensemble.predicates}
         self.head = head_variables(ensemble.target.types)
         self.home = home_variable(ensemble.target.types, places)
-        self.is_large = (
-            sum(1 for ts in ensemble.trees for t in ts for _ in splits(t)) > MAX_WRITTEN_OUT
-        )
         self.spell: Callable[[Constant], str] = literal
         self.found = Found("")
-        self.amounts: dict[str, int] = {}
         self._holders: dict[str, Found] = {}
         self._numbers = count()
-
-    def passes(self, passed: Conjunction, test: Conjunction) -> str:
-        """Whether an example that is known to satisfy `passed` passes a node's test."""
-        arity = len(self.head)
-        return _all(
-            [self.holds(canonical(p, arity)) for p in parts(passed + test, arity, len(passed))]
-        )
-
-    def amount(self, expression: str) -> str:
-        """A number of the example's. In a large model, tests of all such numbers share one form."""
-        if not self.is_large:
-            return expression
-        return f"amounts[{self.spell(self.amounts.setdefault(expression, len(self.amounts)))}]"
+        self._types: dict[int, str] = {}
 
     def holds(self, goals: Conjunction) -> str:
         """True if the goals have a solution; otherwise false or null."""
@@ -103,19 +82,59 @@ class Translator:
         return dict(enumerate(self.head))
 
     def _limit(self, total: Aggregate) -> str:
-        return f"{self._value(total.amount)} {total.op} {self.spell(float(total.threshold))}"
+        return f"{self.value(total.amount)} {total.op} {self.spell(float(total.threshold))}"
 
-    def _value(self, amount: Amount, *, alone: bool = True) -> str:
+    def value(self, amount: Amount, *, alone: bool = True) -> str:
         """The amount, or null."""
         amount = (isinstance(amount, Quantity) and as_ratio(amount)) or amount
         if isinstance(amount, Arithmetic):
-            left, right = (self._value(side, alone=False) for side in amount[1:])
+            left, right = (self.value(side, alone=False) for side in amount[1:])
             return f"({left} - {right})" if amount.op == "-" else f"({left} / nullIf({right}, 0.0))"
         if not isinstance(amount, Quantity):
             return self.spell(float(amount))
-        added = {"count": [], "sum": [_Amount(amount.variable or 0)]}[amount.statistic]
-        total = self._total([*amount.body, *added], self._start())
-        return f"CASE WHEN {self.holds(amount.body)} THEN {total} END" if alone else f"({total})"
+        return _STATISTICS[amount.statistic](self, amount, alone)
+
+    def _added(self, quantity: Quantity, alone: bool) -> str:
+        added = [] if quantity.variable is None else [_Amount(quantity.variable)]
+        total = self._total([*quantity.body, *added], self._start())
+        if alone and added:
+            return f"CASE WHEN {self.holds(quantity.body)} THEN {total} END"
+        return f"nullIf({total}, 0.0)" if alone else f"({total})"
+
+    def _extreme(self, quantity: Quantity, alone: bool) -> str:
+        return self._folded(quantity, _GREATEST if quantity.statistic == "greatest" else _LEAST)
+
+    def _distinct(self, quantity: Quantity, alone: bool) -> str:
+        return f"nullIf(toFloat(size({self._folded(quantity, _DISTINCT)})), 0.0)"
+
+    def _folded(self, quantity: Quantity, fold: "_Fold") -> str:
+        """The fold of the measured variable's values, over the loops that lead to it."""
+
+        def folded(goals: Sequence[_Goal], bound: Bound, before: str) -> str:
+            every = _apart(goals, bound)
+            onward = next(part for part in every if any(isinstance(g, _Amount) for g in part))
+            tests = [t for part in every if part is not onward for t in self._proof(part, bound)]
+            if not _unbound(onward[0], bound):
+                value = bound[quantity.variable or 0]
+                inner = (
+                    value if before == "null" else fold.joined.format(before=before, value=value)
+                )
+            else:
+                step = self._step(onward, bound, once=False)
+                if step.loop is None:
+                    tests, inner = [*tests, *step.tests], folded(step.rest, step.bound, before)
+                else:
+                    item, items = step.loop
+                    each = _unless(
+                        step.tests,
+                        folded(step.rest, step.bound, f"so_far_{item}"),
+                        f"so_far_{item}",
+                    )
+                    loop = f"{item} IN coalesce({items}, [])"
+                    inner = f"reduce(so_far_{item} = {before}, {loop} | {each})"
+            return _unless(tests, inner, before)
+
+        return folded([*quantity.body, _Amount(quantity.variable or 0)], self._start(), fold.empty)
 
     def _tests(self, goals: Sequence[_Goal], bound: Bound) -> list[str]:
         return [test for part in _apart(goals, bound) for test in self._proof(part, bound)]
@@ -123,6 +142,8 @@ class Translator:
     def _proof(self, part: list[_Goal], bound: Bound) -> list[str]:
         if isinstance(goal := part[0], Comparison) and goal.variable in bound:
             return [f"{bound[goal.variable]} {goal.op} {self.spell(float(goal.threshold))}"]
+        if isinstance(goal, OneOf) and goal.variable in bound:
+            return [self._is_among(bound[goal.variable], self._types[goal.variable], goal.values)]
         step = self._step(part, bound, once=False)
         tests = _needed([*step.tests, *self._tests(step.rest, step.bound)])
         if step.loop is None:
@@ -196,7 +217,9 @@ class Translator:
         ):
             if isinstance(term, str):
                 tests.append(self._is_constant(value, of, term))
-            elif bound.setdefault(term, value) != value:
+                continue
+            self._types[term] = of
+            if bound.setdefault(term, value) != value:
                 tests.append(f"{value} = {bound[term]}")
         return _Step(loop, tests, bound, [each for each in part if each is not goal])
 
@@ -206,6 +229,7 @@ class Translator:
         item = self._fresh(of)
         loop = item, self._places.everyone(of, self.home)
         if isinstance(term, int):
+            self._types[term] = of
             return _Step(loop, [], {**bound, term: item}, part)
         variable = -next(self._numbers)
         freed = goal._replace(args=(*goal.args[:place], variable, *goal.args[place + 1 :]))
@@ -231,6 +255,13 @@ class Translator:
         except ValueError:
             return "false"
 
+    def _is_among(self, value: str, type_name: str, values: tuple[str, ...]) -> str:
+        kind = self._places.kinds[type_name]
+        if kind == "number":
+            return f"{value} IN [each IN {self.spell(values)} | toFloat(each)]"
+        text = self._places.id(type_name, value) if kind == "entity" else value
+        return f"{text} IN {self.spell(values)}"
+
     def _list(
         self, facts_of: Callable[[str], Facts], node: str, name: str, *, of_nodes: bool
     ) -> tuple[str, Found | None]:
@@ -239,14 +270,30 @@ class Translator:
             found = holder.named(str(facts_of(str(holder.hop)).items), name, of_nodes=of_nodes)
             return f"{node.removesuffix('.node')}.{found.name}", found
         items = str(facts_of(node).items)
-        costly = self.is_large or items.startswith(("COLLECT", "["))
-        if node in (*self.head, self.home) and costly:
-            found = self.found.named(items, name, of_nodes=of_nodes and self.is_large)
+        if node in (*self.head, self.home):
+            found = self.found.named(items, name, of_nodes=of_nodes)
             return found.name, found
         return items, None
 
     def _fresh(self, type_name: str) -> str:
         return f"{stem(type_name)}{next(self._numbers)}"
+
+
+class _Fold(NamedTuple):
+    empty: str
+    joined: str
+
+
+_GREATEST = _Fold("null", "CASE WHEN {before} >= {value} THEN {before} ELSE {value} END")
+_LEAST = _Fold("null", "CASE WHEN {before} <= {value} THEN {before} ELSE {value} END")
+_DISTINCT = _Fold("[]", "CASE WHEN {value} IN {before} THEN {before} ELSE {before} + [{value}] END")
+_STATISTICS = {
+    "count": Translator._added,
+    "sum": Translator._added,
+    "least": Translator._extreme,
+    "greatest": Translator._extreme,
+    "distinct": Translator._distinct,
+}
 
 
 def head_variables(types: Sequence[str]) -> list[str]:
@@ -292,6 +339,9 @@ def _all(tests: Sequence[str]) -> str:
     return " AND ".join(tests) or "true"
 
 
+def _unless(tests: list[str], then: str, otherwise: str) -> str:
+    return f"CASE WHEN {_all(tests)} THEN {then} ELSE {otherwise} END" if tests else then
+
+
 def _if(tests: list[str], factors: list[str]) -> str:
-    product = " * ".join(factors) or "1.0"
-    return f"CASE WHEN {_all(tests)} THEN {product} ELSE 0.0 END" if tests else product
+    return _unless(tests, " * ".join(factors) or "1.0", "0.0")

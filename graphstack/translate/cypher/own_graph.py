@@ -23,6 +23,7 @@ from graphstack.translate.cypher.places import (
     label_from,
     listed,
     narrowed,
+    parameters,
 )
 
 Origin = Mapping[str, Any]
@@ -49,6 +50,18 @@ class OwnPlaces(Places):
             else f"UNWIND {self._values_of(name)} AS {variable}"
             for name, variable in pairs
         )
+
+    def named(self, target: Target, head: Sequence[str]) -> str:
+        lines = []
+        for name, variable, given in zip(target.types, head, parameters(target), strict=True):
+            if self.kinds[name] != "entity":
+                lines.append(f"UNWIND [toString({given})] AS {variable}")
+                continue
+            key = self._types[name]["key"]
+            held = f"elementId({variable})" if key is None else f"{variable}.{quote(key)}"
+            either = f"[{given}, toString({given}), toIntegerOrNull({given})]"  # an index serves IN
+            lines.append(f"MATCH ({variable}:{self._label(name)}) WHERE {held} IN {either}")
+        return "\n".join(lines)
 
     def everyone(self, type_name: str, home: str) -> str:
         return f"COLLECT {{ MATCH (other:{self._label(type_name)}) RETURN other }}"

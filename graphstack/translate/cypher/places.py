@@ -34,6 +34,10 @@ class Places(ABC):
         """Clauses that bind `head` to each example in turn."""
 
     @abstractmethod
+    def named(self, target: Target, head: Sequence[str]) -> str:
+        """Clauses that bind `head` to the example whose ids are in `parameters`."""
+
+    @abstractmethod
     def everyone(self, type_name: str, home: str) -> str:
         """A list of the entities of a type, in the world of the node `home`."""
 
@@ -64,6 +68,12 @@ class Places(ABC):
     @abstractmethod
     def lists_examples(self, target: Target) -> bool:
         """Whether `examples` gives just the dataset's examples, and no other pairs."""
+
+
+def parameters(target: Target) -> list[str]:
+    """$id for an example of one entity; else $id1, $id2 and so on."""
+    count = len(target.types)
+    return [f"$id{number}" for number in range(1, count + 1)] if count > 1 else ["$id"]
 
 
 def demand(condition: str, message: str) -> str:

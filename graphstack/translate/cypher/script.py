@@ -39,6 +39,7 @@ def to_cypher(
     own_graph: bool = False,
     level: int | None = None,
     with_ids: bool = False,
+    single: bool = False,
 ) -> Script:
     subject = Subject.of(model, graph)
     if not subject.model.can("cypher"):
@@ -57,16 +58,23 @@ def to_cypher(
     where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
     title = comment(f"Scores {target.name} on {where}. Written by graphstack.") + f"\n// {SEAL}"
     ids, result = _ids(subject, places), _result(subject, places)
+    if top.source is not None and single:
+        raise InputError(
+            "A stacked model needs its voters' scores, so it cannot score one example alone. "
+            "Ask for --level 0 (level=0), or leave out --single."
+        )
     if top.source is not None:
         script = subject.model.voting_script(subject, places, top, own_graph=own_graph)
         first, *rest = script.statements(ids, result)
         return Script.of([f"{title}\n{first}", *rest])
     translator = Translator(subject.ensemble, places)
     kept = list(dict.fromkeys([*translator.head, translator.home]))
-    source = places.examples(target, translator.head)
-    scores = scoring(
-        top.estimator, partial(Translator, places=places), source, kept, subject.output_names
+    source = (
+        places.named(target, translator.head)
+        if single
+        else places.examples(target, translator.head)
     )
+    scores = scoring(top.estimator, partial(Translator, places=places), source, kept)
     clauses = [
         title,
         *places.guard(),

@@ -20,6 +20,7 @@ from graphstack.translate.cypher.places import (
     label_from,
     listed,
     narrowed,
+    parameters,
 )
 
 
@@ -71,6 +72,16 @@ class StoredPlaces(Places):
                 f"MATCH (listed)-[{{position: {place}}}]->({variable})"
                 if name in self._layout.labels
                 else f"WITH *, {value} AS {variable}"
+            )
+        return "\n".join(lines)
+
+    def named(self, target: Target, head: Sequence[str]) -> str:
+        lines = [f"MATCH (dataset:GsDataset {{name: {literal(self._layout.name)}}})"]
+        lines.append(f"UNWIND {literal(self.worlds)} AS world")
+        for name, variable, given in zip(target.types, head, parameters(target), strict=True):
+            lines.append(
+                f"MATCH ({variable}:{self._label(name)} "
+                f"{{load: dataset.load, world: world, id: toString({given})}})"
             )
         return "\n".join(lines)
 

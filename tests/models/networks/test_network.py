@@ -148,7 +148,7 @@ def test_without_links_it_warns_and_is_the_plain_model():
 
 
 def test_chains_that_have_not_mixed_warn():
-    data = households(count=100)
+    data = households(8, count=100)
     X, y = data.examples()
     model = sampling_all(network(data, burn_in=0, n_sweeps=2).fit(X, y))
     with pytest.warns(gs.GraphstackWarning, match="raise n_sweeps"):

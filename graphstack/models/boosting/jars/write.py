@@ -1,11 +1,14 @@
 """An Ensemble as a model folder that the jars can run on exported fact files."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count, islice, product
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from graphstack.data import Dataset
+from graphstack.engine.store import store_for
 from graphstack.errors import InputError, listing
 from graphstack.files import FolderKind, beginning, write_folder
 from graphstack.formats.facts.escapes import escape_predicate, spell_number
@@ -13,18 +16,25 @@ from graphstack.formats.facts.fact_text import constant
 from graphstack.formats.facts.jar_view import target_name
 from graphstack.logic.rules import (
     Aggregate,
+    Amount,
+    Arithmetic,
     Comparison,
+    Conjunction,
     Ensemble,
-    Literal,
+    OneOf,
     Quantity,
     Tree,
+    as_ratio,
     literals,
     paths,
+    renamed,
     splits,
 )
+from graphstack.models.boosting.jars.clauses import MAX_CLAUSES
 from graphstack.models.boosting.jars.read import sign_for_jars
 
 _HEADER = "setParam: stringsAreCaseSensitive = true.\nusePrologVariables: true.\n\n"
+_EXTREMES = {"greatest": ">=", "least": "<="}
 _NOTE = "graphstack.txt"
 _ADVICE = "Written by graphstack. In the folder of the exported dataset, run:\n"
 
@@ -79,39 +89,112 @@ def _tree_text(tree: Tree, data: Dataset, name: str, sign: int) -> str:
     arity = len(data.target.types)
     head = ", ".join(map(_variable, range(arity)))
     lines = []
-    for passed, _, leaf in paths(tree):
-        body = ", ".join(
-            _aggregate_text(goal, data, arity, place)
-            if isinstance(goal, Aggregate)
-            else _goal_text(goal, data, _variable)
-            for place, goal in enumerate(passed)
-        )
+    for way, _, leaf in paths(tree):
         atom = f"{name}({head}, {_number(sign * leaf.value)})"
-        lines.append(f"({atom} :- {body}).\n" if body else f"{atom}.\n")
+        for passed in _without_sets(way):
+            body = ", ".join(
+                _aggregate_text(goal, data, arity, place)
+                if isinstance(goal, Aggregate)
+                else _goal_text(goal, data, _variable)
+                for place, goal in enumerate(passed)
+            )
+            lines.append(f"({atom} :- {body}).\n" if body else f"{atom}.\n")
+    if len(lines) > MAX_CLAUSES:
+        raise _beyond_the_jars("so many sets of values")
     return _HEADER + "".join(lines)
+
+
+def _without_sets(goals: Conjunction) -> Iterator[list[Any]]:
+    """The goals once for each choice of a value from each set."""
+    sets = [goal for goal in goals if isinstance(goal, OneOf)]
+    for values in islice(product(*(each.values for each in sets)), MAX_CLAUSES + 1):
+        chosen: Any = {each.variable: value for each, value in zip(sets, values, strict=True)}
+        yield [renamed(goal, chosen) for goal in goals if not isinstance(goal, OneOf)]
 
 
 def _aggregate_text(goal: Aggregate, data: Dataset, arity: int, place: int) -> str:
     """The jars never learn such a test, but their prover runs one. `place` keeps names apart."""
+    steps: list[str] = []
+    numbers = count()
 
-    def own(number: int) -> str:
-        return _variable(number) if number < arity else f"Own{place}_{number}"
+    def value(amount: Amount, *, alone: bool = False) -> str:
+        amount = (isinstance(amount, Quantity) and as_ratio(amount)) or amount
+        if not isinstance(amount, Quantity | Arithmetic):
+            return _number(amount)
+        tag = f"{place}_{next(numbers)}"
+        if isinstance(amount, Arithmetic):
+            left, right = value(amount.left), value(amount.right)
+            steps.extend(
+                [f"Square{tag} is {right} * {right}", f"Square{tag} > 0"] * (amount.op == "/")
+            )
+            steps.append(f"Value{tag} is {left} {amount.op} {right}")
+            return f"Value{tag}"
 
-    if not isinstance(quantity := goal.amount, Quantity):
-        raise InputError("The jars cannot express a difference or ratio. Save the model as JSON.")
-    body = ", ".join(_goal_text(each, data, own) for each in quantity.body)
-    count, values, total, mean = (f"{each}{place}" for each in ("Count", "Values", "Sum", "Mean"))
-    steps = [f"countProofs(({body}), {count})", f"{count} >= 1"]
-    if quantity.variable is not None:
-        steps.append(f"findAll({own(quantity.variable)}, ({body}), {values})")
-        steps.append(f"addListOfNumbers({values}, {total})")
-    if quantity.statistic == "mean":
-        steps.append(f"{mean} is {total} / {count}")
-    result = {"count": count, "sum": total, "mean": mean}[quantity.statistic]
-    return ", ".join([*steps, _threshold_text(result, goal)])
+        def own(number: int) -> str:
+            return _variable(number) if number < arity else f"Own{tag}_{number}"
+
+        def added(name: str, goals: Conjunction, variable: int | None = None) -> str:
+            """The count or the sum, over each choice of values from the sets."""
+            results: list[str] = []
+            for way, each in enumerate(_without_sets(goals)):
+                body, result = (
+                    ", ".join(_goal_text(g, data, own) for g in each),
+                    f"{name}{tag}_{way}",
+                )
+                steps.append(
+                    f"countProofs(({body}), {result})"
+                    if variable is None
+                    else f"findAll({own(variable)}, ({body}), All{result}), "
+                    f"addListOfNumbers(All{result}, {result})"
+                )
+                if results:
+                    steps.append(f"Sum{result} is {results[-1]} + {result}")
+                results.append(f"Sum{result}" if results else result)
+            return results[-1]
+
+        statistic, variable, body, _ = amount
+        solutions = added("Count", body)
+        steps.extend([f"{solutions} >= 1"] * (alone or statistic not in ("count", "sum")))
+        if variable is None:
+            return solutions
+        if statistic == "sum" or (statistic in _EXTREMES and _is_single(body, data, arity)):
+            return added("Total", body, variable)
+        if statistic in _EXTREMES and alone:
+            # The greatest is at least t if some value is, and at most t if all are.
+            meeting = added("Meeting", (*body, Comparison(variable, goal.op, goal.threshold)))
+            steps.append(f"{meeting} >= {1 if _EXTREMES[statistic] == goal.op else solutions}")
+            return _number(goal.threshold)
+        if statistic == "distinct" and not any(isinstance(each, OneOf) for each in body):
+            listed = ", ".join(_goal_text(each, data, own) for each in body)
+            steps.append(f"all({own(variable)}, ({listed}), All{tag})")
+            steps.append(f"length(All{tag}, Value{tag})")
+            return f"Value{tag}"
+        raise _beyond_the_jars(f"this test on the {statistic} of some values")
+
+    compared = value(goal.amount, alone=True)
+    return ", ".join([*steps, _threshold_text(compared, goal)])
 
 
-def _goal_text(goal: Literal | Comparison, data: Dataset, variable: Callable[[int], str]) -> str:
+def _is_single(body: Conjunction, data: Dataset, arity: int) -> bool:
+    """Whether each literal has one fact at most, given those before it."""
+    known = set(range(arity))
+    for each in literals(body):
+        given = tuple(
+            i for i, term in enumerate(each.args) if isinstance(term, str) or term in known
+        )
+        if not store_for(data, [each.key]).determines(each.key, given):
+            return False
+        known.update(term for term in each.args if isinstance(term, int))
+    return True
+
+
+def _beyond_the_jars(what: str) -> InputError:
+    return InputError(
+        f"The jars cannot express {what}. Save the model as JSON, or learn it with node_size=1."
+    )
+
+
+def _goal_text(goal: Any, data: Dataset, variable: Callable[[int], str]) -> str:
     if isinstance(goal, Comparison):
         return _threshold_text(variable(goal.variable), goal)
     table = data.tables[goal.key]

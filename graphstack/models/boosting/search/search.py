@@ -1,180 +1,468 @@
-"""Finding the test for one node: a beam over parts, then exact proofs of the few best.
+"""Which columns a fit is offered: first what the schema suggests, then what the gradients do.
 
-The search has a budget and may miss a test; whichever it picks is proved exactly.
+The search has a budget and may miss a test. Work is counted in rows visited, never in seconds, so
+that one seed gives one model.
 """
 
-import random
+import heapq
+import logging
+import math
+import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphstack.data import Dataset, Rows
+from graphstack.engine.frames import frame_of
+from graphstack.engine.links import by_value
 from graphstack.engine.plans import TooCostlyError
-from graphstack.engine.proof_kernels import Floats
-from graphstack.models.boosting.search import split_kernels as scoring
-from graphstack.models.boosting.search.expansion_kernels import NUMBER_OF
-from graphstack.models.boosting.search.judge import LITERAL_COST, Candidate, Verdict, choose, judge
-from graphstack.models.boosting.search.language import Block, Part, Probe
-from graphstack.models.boosting.search.nodes import Choice, Held, Node, Task
-from graphstack.models.boosting.search.totals import better_total
-from graphstack.models.boosting.search.workspace import Workspace
+from graphstack.engine.proof_kernels import Floats, Longs
+from graphstack.logic.conditions import canonical
+from graphstack.logic.rules import Conjunction, Operator, Statistic, literals, parts
+from graphstack.models.boosting.search import kernels
+from graphstack.models.boosting.search.candidates import (
+    FILTER_COST,
+    LITERAL_COST,
+    Candidate,
+    Filter,
+    Pair,
+)
+from graphstack.models.boosting.search.language import languages_of
+from graphstack.models.boosting.search.paths import Attribute, Path, Step
+from graphstack.models.boosting.search.pool import Level, Pool, Threads, binned
+from graphstack.models.boosting.search.refining import (
+    OF_NUMBERS,
+    SIGNIFICANT,
+    Refiner,
+    Stops,
+    filterable,
+)
 
-# Work allowed for one block, by the number of literals in its part. Past it, a sample is scored.
-BUDGETS = (600_000, 200_000, 50_000)
-# How many literals are followed by another: those that introduce a variable from the head, those
-# that introduce one from another variable, and those that gain most by themselves.
-FROM_HEAD, FROM_VARIABLES, GAINING = 32, 4, 2
-MAX_JUDGED, MAX_JUDGED_IF_COUNTED = 3, 8
-# Where a few examples hold most of the gradient, a priority sample stands for the node.
-LEAST_SAMPLE, MOST_JUDGED_EXAMPLES = 512, 8192
+log = logging.getLogger("graphstack")
 
-
-class _Lead(NamedTuple):
-    """A literal that may be worth following. `reach` is its share of the node's gradient."""
-
-    score: float
-    reach: float
-    origin: Held
-    part: Part
-    probe: Probe
-    key: int
-
-
-def find_test(task: Task, node: Node, workspace: Workspace) -> Choice | None:
-    """The best test found with a positive gain."""
-    shape = task.shape
-    terms = np.array([shape.l2, shape.max_step, shape.min_samples_leaf, 0, 0, 0, 0], np.float64)
-    gradient, curvature, dispersion, effective_size = scoring.totals(task.slopes, node.members)
-    if dispersion <= 1e-20 * gradient**2 / curvature / len(node.members):
-        return None
-    terms[scoring.NOISE], sample = dispersion, max(LEAST_SAMPLE, int(2 * effective_size))
-    choice = _Search(task, node, sample, workspace, terms).run(shape.node_size)
-    if shape.counted:
-        return choice
-    choice = better_total(task, node, sample, terms, choice) or choice
-    while choice is not None and choice.literals < shape.node_size:
-        # A literal that shares no variable with the test so far is sought among those who pass.
-        passing = Node(node.number, node.members[choice.passes], choice.context, choice.variables)
-        g, h, *_ = scoring.totals(task.slopes, passing.members)
-        rest = len(node.members) - len(passing.members)
-        terms[scoring.REST_GRADIENT :] = gradient - g, curvature - h, rest
-        more = _Search(task, passing, sample, workspace, terms).run(1, choice)
-        if more is None:
-            break
-        passes = choice.passes.copy()
-        passes[choice.passes] = more.passes
-        literals = choice.literals + more.literals
-        choice = more._replace(test=choice.test + more.test, literals=literals, passes=passes)
-    return choice
+# Budgets, as a least amount and so much more for each fact and example. They grow with node_size.
+FOR_SCHEMA = 100e6, 200  # paths that never return to a kind of thing
+FOR_WANDERING = 0.4e6, 20  # the others, each time that the search widens
+FOR_FILTERS = 10e6, 200
+FOR_ONE_JOIN = 0.5e6, 20
+SOLVED = 0.85  # the share of the gradients that one column explains, past which none is sought
+IF_STUCK = 24  # times as much wandering, where no column tells the examples apart
+COLUMN_WORK, PATH_WORK = 15_000, 60_000  # beside the rows
+FINE_BINS, COARSE_BINS = 240, 48
+_OF_ONE_NUMBER: tuple[Statistic, ...] = ("greatest",)
+SEEDS, MAX_PAIRED, MAX_ROOTS, EAGER_ROUNDS = 3, 64, 8, 8
 
 
-class _Search:
+class Lead(NamedTuple):
+    """A step that is yet to be taken. `counted` says that its join has a column already."""
+
+    distance: float
+    number: int
+    path: Path
+    step: Step
+    suggested: bool
+    counted: bool = False
+
+
+class Block(NamedTuple):
+    """A candidate for each value of a category."""
+
+    candidate: Candidate
+    key: Attribute
+
+
+class Search:
     def __init__(
-        self, task: Task, node: Node, sample: int, workspace: Workspace, terms: Floats
+        self, data: Dataset, rows: Rows, node_size: int, least: int, threads: Threads
     ) -> None:
-        self.sample = sample
-        self.task, self.node, self.workspace, self.terms = task, node, workspace, terms
-        self.literal_cost = LITERAL_COST * terms[scoring.NOISE]
-        self.candidates: list[Candidate] = []
+        self.pool, self.threads, self.seconds = Pool(len(rows)), threads, Counter[str]()
+        self._node_size, self._least, self.arity = node_size, least, rows.shape[1] - 1
+        self.places: dict[Any, Longs] = {}
+        self._leads: list[Lead] = []
+        self._numbers = count()
+        self._paths: dict[Path, Lead | None] = {}
+        self._joins: dict[Conjunction, Lead] = {}
+        self._offered: set[Any] = set()
+        self._promoted: set[Any] = set()
+        self._tests: dict[tuple[int, int, int], Conjunction] = {}
+        self._work, self._size, self.cut_short = 0.0, len(rows), False
+        self._next, self._one_output = 0, True
+        self._ends: dict[Any, tuple[Longs, Any]] = {}
+        self._last_seen: dict[int, Floats] = {}
+        self._stops: Stops | None = None
+        with self.phase("columns"):
+            for language in languages_of(data):
+                frame, places = frame_of(language.store, data.target.types, rows)
+                self.places[frame] = places
+                self._size += language.facts
+                if not language.example_only:
+                    self._stops = Stops(self.places[frame])
+                self._open(Path.start(language, frame), None)
+            self._take_leads(self._budget(FOR_SCHEMA), suggested=True)
 
-    def run(self, literals: int, after: Choice | None = None) -> Choice | None:
-        head = tuple(range(self.task.rows.shape[1] - 1))
-        roots = [Held(language.root, head) for language in self.task.languages]
-        beam = [(root, root.part.block(())) for root in roots]
-        if after is None:
-            beam += [(held, held.part.block((held.part.joinable,))) for held in self.node.context]
-        for remaining in reversed(range(literals)):
-            leads: list[_Lead] = []
-            for origin, block in beam:
-                if block.probes.each:
-                    self._score(origin, block)
-                    leads += self._leads(origin, block) if remaining else ()
-            beam = self._beam(leads) if leads else []
-        return self._best(-np.inf if after is None else after.gain + self.literal_cost)
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - started  # type: ignore[assignment]
 
-    def _score(self, origin: Held, block: Block) -> None:
-        task, part = self.task, block.part
-        budget = BUDGETS[min(part.size, len(BUDGETS) - 1)]
-        score, gain, probe, key, after = self.workspace.best(
-            block, task, self.node, self.sample, self.terms, budget
+    def report(self, data: Dataset) -> None:
+        times = ", ".join(f"{name} {seconds:.3f} s" for name, seconds in self.seconds.items())
+        log.debug(
+            "The search had %d paths and %d columns: %s", len(self._paths), self.pool.count, times
         )
-        if probe >= 0:
-            score -= self.literal_cost * (part.size - origin.part.size)
-            each = block.probes.each[probe]
-            found = Candidate(score, gain, origin, part, each, key, after)
-            if task.shape.counted and after >= 0 and each.measure.statistic == NUMBER_OF:
-                self.candidates.append(found._replace(after=-1))
-            self.candidates.append(found)
+        if (self.cut_short or self._leads) and data._cache.setdefault("cut short", self) is self:
+            data._cache["cut short"] = None
+            log.info(
+                "The search ran out of budget before it had tried every path. "
+                "A larger --node-size (node_size=) widens it."
+            )
 
-    def _leads(self, origin: Held, block: Block) -> Iterator[_Lead]:
-        probes, part = block.probes, block.part
-        numbers = probes.opening + probes.narrowing if part.joinable else probes.opening
-        if numbers:
-            openings = self.workspace.openings[: len(probes.measures)].tolist()
-            for number in numbers:
-                score, key, reach, _ = openings[number]
-                if reach:
-                    yield _Lead(score, reach, origin, part, probes.each[number], int(key))
+    def prepare(self, number: int, roots: list[Level]) -> None:
+        """Before a round: widen the pool, ever more rarely unless that keeps paying."""
+        roots = [level for level in roots if level.nodes[0, kernels.NOISE] > 0]
+        if self._node_size == 1 or self._stops is None or not roots or number < self._next:
+            return
+        if not number:
+            self._wander_far(roots[0])
+        self._one_output = len(roots) == 1
+        first = number * MAX_ROOTS % len(roots)
+        paid = self._widen((roots[first:] + roots[:first])[:MAX_ROOTS])
+        self._next = (
+            number + 1
+            if paid and number * len(roots) < EAGER_ROUNDS
+            else (2 if self._one_output else 4) * (number + 1)
+        )
 
-    def _beam(self, leads: list[_Lead]) -> list[tuple[Held, Block]]:
-        opening = [lead for lead in leads if lead.probe.pattern.opens]
-        from_head = [lead for lead in opening if not lead.part.size]
-        deeper = [lead for lead in opening if lead.part.size]
-        gaining = sorted((each for each in leads if each.part.size), key=lambda each: -each.score)
-        beam: dict[int, tuple[Held, Block]] = {}
-        for chosen, width in (
-            (self._by_reach(from_head, FROM_HEAD), FROM_HEAD),
-            (gaining, GAINING),
-            (self._by_reach(deeper, FROM_VARIABLES), FROM_VARIABLES),
+    def _widen(self, levels: list[Level]) -> bool:
+        """Add columns that suit these roots; return whether one beats all that were there."""
+        with self.phase("paths"):
+            promises = [self._promise(level) for level in levels]
+            before = [each.max(initial=0.0) for each in promises]
+            solved = all(
+                score > SOLVED * level.nodes[0, kernels.COUNT]
+                for score, level in zip(before, levels, strict=True)
+            )
+            if not solved and (self._leads or self._joins):
+                for promise in promises:
+                    self._promote(promise)
+                self._take_leads(self._budget(FOR_WANDERING), suggested=False)
+                promises = [self._promise(levels[i], each) for i, each in enumerate(promises)]
+        with self.phase("filters"):
+            budget = self._budget(FOR_FILTERS) / max(len(levels), 1)
+            after = [
+                self._refine(level, p, budget) for level, p in zip(levels, promises, strict=True)
+            ]
+        return any(
+            new > max(1.2 * old, SIGNIFICANT) for old, new in zip(before, after, strict=True)
+        )
+
+    def _wander_far(self, level: Level) -> None:
+        """Where nothing so far explains much, try longer paths before the first tree."""
+        if self._leads:
+            with self.phase("paths"):
+                if self._promise(level).max(initial=0.0) < 2 * SIGNIFICANT:
+                    self._take_leads(IF_STUCK * self._budget(FOR_WANDERING), suggested=False)
+
+    def last_seen(self, output: int) -> Floats:
+        """Each column's score in this output's last tree that saw it, to be kept up to date."""
+        known = self._last_seen.get(output, np.empty(0))
+        if len(known) < self.pool.count:
+            known = np.append(known, np.full(self.pool.count - len(known), np.inf))
+        self._last_seen[output] = known
+        return known
+
+    def candidate(self, column: int) -> Any:
+        entry, place = self.pool.entry(column)
+        if not isinstance(entry.source, Block):
+            return entry.source
+        whole, key = entry.source
+        return whole._replace(filters=(Filter(whole.path, key, None, (int(entry.codes[place]),)),))
+
+    def test(self, column: int, low: int, high: int) -> Conjunction:
+        """The goals that hold of the examples in these bins."""
+        if (column, low, high) not in self._tests:
+            limit: tuple[Operator | None, float] = self.pool.threshold(column, low, high)
+            self._tests[column, low, high] = self.candidate(column).test(*limit)
+        return self._tests[column, low, high]
+
+    def category_test(self, column: int, bins: Longs) -> Conjunction:
+        entry, _ = self.pool.entry(column)
+        path, _, attribute, *_ = entry.source
+        among = Filter(path, attribute, None, tuple(entry.codes[bins - 1].tolist()))
+        return Candidate(path, filters=(among,)).test(None)
+
+    def solutions(self, goals: Conjunction) -> Floats:
+        """How many solutions each example has. Stacked predicates have one where they hold."""
+        counts = np.ones(self.pool.size)
+        for root, places in list(self.places.items())[: self._stops is not None]:
+            for part in parts(goals, self.arity):
+                keys = [literal.key for literal in literals(part)]
+                if not any(
+                    key not in root.store.tables or root.store.tables[key].example_only
+                    for key in keys
+                ):
+                    counts *= root.counts(part)[places]
+        return counts
+
+    def _budget(self, rule: tuple[float, int]) -> float:
+        return (rule[0] + rule[1] * self._size) * max(self._node_size - 1, 1) ** 2
+
+    def _promise(self, level: Level, known: Floats = np.empty(0)) -> Floats:  # noqa: B008
+        """Each column's score at a root, given those of the first."""
+        promise = np.concatenate([known, np.empty(self.pool.count - len(known))])
+        every_cut = level._replace(terms=level.terms * (1, 1, 1, 0))
+        self.pool.best(every_cut, np.arange(len(known), len(promise)), promise, 0, self.threads)
+        return promise
+
+    def _take_leads(self, budget: float, *, suggested: bool) -> None:
+        end, waiting = self._work + budget, []
+        while self._leads and self._work < end:
+            lead = heapq.heappop(self._leads)
+            if suggested and not lead.suggested:
+                waiting.append(lead)
+                continue
+            try:
+                self._take(lead)
+            except TooCostlyError:
+                self._work, self.cut_short = self._work + self._budget(FOR_ONE_JOIN), True
+        for lead in waiting:
+            heapq.heappush(self._leads, lead)
+
+    def _take(self, lead: Lead) -> None:
+        path, step, budget = lead.path, lead.step, int(self._budget(FOR_ONE_JOIN))
+        goals = path.goals_with(step)
+        if (same := (canonical(goals, self.arity), lead.counted)) in self._offered:
+            return
+        self._offered.add(same)
+        if step.joins and not lead.counted:
+            counts = path.root.counts(goals, budget)[self.places[path.root]]
+            self._work += 2 * COLUMN_WORK + len(path.root.rows) * 4 * len(goals) + 4 * counts.sum()
+            if np.count_nonzero(counts) >= self._least:
+                candidate, self._joins[goals] = Candidate(path, joined=goals), lead
+                counts[counts == 0] = np.nan
+                self.pool.add_numbers(candidate, binned(counts, COARSE_BINS), candidate.cost())
+            return
+        longer = path.follow(step, budget)
+        self._work += PATH_WORK + 10 * len(longer.links[-1].far) + 200 * len(longer.steps)
+        self._work += 4 * len(longer.frame.rows) * len(longer.attributes)
+        self._open(longer, lead)
+
+    def _open(self, path: Path, lead: Lead | None) -> None:
+        """Offer the path's columns, and note its steps."""
+        self._paths[path], places = lead, self.places[path.root]
+        narrow = self._node_size == 1
+        attributes = path.attributes
+        numbers = [Candidate(path)] * bool(lead and not lead.counted)
+        for each in attributes:
+            if each.kind == "number":
+                numbers += [
+                    Candidate(path, s, each) for s in (OF_NUMBERS if lead else _OF_ONE_NUMBER)
+                ]
+            elif each.kind == "flag":
+                flagged = Candidate(path, filters=(Filter(path, each, None, (0,)),))
+                numbers += [flagged, *[flagged._replace(statistic="share", asked=1)] * bool(lead)]
+            elif lead and lead.suggested and _repeats(path, each):
+                numbers.append(Candidate(path, "distinct", each))
+        numbers = [each for each in numbers if self._affordable(each)]
+        many = math.log(len(attributes) or 1) if lead else 0.0
+
+        skipped, used, which = self._shared_ends(path)
+
+        def bins_of(candidate: Candidate) -> Any:
+            values = candidate.values(skipped)
+            values = np.append(values, np.nan)[used] if skipped else values[used]
+            found = binned(values, COARSE_BINS if lead else FINE_BINS)
+            return found._replace(bins=found.bins[which])
+
+        rows = sum(len(link.far) for link in path.links[skipped:]) + 10 * len(used) + len(places)
+        each_of = self.threads.map if rows > 200_000 else map
+        for candidate, bins in zip(numbers, each_of(bins_of, numbers), strict=True):
+            cost = candidate.cost() - (FILTER_COST - LITERAL_COST * bool(lead)) * len(
+                candidate.filters
+            )
+            self.pool.add_numbers(candidate, bins, cost + many * (candidate != Candidate(path)))
+        self._work += len(numbers) * (COLUMN_WORK + rows)
+        for each in (each for each in attributes if each.kind == "category"):
+            if lead:
+                self._offer_block(path, each, lead.suggested)
+            else:
+                own = Candidate(path, attribute=each)
+                self.pool.add_categories(own, each.codes[places], own.cost())
+        for step in path.steps if not (narrow and lead) else ():
+            self._note(path, step, lead)
+
+    def _shared_ends(self, path: Path) -> tuple[int, Longs, Any]:
+        """Examples that share a parent, or one end of a pair, share all that lies beyond it.
+
+        Returns how many links lead there, the rows there (-1 for none), and each example's.
+        """
+        before = path.links[: len(path.stops[0].links) - 1] if path.stops else ()
+        ends = self.places[path.root]
+        if not before:
+            return 0, ends, slice(None)
+        if before not in self._ends:
+            for link in before:
+                far = link.greatest(np.arange(link.size, dtype=float))
+                ends = np.append(np.nan_to_num(far, nan=-1), -1).astype(np.int64)[ends]
+            self._ends[before] = np.unique(ends, return_inverse=True)
+        return len(before), *self._ends[before]
+
+    def _affordable(self, candidate: Candidate) -> bool:
+        """Distinct values are the one statistic whose cost can outgrow the links."""
+        path, attribute = candidate.path, candidate.attribute
+        if candidate.statistic != "distinct" or attribute is None:
+            return True
+        cells = _cells(path, attribute)
+        self.cut_short |= cells > self._budget(FOR_ONE_JOIN)
+        return cells <= self._budget(FOR_ONE_JOIN)
+
+    def _offer_block(self, path: Path, key: Attribute, suggested: bool) -> None:
+        """The count for each value of a category, or the total of the number beside it."""
+        cells = _cells(path, key)
+        if cells > (0.5e6 + 8 * self._size if suggested else 0.1e6 + self._size) * (
+            self._node_size - 1 or 1
         ):
-            full = len(beam) + width
-            for lead in chosen:
-                part = lead.part.followed_by(lead.probe.pattern, lead.probe.inputs, lead.key)
-                if part.joinable and not part.redundant:
-                    block = part.block((part.joinable - lead.part.joinable or part.joinable,))
-                    beam.setdefault(block.number, (lead.origin, block))
-                    if len(beam) == full:
-                        break
-        return [*beam.values(), *self._bridges(from_head)]
+            self.cut_short = True
+            return
+        beside = [each for each in path.attributes if each.kind == "number" and not each.needs]
+        candidate = Candidate(path)
+        if not key.needs and len(beside) == 1 and len(path.held) == 2:
+            candidate = Candidate(path, "sum", beside[0])
 
-    def _bridges(self, from_head: list[_Lead]) -> Iterator[tuple[Held, Block]]:
-        """A new variable from the head, for a literal that can only relate it to an earlier one."""
-        for held in self.node.context:
-            language, types = held.part.language, held.part.types
-            wanted = {b for a, b in language.bridges for v in held.part.joinable if types[v] == a}
-            for lead in from_head if wanted else ():
-                pattern = lead.probe.pattern
-                if lead.part.language is language and not wanted.isdisjoint(pattern.new_types):
-                    part = held.part.followed_by(pattern, lead.probe.inputs, lead.key)
-                    focus = held.part.joinable, part.joinable - held.part.joinable
-                    yield held, part.block(focus)
+        def make() -> Any:
+            # The real part counts, so that a total of 0 is not taken for no total.
+            amounts = 1 + 1j * candidate.attribute.values() if candidate.attribute else None
+            return by_value(path.links, candidate.weights(), key.values(), amounts)
 
-    def _by_reach(self, leads: list[_Lead], width: int) -> list[_Lead]:
-        """Those that cover most of what is left to learn, with chance so that trees differ."""
-        if len(leads) <= width:
-            return leads
-        draw = random.Random(self.task.seed ^ self.node.number << 32).random
-        return sorted(leads, key=lambda lead: -lead.reach * (0.5 + draw()))
+        matrix = path.root.once((candidate, key), make, lambda found: 20 * found.nnz)
+        matrix = matrix[self.places[path.root]]
+        cost = Candidate(path, attribute=key).cost()
+        self.pool.add_block(Block(candidate, key), matrix, self._least, cost)
+        self._work += 6 * COLUMN_WORK + cells + 20 * matrix.nnz
 
-    def _best(self, min_gain: float) -> Choice | None:
-        """Scores from a sample or from some of the solutions are judged before they are trusted."""
-        verdicts: list[Verdict] = []
-        # Counting may gain more than the search, which scores only that a test holds, foresaw.
-        most, hoped = (
-            (MAX_JUDGED_IF_COUNTED, 0.25) if self.task.shape.counted else (MAX_JUDGED, -1e-9)
-        )
-        sample = min(2 * self.sample, MOST_JUDGED_EXAMPLES)
-        for candidate in sorted(self.candidates, key=lambda each: -each.score)[:most]:
-            expected = candidate.score + hoped * abs(candidate.gain)
-            if any(verdict.score >= expected for verdict in verdicts):
-                break
-            if candidate.score > min_gain:
-                with suppress(TooCostlyError):
-                    verdict = judge(self.task, self.node, sample, candidate, self.terms)
-                    if verdict.gain > 0 and verdict.score > min_gain:
-                        verdicts.append(verdict)
-        for verdict in sorted(verdicts, key=lambda each: -each.score):
-            with suppress(TooCostlyError):
-                return choose(self.task, self.node, verdict)
-        return None
+    def _note(self, path: Path, step: Step, before: Lead | None) -> None:
+        if path.fans + (not step.pattern.single) > 2 * self._node_size + 1:
+            return
+        if step.joins:
+            # Two people who share a paper are suggested; a ring around one of them is not.
+            reached = {v for goal in path.goals_with(step) for v in goal.args}
+            between = self.arity > 1 and reached.issuperset(range(self.arity)) and not path.joined
+            plain, distance = between and path.fans <= 1, 0.3 if between else 1.2
+        else:
+            plain = not (before or step.needs) or not path.revisits(step)
+            distance = 1.0 if plain else 1.5
+        distance += 0.2 * len(step.needs) + (before.distance if before else 0.0)
+        plain &= before is None or before.suggested
+        if self._node_size > 1 or not step.joins:
+            heapq.heappush(self._leads, Lead(distance, next(self._numbers), path, step, plain))
+
+    def _promote(self, promise: Floats) -> None:
+        """Go on first from where the best columns are."""
+        for column in (-promise).argsort(kind="stable")[: 2 * SEEDS]:
+            best = self.candidate(column)
+            if promise[column] < SIGNIFICANT or isinstance(best, Pair):
+                continue
+            if lead := self._joins.pop(best.joined, None):
+                heapq.heappush(
+                    self._leads, lead._replace(distance=1.0, counted=True, suggested=False)
+                )
+            elif best.path.links and best.path not in self._promoted:
+                self._promoted.add(best.path)
+                self._leads = [
+                    each._replace(distance=each.distance - 1) if each.path is best.path else each
+                    for each in self._leads
+                ]
+                heapq.heapify(self._leads)
+
+    def _refine(self, level: Level, promise: Floats, budget: float) -> float:
+        """Offer the best refinements; return the best score of any column."""
+        assert self._stops is not None
+        refiner = Refiner(self._stops, level, self._node_size)
+        ranked = (-promise).argsort(kind="stable")
+        every = [self.candidate(column) for column in ranked[:MAX_PAIRED]]
+        usable = [each for each in every if _is_number(each)]
+        best, found = promise.max(initial=0.0), []
+        paths = [path for path in self._paths if _has_filters(path)]
+        tops = [self.candidate(c) for c in ranked[: 4 * SEEDS] if promise[c] > SIGNIFICANT / 2]
+        seeds = list(
+            {
+                (c.path, c.attribute): c
+                for c in reversed(tops)
+                if _is_number(c) and c.path in paths
+            }.values()
+        )[::-1][:SEEDS]
+        # A filter can hide a path whose own columns show nothing. Where many do show, it is rare.
+        hidden = paths if len(seeds) < SEEDS or self._one_output else ()
+        leans = {path: refiner.lean(path) for path in hidden if refiner.work < budget / 2}
+        leaning = sorted(leans, key=lambda path: -leans[path])[: SEEDS - 1]
+        seeds += [Candidate(path) for path in leaning if leans[path] > SIGNIFICANT]
+        for seed in dict.fromkeys(seeds):
+            others = [each for each in usable if each.path is seed.path][:4]
+            found.append(refiner.refined(seed, others, budget))
+        found += map(refiner.scored, usable[:1])
+        self.cut_short |= refiner.work >= budget
+        root = next(iter(self._paths))
+        own = [
+            Candidate(root, "greatest", each) for each in root.attributes if each.kind == "number"
+        ]
+        paired = list(dict.fromkeys([*usable[:8], *(own if len(own) <= MAX_PAIRED else usable)]))
+        found += refiner.pairs(paired) if len(paired) > 1 else ()
+        exact = level.nodes[0, kernels.COUNT] / 2
+        for score, cut, candidate in sorted(found, key=lambda each: -each.score):
+            if isinstance(candidate, Pair):
+                wanted = score > best
+            else:  # one that is offered already may be worth its exact threshold
+                wanted = score > (best / 2 if candidate.filters else max(best, exact))
+            if wanted and score > SIGNIFICANT and candidate not in self._offered:
+                self._offered.add(candidate)
+                values = candidate.values()[self._stops.places]
+                self.pool.add_numbers(
+                    candidate, binned(values, FINE_BINS, cut=cut), candidate.cost()
+                )
+                best = max(best, score)
+        return float(best)
+
+
+def _is_number(candidate: Any) -> bool:
+    """Whether the candidate can be refined, or be one of a pair."""
+    if (
+        not isinstance(candidate, Candidate)
+        or candidate.joined
+        or candidate.path.language.example_only
+    ):
+        return False
+    return bool(candidate.path.links) or candidate.statistic == "greatest"
+
+
+def _has_filters(path: Path) -> bool:
+    """Whether filters can say more than the path's own columns do."""
+    found = [each for stop in path.stops for each in filterable(stop)]
+    return len(found) > 1 or any(each.kind != "flag" for each in found)
+
+
+def _repeats(path: Path, attribute: Attribute) -> bool:
+    """Whether two paths from one example may lead to the same value."""
+    if len(path.goals) + len(attribute.needs) == 1 and len(path.held) == 1:
+        return False
+    shared = any(len(link.far) > link.size for link in path.links[len(path.stops[0].links) :])
+    return shared or bool(attribute.needs) or len(path.held) > 1
+
+
+def _cells(path: Path, attribute: Attribute) -> float:
+    """At most how many steps it takes to list each example's values of the attribute."""
+
+    def count_cells() -> float:
+        values, cells = (attribute.codes >= 0).astype(np.float64), 0.0
+        most = len(path.language.store.domains[path.variables[attribute.variable or 0].type])
+        for link in reversed(path.links):
+            values = link.add(values)
+            cells += values.sum()
+            values = values.clip(max=most)
+        return cells
+
+    return path.root.once((attribute, "cells"), count_cells, lambda _: 0)

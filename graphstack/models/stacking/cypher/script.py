@@ -123,10 +123,9 @@ class Stack:
             ) -> Facts | None:
                 if (each := stacked.get(predicate.name)) is None:
                     return None
-                return self._stacked_facts(level, each, place, node, given, translator)
+                return self._stacked_facts(level, each, place, node, given)
 
-            translator = Translator(ensemble, self._places, facts)
-            return translator
+            return Translator(ensemble, self._places, facts)
 
         source = "\n".join(
             f"MATCH {each}" for each in [f"(example:{self._scratch})", *self._arrows()]
@@ -134,7 +133,7 @@ class Stack:
         kept = ["example", *self._head]
         return "\n".join([
             comment(f"{level_title(level)}."),
-            scoring(level.estimator, translate, source, kept, self._subject.output_names),
+            scoring(level.estimator, translate, source, kept),
             f"SET example.level{level.index} = outputs",
         ])  # fmt: skip
 
@@ -145,14 +144,12 @@ class Stack:
         place: int | None,
         node: str,
         given: Sequence[str | None],
-        translator: Translator,
     ) -> Facts:
         head, value = self._head, f"example.{quote(each.name)}"
         if each.kind == "own":
             value = rounded(f"example.level{level.source}[{each.column}]", level)
         if each.kind != "majority":
-            amount = translator.amount(value)
-            return Facts(None, lambda _: [*head, amount])
+            return Facts(None, lambda _: [*head, value])
         if list(given) == head:
             return Facts(None, lambda _: head, (value,))
         places = range(len(head))

@@ -9,7 +9,16 @@ from fact_files import infer, jar_results, people, write
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Domain, Predicate, Table
 from graphstack.formats.facts.escapes import unescape
-from graphstack.logic.rules import Aggregate, Comparison, Leaf, Literal, Quantity, Split
+from graphstack.logic.rules import (
+    Aggregate,
+    Arithmetic,
+    Comparison,
+    Leaf,
+    Literal,
+    OneOf,
+    Quantity,
+    Split,
+)
 
 
 def outputs(model, X):
@@ -108,7 +117,7 @@ def test_of_two_named_classes_the_rarer_is_true_in_the_jar(tmp_path, rare):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("jar", ["BoostSRL", "SRLBoost"])
-def test_counts_sums_and_means_mean_the_same_in_the_jar(tmp_path, jar):
+def test_statistics_mean_the_same_in_the_jar(tmp_path, jar):
     data = people()
     fans = (Literal("friend", (1, 0)), Literal("age", (1, 2)))
     tests = [
@@ -117,10 +126,18 @@ def test_counts_sums_and_means_mean_the_same_in_the_jar(tmp_path, jar):
         Aggregate(Quantity("sum", 2, fans), ">=", 100),
         Aggregate(Quantity("sum", 2, fans), "<=", 60.5),
         Aggregate(Quantity("mean", 2, fans), ">=", 55.25),
+        Aggregate(Quantity("least", 2, fans), ">=", 30),
+        Aggregate(Quantity("greatest", 2, fans), "<=", 60),
+        Aggregate(Quantity("distinct", 2, fans), ">=", 2),
+        Aggregate(Quantity("count", None, (*fans, OneOf(2, ("30", "41", "52", "63")))), ">=", 1),
+        Aggregate(Quantity("share", None, fans, (Comparison(2, ">=", 40),)), ">=", 0.6),
+        Aggregate(
+            Arithmetic("-", Quantity("sum", 2, fans), Quantity("count", None, fans)), "<=", 70
+        ),
     ]
     # Variable 1 is bound above, and must not be taken for the aggregate's own.
     trees = [
-        Split((Literal("friend", (0, 1)),), Split((test,), Leaf(2**n / 32), Leaf(0)), Leaf(0))
+        Split((Literal("friend", (0, 1)),), Split((test,), Leaf(2**n / 1024), Leaf(0)), Leaf(0))
         for n, test in enumerate(tests)
     ]
     trees.append(Split((fans[0], tests[0], tests[4]), Leaf(-0.01), Leaf(0)))

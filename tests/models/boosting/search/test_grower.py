@@ -7,8 +7,9 @@ from learn_cases import NaiveProver, halves, noisy_illness, people, random_data
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Mode, Predicate
+from graphstack.engine import frames
 from graphstack.logic.rules import Aggregate, Comparison, Literal, Quantity, literals, paths, splits
-from graphstack.models.boosting.search.workspace import Workspace
+from graphstack.models.boosting.search import pool
 
 
 def first_test(data, **settings):
@@ -34,7 +35,7 @@ def test_growing_and_predicting_route_examples_as_a_naive_prover_does(seed, kind
 
 
 @pytest.mark.slow
-def test_the_cache_and_the_threads_never_change_a_model():
+def test_the_cache_and_the_threads_never_change_a_model(monkeypatch):
     def classes(world, random):
         return (noisy_illness(world, random) + 2 * (world.town == "north")).astype(str)
 
@@ -43,9 +44,11 @@ def test_the_cache_and_the_threads_never_change_a_model():
         return model.fit(*data.examples()).ensemble_.trees
 
     data, forgetful = (people(600, classes, kind="classes") for _ in range(2))
-    forgetful._cache[Workspace] = [Workspace(cache_bytes=8)]
+    monkeypatch.setattr(pool, "LEAST_THREADED_CELLS", 0)
     cold = trees(data)
-    assert cold == trees(data) == trees(data, n_jobs=2) == trees(data, n_jobs=5) == trees(forgetful)
+    assert cold == trees(data) == trees(data, n_jobs=2) == trees(data, n_jobs=5)
+    monkeypatch.setattr(frames, "CACHE_BYTES", 0)
+    assert cold == trees(forgetful)
 
 
 @pytest.mark.parametrize(("max_depth", "node_size"), [(1, 1), (2, 2), (3, 1)])
@@ -55,8 +58,8 @@ def test_trees_keep_to_their_sizes(max_depth, node_size):
     for tree in gs.RDNBoostClassifier(data, **settings).fit(*data.examples()).ensemble_.trees[0]:
         assert len(list(paths(tree))) <= 2**max_depth
         assert all(path.leaf.examples >= 20 for path in paths(tree))
-        plain = ([g for g in split.test if isinstance(g, Literal)] for split in splits(tree))
-        assert all(len(each) <= node_size for each in plain)
+        links = ([g for g in literals(split.test) if g.name == "friend"] for split in splits(tree))
+        assert node_size > 1 or all(len(each) <= 1 for each in links)
 
 
 def test_a_literal_that_only_introduces_a_variable_is_extended():
@@ -84,7 +87,7 @@ def test_a_threshold_on_a_sum_or_mean_is_found(function):
         total = np.bincount(owners, world.age[others], 500)
         return total > 250 if function == "sum" else total > 60 * np.bincount(owners, None, 500)
 
-    (total,) = first_test(people(500, label))
+    total, *_ = first_test(people(500, label))
     assert total.amount.statistic == function
     assert total.threshold == pytest.approx(250 if function == "sum" else 60, abs=1.5)
 

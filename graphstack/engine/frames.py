@@ -1,0 +1,234 @@
+"""A quantity as a column: its value for every row of a frame.
+
+Columns depend on no label, so the frame of all entities of a type, with all that was reached from
+it, is shared by every fit and prediction on a dataset.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from graphstack.data import Rows
+from graphstack.data.rows import row_keys
+from graphstack.engine.links import Link, measure
+from graphstack.engine.plans import EVERY, plan_for
+from graphstack.engine.proof_kernels import COUNT, Floats, Longs
+from graphstack.engine.store import Store
+from graphstack.errors import InputError
+from graphstack.logic.rules import (
+    Amount,
+    Arithmetic,
+    Comparison,
+    Conjunction,
+    Literal,
+    OneOf,
+    Quantity,
+    as_ratio,
+    parts,
+    renamed,
+    variables,
+)
+
+T = TypeVar("T")
+
+CACHE_BYTES = 512 << 20
+# Examples use the shared frame if they are at least this share of it, or if it is this small.
+SHARED_SHARE, SMALL_FRAME = 1 / 8, 4096
+
+
+class _Step(NamedTuple):
+    """The goals that leave a frame and the variables needed later; then the rest in their terms."""
+
+    goals: Conjunction
+    kept: tuple[int, ...]
+    rest: Any
+    measured: int
+
+
+class Frame:
+    """Rows of codes for some variables, numbered from 0, and what has been computed about them.
+
+    Frames that were reached from one another share a cache, which starts again when it is full.
+    """
+
+    def __init__(
+        self, store: Store, types: tuple[str, ...], rows: Rows, cache: dict[Any, Any] | None = None
+    ) -> None:
+        self.store, self.types, self.rows = store, types, rows
+        self._cache: dict[Any, Any] = {None: 0} if cache is None else cache
+
+    def once(self, key: Hashable, make: Callable[[], T], size: Callable[[Any], int]) -> T:
+        """What `make` gives, which takes `size` bytes."""
+        cache = self._cache
+        found: T | None = cache.get((self, key))
+        if found is None:
+            found = make()
+            if (used := cache.get(None, 0) + size(found) + 500) > CACHE_BYTES:
+                cache.clear()
+                used = 0
+            cache[self, key], cache[None] = found, used
+        return found
+
+    def follow(
+        self, goals: Conjunction, kept: tuple[int, ...], budget: int | None = None
+    ) -> tuple[Link, "Frame"]:
+        """A link for each solution of the goals, to the frame of the `kept` variables' values."""
+
+        def make() -> tuple[Link, Frame]:
+            plan = plan_for(self.store, self.types, goals)
+            counts, found = plan.solutions(self.rows, np.arange(len(self.rows)), EVERY, budget)
+            ends = np.empty((len(found), 1 + len(kept)), np.int32)
+            ends[:, 0] = np.repeat(self.rows[:, 0], counts)
+            if len(found):
+                ends[:, 1:] = found[:, kept]
+            first, far = _distinct(ends)
+            starts = np.concatenate([[0], counts.cumsum()]).astype(np.int32)
+            types = tuple(plan.types.get(variable, "") for variable in kept)
+            return Link(starts, far, len(first)), Frame(self.store, types, ends[first], self._cache)
+
+        return self.once(
+            (goals, kept, budget), make, lambda f: 4 * f[0].far.nbytes + f[1].rows.nbytes
+        )
+
+    def values(self, amount: Amount, empty: float = np.nan) -> Floats:
+        """The amount for each row, or NaN. `empty` is the count or sum of nothing."""
+        if isinstance(amount, Arithmetic):
+            return combined(
+                amount.op, self.values(amount.left, 0.0), self.values(amount.right, 0.0)
+            )
+        if not isinstance(amount, Quantity):
+            return np.full(len(self.rows), amount)
+        if ratio := as_ratio(amount):
+            return self.values(ratio)
+        found = self.once(amount, lambda: self._measured(amount), _bytes)
+        return (
+            np.where(np.isnan(found), empty, found)
+            if amount.statistic in ("count", "sum")
+            else found
+        )
+
+    def counts(self, goals: Conjunction, budget: int | None = None) -> Floats:
+        """How many solutions each row has, of goals with no aggregate."""
+        counts = np.ones(len(self.rows))
+        for part in _parts(goals, len(self.types)):
+            counts *= self._counts(part, budget) if len(self.rows) else 0
+        return counts
+
+    def numbers(self, variable: int) -> Floats:
+        domain = self.store.domains[self.types[variable]]
+        if domain.kind != "number":
+            raise InputError(f"A rule takes values of {domain.name} for numbers. They are not.")
+        return domain.numbers[self.rows[:, 1 + variable]]
+
+    def _counts(self, part: Conjunction, budget: int | None) -> Any:
+        goal = part[0]
+        if isinstance(goal, Comparison | OneOf) and goal.variable < len(self.types):
+            domain = self.store.domains[self.types[goal.variable]]
+            if isinstance(goal, OneOf):
+                return np.isin(self.rows[:, 1 + goal.variable], domain.encode(goal.values))
+            numbers = self.numbers(goal.variable)
+            return numbers >= goal.threshold if goal.op == ">=" else numbers <= goal.threshold
+
+        def make() -> Floats:
+            step = _first_step(part, len(self.types), None)
+            if step is None or not step.rest:
+                plan = plan_for(self.store, self.types, part)
+                return plan.solve(self.rows, np.arange(len(self.rows)), budget=budget)[
+                    :, COUNT
+                ].copy()
+            link, far = self.follow(step.goals, step.kept)
+            return link.add(far.counts(step.rest))
+
+        return self.once((part, budget), make, _bytes)
+
+    def _measured(self, quantity: Quantity) -> Floats:
+        """Follow the links to the measured variable. What branches off on the way is a weight."""
+        statistic, variable, goals = quantity.statistic, quantity.variable, quantity.body
+        if variable is None:
+            return measure(statistic, [], [self.counts(goals)], np.ones(len(self.rows)))
+        frame, links = self, []
+        weights: list[Floats | None] = []
+        while variable >= len(frame.types):
+            every = _parts(goals, len(frame.types))
+            onward = next(p for p in every if any(variable in variables(goal) for goal in p))
+            aside = tuple(goal for part in every if part is not onward for goal in part)
+            weights.append(frame.counts(aside) if aside else None)
+            step = _first_step(onward, len(frame.types), variable) or _Step(
+                onward, (variable,), (), 0
+            )
+            link, frame = frame.follow(step.goals, step.kept)
+            if not len(frame.rows):
+                return np.full(len(self.rows), np.nan)
+            links.append(link)
+            goals, variable = step.rest, step.measured
+        weights.append(frame.counts(goals) if goals else None)
+        codes = frame.rows[:, 1 + variable].astype(np.float64)
+        return measure(
+            statistic, links, weights, codes if statistic == "distinct" else frame.numbers(variable)
+        )
+
+
+def combined(op: str, left: Floats, right: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return left - right if op == "-" else left / np.where(right == 0, np.nan, right)
+
+
+def frame_of(store: Store, types: tuple[str, ...], rows: Rows) -> tuple[Frame, Longs]:
+    """A frame that has these examples, and where they are in it."""
+    size = len(store.domains[types[0]])
+    if len(types) > 1 or store.worlds * size > max(SMALL_FRAME, len(rows) / SHARED_SHARE):
+        return Frame(store, types, rows), np.arange(len(rows))
+
+    def everyone() -> Frame:
+        slots = np.arange(store.worlds * size, dtype=np.int32)
+        return Frame(store, types, np.column_stack(np.divmod(slots, max(size, 1))))
+
+    return store.once(("everyone", types), everyone), store.slots(rows, 0, types[0]).astype(
+        np.int64
+    )
+
+
+_parts = lru_cache(maxsize=2**14)(parts)
+
+
+@lru_cache(maxsize=2**14)
+def _first_step(part: Conjunction, arity: int, measured: int | None) -> _Step | None:
+    """None if the part joins back on the frame's variables, which takes a proof."""
+    leaving = [g for g in part if isinstance(g, Literal) and any(v < arity for v in variables(g))]
+    if len(leaving) != 1:
+        return None
+    rest = [goal for goal in part if goal is not leaving[0]]
+    later = {measured, *(variable for goal in rest for variable in variables(goal))}
+    own = dict.fromkeys(v for v in variables(leaving[0]) if v >= arity)
+    kept = tuple(variable for variable in own if variable in later)
+    numbers = {
+        variable: kept.index(variable) if variable in kept else variable + len(kept)
+        for variable in later
+        if variable is not None
+    }
+    # Numbered alike, equal literals share their link.
+    tidy = {variable: arity + place for place, variable in enumerate(own)}
+    return _Step(
+        (renamed(leaving[0], tidy),),
+        tuple(tidy[variable] for variable in kept),
+        tuple(renamed(goal, numbers) for goal in rest),
+        numbers.get(-1 if measured is None else measured, 0),
+    )
+
+
+def _distinct(rows: Rows) -> tuple[Longs, Any]:
+    """A place of each distinct row, and which of those each row is."""
+    keys = row_keys(rows)
+    if not len(keys) or (size := int(keys.max()) + 1) > 8 * len(keys) + 1024:
+        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        return first, which.astype(np.int32)
+    places = np.full(size, -1)
+    places[keys] = np.arange(len(keys))
+    taken = places >= 0
+    return places[taken], (taken.cumsum(dtype=np.int32) - 1)[keys]
+
+
+def _bytes(values: Floats) -> int:
+    return values.nbytes

@@ -1,0 +1,338 @@
+"""Goals and quantities in words that follow their path: "its customer's region".
+
+This needs goals that branch out from the example and never join back. For others there are no
+words here, and `wording` names their variables.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from graphstack.data import Dataset
+from graphstack.data.origins import origins_of
+from graphstack.engine.store import store_for
+from graphstack.logic.rules import Comparison, Ensemble, Goal, Literal, OneOf, Quantity, variables
+from graphstack.translate import phrases
+from graphstack.translate.intervals import Interval
+from graphstack.translate.names import argument_types, plural, series, spaced
+
+MOST_VALUES_SHOWN = 12
+OF_NUMBERS = {"sum": "total", "mean": "mean", "least": "least", "greatest": "greatest"}
+
+
+class Branch(NamedTuple):
+    """A literal that is entered at `place`. It leads to a `thing`, and has `values` of its own."""
+
+    literal: Literal
+    place: int
+    single: bool
+    thing: int | None  # the place of another entity
+    values: tuple[int, ...]
+    below: tuple["Branch", ...]
+
+
+class JoinsBack(Exception):
+    """The goals are not a tree, or have a literal that a path cannot word."""
+
+
+class Nouns:
+    """Words for one conjunction. `head` names the example's arguments, or is ["it"]."""
+
+    def __init__(
+        self, goals: Sequence[Goal], ensemble: Ensemble, data: Dataset, head: Sequence[str],
+        ranged: Callable[[Interval, str], str],
+    ) -> None:  # fmt: skip
+        self._ensemble, self._data, self._ranged = ensemble, data, ranged
+        self._limits = [goal for goal in goals if isinstance(goal, Comparison | OneOf)]
+        self._left = [goal for goal in goals if isinstance(goal, Literal)]
+        self._seen = set(range(len(head)))
+        self._roots = [(name, self._branches(variable)) for variable, name in enumerate(head)]
+        if self._left or not all(each.variable in self._seen for each in self._limits):
+            raise JoinsBack
+
+    def sentence(self) -> str:
+        """That the goals hold: "one of its orders has an amount of at least 5"."""
+        said = [self._says(name, each) for name, branches in self._roots for each in branches]
+        return " and ".join(said)
+
+    def quantity(self, quantity: Quantity, asked: "Nouns | None" = None) -> str:
+        """A noun. For a share, `asked` has the words of the body with its condition."""
+        roots = [(name, each) for name, branches in self._roots for each in branches]
+        if len(roots) != 1:
+            raise JoinsBack
+        statistic, variable = quantity.statistic, quantity.variable
+        chain = self._chain(roots[0][1], variable)
+        last = max((i for i, each in enumerate(chain) if not each.single), default=-1)
+        many, after = chain[: last + 1], chain[last + 1 :]
+        if variable is None:
+            if not many:
+                raise JoinsBack
+            things = self._things(roots[0][0], many, None)
+            if asked is None:
+                return f"the number of {things}"
+            ((_, (whole,)),) = [each for each in asked._roots if each[1]]
+            return f"the share of {things} {asked._difference(whole, many, self)}"
+        end = chain[-1]
+        place = end.literal.args.index(variable)
+        noun = self._noun(end) if place == end.thing else self._value_noun(end, place)
+        noun = "".join(f"{self._noun(each)}'s " for each in after[:-1]) + noun
+        limit = self._limit(end, place) if place != end.thing else None
+        noun += f" ({limit})" if limit else ""
+        if place == end.thing and not after and statistic == "distinct":
+            return f"the number of different ones among {self._things(roots[0][0], many, None)}"
+        if any(len(each.below) > (each is not end) for each in after):
+            raise JoinsBack
+        if not many:
+            return f"{_possessive(roots[0][0])} {noun}"
+        things = self._things(roots[0][0], many, after[0] if after else None, variable)
+        if statistic == "distinct":
+            return f"the number of different {_plural(noun)} of {things}"
+        return f"the {OF_NUMBERS[statistic]} {noun} of {things}"
+
+    def _branches(self, variable: int) -> tuple[Branch, ...]:
+        found = []
+        while literal := next((each for each in self._left if variable in each.args), None):
+            self._left.remove(literal)
+            place, others = literal.args.index(variable), list(variables(literal))
+            others.remove(variable)
+            if (
+                literal.key not in self._data.tables
+                or self._seen & set(others)
+                or len(set(others)) < len(others)
+            ):
+                raise JoinsBack
+            self._seen.update(others)
+            kinds = [self._ensemble.kinds.get(name, "entity") for name in self._types(literal)]
+            rest = [i for i in range(len(kinds)) if i != place]
+            things = [i for i in rest if kinds[i] == "entity" and isinstance(literal.args[i], int)]
+            if len(things) > 1 or kinds[place] != "entity":
+                raise JoinsBack
+            store = store_for(self._data, [literal.key])
+            single = store.determines(literal.key, (place,))
+            below = self._branches(int(literal.args[things[0]])) if things else ()
+            values = tuple(i for i in rest if i not in things)
+            found.append(Branch(literal, place, single, next(iter(things), None), values, below))
+        return tuple(found)
+
+    def _chain(self, first: Branch, variable: int | None) -> list[Branch]:
+        """The branches down to a variable or, with none, to the last that has several solutions."""
+
+        def down(branch: Branch) -> list[Branch]:
+            if variable in branch.literal.args:
+                return [branch]
+            deeper = [found for each in branch.below if (found := down(each))]
+            if len(deeper) > 1:
+                raise JoinsBack
+            counts = variable is None and not branch.single and not self._is_fixed(branch)
+            return [branch, *deeper[0]] if deeper else [branch] * counts
+
+        return down(first)
+
+    def _is_fixed(self, branch: Branch) -> bool:
+        return branch.thing is None and all(
+            isinstance(branch.literal.args[i], str) for i in branch.values
+        )
+
+    def _things(
+        self, owner: str, chain: Sequence[Branch], apart: Branch | None, measured: int | None = None
+    ) -> str:
+        """The rows at the end of a chain: "the items of its orders with channel web"."""
+        text, plain, several = owner, True, False
+        for branch, following in zip(chain, [*chain[1:], apart], strict=True):
+            several |= not branch.single
+            noun, relative = self._noun(branch), self._relative(branch, several)
+            noun = _plural(noun) if several else noun
+            if relative:
+                text, plain = f"the {noun} {relative.format(_bracketed(text, plain))}", False
+            elif plain:
+                text = f"{_possessive(text)} {noun}"
+            else:
+                text = f"the {noun} of {text}"
+            if marks := self._marks(branch, following, measured):
+                text, plain = (
+                    f"{text} ({marks})" if following in chain else f"{text} {marks}",
+                    False,
+                )
+        return text
+
+    def _marks(
+        self, branch: Branch, apart: Branch | None = None, measured: int | None = None
+    ) -> str:
+        """What narrows a branch's rows: "with amount at least 5 and product's colour red"."""
+        own = [
+            f"{self._value_noun(branch, place)} {limit}"
+            for place in branch.values
+            if branch.literal.args[place] != measured and (limit := self._limit(branch, place))
+        ]
+        own += [self._mark(each) for each in branch.below if each is not apart]
+        return f"with {' and '.join(own)}" if own else ""
+
+    def _mark(self, branch: Branch) -> str:
+        if len(branch.literal.args) == 1:
+            return f"the flag {spaced(branch.literal.name)}"
+        if branch.thing is None:
+            return self._marks(branch).removeprefix("with ") or self._noun(branch)
+        if self._passes_on(branch):
+            return f"{self._noun(branch)}'s {self._mark(branch.below[0])}"
+        relative = self._relative(branch, several=False).format("them")
+        return " ".join(filter(None, [_a(self._noun(branch)), relative, self._marks(branch)]))
+
+    def _difference(self, whole: Branch, chain: Sequence[Branch], body: "Nouns") -> str:
+        """The marks of a share's condition. One on an earlier link is told by that link's noun."""
+        said = []
+        for number, known in enumerate(chain):
+            old = body._marks(known, chain[number + 1] if known is not chain[-1] else None)
+            following = next(
+                (
+                    b
+                    for b in whole.below
+                    if known is not chain[-1] and b.literal == chain[number + 1].literal
+                ),
+                None,
+            )
+            new = self._marks(whole, following).removeprefix("with ").split(" and ")
+            added = [
+                each
+                for each in new
+                if each and each not in old.removeprefix("with ").split(" and ")
+            ]
+            said += [f"{self._noun(known)}'s {each}" if following else each for each in added]
+            whole = following or whole
+        return f"that have {' and '.join(said)}"
+
+    def _says(self, owner: str, branch: Branch) -> str:
+        name, verb = branch.literal.name, phrases.verb_phrase(branch.literal.name)
+        if len(branch.literal.args) == 1:
+            return f"{owner} {verb}" if verb else f"{owner} has {self._mark(branch)}"
+        if branch.thing is None and len(branch.values) == 1:
+            place = branch.values[0]
+            limit, noun = self._limit(branch, place), self._value_noun(branch, place)
+            if verb and limit and branch.place == 0 and noun == spaced(name).removeprefix("has "):
+                return f"{owner} {verb} {limit}"
+            if limit and branch.single:
+                return f"{_possessive(owner)} {noun} is {limit}"
+            return f"{owner} has {noun} {limit}" if limit else f"{owner} has {_a(noun)}"
+        if branch.thing is None:
+            return f"{owner} has {_a(self._noun(branch))} {self._marks(branch)}".strip()
+        if self._passes_on(branch):
+            return self._says(f"{_possessive(owner)} {self._noun(branch)}", branch.below[0])
+        noun, marks = _a(self._noun(branch)), self._marks(branch)
+        marks = f"({marks})" if " with " in marks else marks
+        if verb := self._verb(branch):
+            if branch.place:
+                return " ".join(filter(None, [noun, marks, verb, owner]))
+            return " ".join(filter(None, [owner, verb, noun, marks]))
+        return " ".join(filter(None, [owner, "has", noun, marks]))
+
+    def _passes_on(self, branch: Branch) -> bool:
+        """Whether the branch is a parent of which one thing is said."""
+        return (
+            branch.single
+            and len(branch.below) == 1
+            and not branch.values
+            and not self._verb(branch)
+        )
+
+    def _verb(self, branch: Branch) -> str | None:
+        literal = branch.literal
+        if branch.thing is None or {branch.place, branch.thing} != {0, 1} or self._column(literal):
+            return None
+        verb = phrases.verb_phrase(literal.name)
+        return verb and verb.removesuffix(f" {spaced(self._types(literal)[1])}")
+
+    def _relative(self, branch: Branch, several: bool) -> str:
+        """The clause that follows a verb's noun, with a place for the owner."""
+        if not (verb := self._verb(branch)):
+            return ""
+        if not branch.place:
+            return f"that {{}} {verb}"
+        first, _, rest = verb.partition(" ")
+        first = {"is": "are", "has": "have", "was": "were"}.get(first) or re.sub(
+            r"(?<=ch)es$|s$", "", first
+        )
+        return f"that {f'{first} {rest}'.strip() if several else verb} {{}}"
+
+    def _noun(self, branch: Branch) -> str:
+        """What the branch leads to, in the singular."""
+        literal, types = branch.literal, self._types(branch.literal)
+        if branch.thing is None:
+            lone = len(branch.values) == 1
+            return (
+                self._value_noun(branch, branch.values[0])
+                if lone
+                else _singular(self._column(literal) or spaced(literal.name).removeprefix("has "))
+            )
+        kind, column = _singular(spaced(types[branch.thing])), self._column(literal)
+        if self._verb(branch):
+            return kind
+        name = re.sub(r"[ _]?(id|Id|ID|key)$", "", column or spaced(literal.name)) or kind
+        owner = _singular(spaced(types[branch.place]))
+        if branch.place < branch.thing:
+            if phrases.verb_phrase(name.replace(" ", "_")):
+                return f'"{name}" {kind}'
+            return _singular(name) if column or kind == owner or kind in name else f"{name} {kind}"
+        return kind if _singular(name) == owner != kind else f"{kind} (as {_singular(name)})"
+
+    def _value_noun(self, branch: Branch, place: int) -> str:
+        literal = branch.literal
+        if len(literal.args) > 2:
+            return spaced(self._types(literal)[place])
+        return (self._column(literal) or spaced(literal.name)).removeprefix("has ")
+
+    def _column(self, literal: Literal) -> str:
+        """The column's name without its table's, if the predicate came from one."""
+        origin = origins_of(self._data).get(literal.key) if "origins" in self._data.about else None
+        if origin is None or origin.kind not in ("column", "link", "property"):
+            return ""
+        return spaced(literal.name.removeprefix(f"{origin.owner}_"))
+
+    def _limit(self, branch: Branch, place: int) -> str | None:
+        term = branch.literal.args[place]
+        if isinstance(term, str):
+            return phrases.value(term)
+        limits = [each for each in self._limits if each.variable == term]
+        said, interval = (
+            [among(each.values) for each in limits if isinstance(each, OneOf)],
+            Interval(),
+        )
+        for each in limits:
+            interval = interval.within(each) if isinstance(each, Comparison) else interval
+        said += [self._ranged(interval, self._types(branch.literal)[place])] * (
+            interval != Interval()
+        )
+        return " and ".join(said) or None
+
+    def _types(self, literal: Literal) -> tuple[str, ...]:
+        return argument_types(literal, self._ensemble)
+
+
+def among(values: Sequence[str]) -> str:
+    shown = [phrases.value(each) for each in values[:MOST_VALUES_SHOWN]]
+    more = len(values) - len(shown)
+    return series([*shown, *[f"one of {more:,} more"] * (more > 0)], "or")
+
+
+def _possessive(owner: str) -> str:
+    return "its" if owner == "it" else f"{owner}'" if owner.endswith("s") else f"{owner}'s"
+
+
+def _bracketed(text: str, plain: bool) -> str:
+    return text if plain and not text.endswith("s") else f"any of {text}"
+
+
+def _a(noun: str) -> str:
+    return f"{'an' if noun[:1] in 'aeio' else 'a'} {noun}"
+
+
+def _singular(noun: str) -> str:
+    if noun == "people":
+        return "person"
+    return re.sub(
+        r"(?<=ss)es$|(?<=[xh])es$|(?<=[a-z]{2}[^siu])s$", "", re.sub(r"(?<=..)ies$", "y", noun)
+    )
+
+
+def _plural(noun: str) -> str:
+    first, bracket, rest = noun.partition(" (")
+    *lead, last = first.split(" ")
+    return " ".join([*lead, plural(last)]) + bracket + rest
