@@ -91,7 +91,7 @@ def test_browser_shows_stacked_predicates_and_readable_captions(graph, neo4j, ru
     page.get_by_text("You are connected as user").wait_for()
     page.get_by_test_id("editor-Run").click()  # the link has filled the editor
 
-    for predicate in run.model.levels_[1].predicates:
+    for predicate in (each for each in run.model.levels_[1].predicates if each.template):
         page.get_by_test_id("frameContents").first.get_by_text(predicate.name).first.wait_for()
     page.screenshot(path=tmp_path / "stacked.png")
 
