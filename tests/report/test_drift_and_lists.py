@@ -47,7 +47,7 @@ def without_director(share):
     ("change", "kind"),
     [
         ({"budget": lambda films: films["budget"] * 1000}, "numbers"),
-        ({"budget": lambda films: films["budget"].mask(films.index % 5 > 0)}, "missing"),
+        ({"budget": lambda films: films["budget"].mask(films.index % 5 > 2)}, "missing"),
         ({"genre": lambda films: films["genre"].where(films["genre"] == "crime", "g7")}, "unseen"),
         ({"director": without_director(0.8)}, "missing"),
     ],
