@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ def finished(
         rows,
         roles,
         outputs,
-        partial(getitem, [each.values for each in records]),
+        partial(_values_at, records),
         {each.name: "memory" for each in templates},
     )
     return Finished(run, records, templates)
@@ -137,6 +136,10 @@ def _run(
     return Run(
         *about, levels, candidates, rows, roles, outputs, values, stored.details.get("votes", {})
     )
+
+
+def _values_at(records: Sequence[LevelRecord], level: int) -> NDArray[Any]:
+    return np.asarray(records[level].values)
 
 
 def _unlabelled(data: Dataset) -> Rows:
