@@ -148,7 +148,7 @@ class Nouns:
                 text = f"{_possessive(text)} {noun}"
             else:
                 text = f"the {noun} of {text}"
-            if marks := self._marks(branch, following, measured):
+            if marks := self._marks(branch, following, measured, several):
                 text, plain = (
                     f"{text} ({marks})" if following in chain else f"{text} {marks}",
                     False,
@@ -156,7 +156,11 @@ class Nouns:
         return text
 
     def _marks(
-        self, branch: Branch, apart: Branch | None = None, measured: int | None = None
+        self,
+        branch: Branch,
+        apart: Branch | None = None,
+        measured: int | None = None,
+        several: bool = False,
     ) -> str:
         """What narrows a branch's rows: "with amount at least 5 and product's colour red"."""
         own = [
@@ -164,18 +168,26 @@ class Nouns:
             for place in branch.values
             if branch.literal.args[place] != measured and (limit := self._limit(branch, place))
         ]
-        own += [self._mark(each) for each in branch.below if each is not apart]
-        return f"with {' and '.join(own)}" if own else ""
+        below = [each for each in branch.below if each is not apart]
+        own += [self._mark(each) for each in below if not self._verb(each)]
+        clauses = [self._clause(each, several) for each in below if self._verb(each)]
+        return " and ".join([*[f"with {' and '.join(own)}"] * bool(own), *clauses])
+
+    def _clause(self, branch: Branch, several: bool) -> str:
+        """A link whose name is a verb: "that cites a paper with word w19"."""
+        other = f"{_a(self._noun(branch))} {self._marks(branch)}".strip()
+        return self._relative(
+            branch._replace(place=1 - branch.place, thing=branch.place), several
+        ).replace("{}", other)
 
     def _mark(self, branch: Branch) -> str:
         if len(branch.literal.args) == 1:
             return f"the flag {spaced(branch.literal.name)}"
         if branch.thing is None:
             return self._marks(branch).removeprefix("with ") or self._noun(branch)
-        if self._passes_on(branch):
+        if self._passes_on(branch) and not self._verb(branch.below[0]):
             return f"{self._noun(branch)}'s {self._mark(branch.below[0])}"
-        relative = self._relative(branch, several=False).format("them")
-        return " ".join(filter(None, [_a(self._noun(branch)), relative, self._marks(branch)]))
+        return f"{_a(self._noun(branch))} {self._marks(branch)}".strip()
 
     def _difference(self, whole: Branch, chain: Sequence[Branch], body: "Nouns") -> str:
         """The marks of a share's condition. One on an earlier link is told by that link's noun."""
@@ -198,7 +210,9 @@ class Nouns:
             ]
             said += [f"{self._noun(known)}'s {each}" if following else each for each in added]
             whole = following or whole
-        return f"that have {' and '.join(said)}"
+        return " and ".join(
+            each if each.startswith("that ") else f"that have {each}" for each in said
+        )
 
     def _says(self, owner: str, branch: Branch) -> str:
         name, verb = branch.literal.name, phrases.verb_phrase(branch.literal.name)

@@ -25,8 +25,8 @@ NODES_AT_ONCE = 64
 RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 # Where a few examples hold most of the gradient, a priority sample stands for them all.
 LEAST_SAMPLE = 2048
-# Of more columns than this, a tree sees those that scored best when last seen, and some others.
-MOST_COLUMNS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 16, 0.3
+# Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
+MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
 
 
 _Choice = tuple[Conjunction, int, float]  # a test, its yes child (no is next), and its gain
@@ -124,7 +124,8 @@ class Sapling:
         return tree(0, 0)
 
     def _columns(self, promise: Floats) -> Longs:
-        if len(promise) <= MOST_COLUMNS:
+        small = len(promise) <= MOST_COLUMNS and self._search.pool.cells <= MOST_CELLS
+        if small or len(promise) <= BEST_COLUMNS:
             return np.arange(len(promise))
         drawn = np.random.default_rng(self._seed).random(len(promise)) < SHARE_OF_OTHERS
         bar = np.partition(promise, -BEST_COLUMNS)[-BEST_COLUMNS]

@@ -67,7 +67,10 @@ def filterable(stop: Path) -> list[Attribute]:
 class Refiner:
     """Judges and improves candidates for the root of one tree. `work` counts the rows visited."""
 
-    def __init__(self, stops: Stops, level: Level, most_filters: int) -> None:
+    def __init__(
+        self, stops: Stops, level: Level, most_filters: int, paths: Sequence[Path]
+    ) -> None:
+        self._paths = paths
         self._stops, self._most_filters, self.work = stops, most_filters, 0
         self._whole, self._places = level, stops.places[level.active]
         some = level.active[:: 1 + len(level.active) // MAX_JUDGED]
@@ -166,10 +169,12 @@ class Refiner:
                     )
 
     def _restated(self, old: Candidate, others: Sequence[Candidate]) -> Iterator[Candidate]:
-        """With a filter less, or another statistic."""
+        """With a filter less, another statistic, or a path that goes one step further."""
         path, filters = old.path, old.filters
         if not filters:
             return
+        if old.attribute is None:
+            yield from (old._replace(path=p) for p in self._paths if p.stops[:-1] == path.stops)
         yield Candidate(path, "count", None, filters)
         yield Candidate(path, "share", None, filters, len(filters))
         yield from (

@@ -382,7 +382,7 @@ class Search:
     def _refine(self, level: Level, promise: Floats, budget: float) -> float:
         """Offer the best refinements; return the best score of any column."""
         assert self._stops is not None
-        refiner = Refiner(self._stops, level, self._node_size)
+        refiner = Refiner(self._stops, level, self._node_size, list(self._paths))
         ranked = (-promise).argsort(kind="stable")
         every = [self.candidate(column) for column in ranked[:MAX_PAIRED]]
         usable = [each for each in every if _is_number(each)]
