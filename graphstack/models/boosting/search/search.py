@@ -85,6 +85,7 @@ class Search:
         self._leads: list[Lead] = []
         self._numbers = count()
         self._paths: dict[Path, Lead | None] = {}
+        self._distinct: dict[Path, list[Candidate]] = {}
         self._joins: dict[Conjunction, Lead] = {}
         self._offered: set[Any] = set()
         self._promoted: set[Any] = set()
@@ -269,6 +270,11 @@ class Search:
             elif lead and lead.suggested and _repeats(path, each):
                 numbers.append(Candidate(path, "distinct", each))
         numbers = [each for each in numbers if self._affordable(each)]
+        self._distinct[path] = [
+            each
+            for each in numbers
+            if each.statistic == "distinct" and each.attribute and each.attribute.needs
+        ]
         many = math.log(len(attributes) or 1) if lead else 0.0
 
         skipped, used, which = self._shared_ends(path)
@@ -403,6 +409,7 @@ class Search:
         seeds += [Candidate(path) for path in leaning if leans[path] > SIGNIFICANT]
         for seed in dict.fromkeys(seeds):
             others = [each for each in usable if each.path is seed.path][:4]
+            others += self._distinct.get(seed.path, [])  # a plain count hides what they tell
             found.append(refiner.refined(seed, others, budget))
         found += map(refiner.scored, usable[:1])
         self.cut_short |= refiner.work >= budget
