@@ -25,7 +25,11 @@ def town(size=150, *, kind="binary", camps=2, agreement=0.95, seed=0, name="town
         camp = random.integers(camps, size=size)
         builder.add_entities("person", ids.tolist(), world=world)
         for number in range(3):
-            hints = np.where(random.random(size) < 0.35, camp, random.integers(camps, size=size))
+            hints = np.where(
+                random.random(size) < options.get("clue", 0.35),
+                camp,
+                random.integers(camps, size=size),
+            )
             clue = Predicate(f"clue{number}", ("person", "hint"))
             builder.add_facts(clue, [ids.tolist(), CAMPS[hints].tolist()], world=world)
         streets = [f"s{number % 4}" for number in range(size)]

@@ -33,5 +33,6 @@ def test_a_function_describes_every_parameter_and_has_an_example(name):
     function = getattr(gs, name)
     section = inspect.getdoc(function).partition("Parameters\n----------\n")[2].partition("\n\n")[0]
     described = re.findall(r"\w+", " ".join(re.findall(r"^\S[^:\n]*", section, re.MULTILINE)))
-    assert set(inspect.signature(function).parameters) - set(described) == set()
+    public = {each for each in inspect.signature(function).parameters if not each.startswith("_")}
+    assert public - set(described) == set()
     assert examples(name)

@@ -109,8 +109,8 @@ def test_a_splitter_gets_the_real_examples():
 
 
 def test_jobs_follow_joblib_unless_given(monkeypatch):
-    threads, mapper = [], boosting._mapper
-    monkeypatch.setattr(boosting, "_mapper", lambda count: threads.append(count) or mapper(count))
+    threads, mapper = [], boosting._threads
+    monkeypatch.setattr(boosting, "_threads", lambda count: threads.append(count) or mapper(count))
     with joblib.parallel_config(n_jobs=2):
         for n_jobs in (None, 1):
             clone(PLAIN[0]).set_params(n_jobs=n_jobs).fit(*CLASSES.examples())

@@ -13,7 +13,7 @@ SMALL = ["--template", "adjacent", "-K", "1", "-J", "2", "--node-size", "1", "--
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHSTACK_CACHE", str(tmp_path / "cache"))
-    gs.export(town(), tmp_path / "town")
+    gs.export(town(clue=0.2), tmp_path / "town")
     return tmp_path / "town"
 
 

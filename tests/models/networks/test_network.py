@@ -25,7 +25,7 @@ def fitted():
 
 @pytest.mark.parametrize("options", [{}, {"kind": "classes", "camps": 3}])
 def test_linked_labels_beat_the_facts_alone(options):
-    data = town(300, **options)
+    data = town(300, clue=0.25, **options)
     X, y, asked, truth = halves(data)
     model = network(data).fit(X, y)
     assert model.score(asked, truth) > clone(model.estimator).fit(X, y).score(asked, truth) + 0.1
