@@ -27,6 +27,8 @@ from graphstack.data.schema import (
     default_modes,
 )
 from graphstack.data.targets import retarget
+from graphstack.data.times import Seconds
+from graphstack.data.timing import NEVER
 from graphstack.errors import InputError
 
 
@@ -140,6 +142,13 @@ class DatasetBuilder:
         )
         data = with_times(data)
         return data if target is None else retarget(data, target)
+
+    def times(self, data: Dataset, type_name: str, ids: Coded, seconds: Seconds) -> Seconds:
+        """Once `data` is built, the times of these rows by their entities' codes."""
+        times = np.full(len(data.domains[type_name]), NEVER)
+        is_entity = ids.codes >= 0
+        times[self._recoding[type_name][ids.codes[is_entity]]] = seconds[is_entity]
+        return times
 
     def _domain(self, name: str) -> Domain:
         kind, columns = self._kinds.get(name, "entity"), self._texts[name]

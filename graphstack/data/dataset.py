@@ -15,6 +15,7 @@ from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Labels, Mode, Rows, Table, Target, default_modes
 from graphstack.data.screen import with_target, without
 from graphstack.data.targets import match_name, select_labels
+from graphstack.data.timing import Timing
 from graphstack.errors import InputError, listing, unknown
 
 
@@ -57,6 +58,7 @@ class Dataset:
     derived: int = 0  # how many of the facts came from background rules
     warnings: tuple[str, ...] = ()
     about: Mapping[str, Any] = field(default_factory=dict)  # JSON: credit, where it came from
+    timing: Timing | None = None  # if each example has a time, and sees only what came before it
     # Predicates that are left out for what they say of a target, with their modes.
     _aside: Mapping[str, tuple[Table, tuple[Mode, ...]]] = field(default_factory=dict)
     # What others computed from the entities and from the facts that are not `example_only`.
@@ -76,7 +78,7 @@ class Dataset:
         return facts
 
     def examples(self, split: str | None = None) -> tuple[pd.DataFrame, NDArray[Any]]:
-        """X, a DataFrame of ids, and y: truth values, class names or floats.
+        """X, a DataFrame of ids and any times ("at"), and y: truth values, class names or floats.
 
         `split` is "train" or "test", where the source has its own split.
         """
@@ -104,6 +106,8 @@ class Dataset:
         if len(labels.target.types) > 1:
             return self._frame(labels.unlabelled)
         everyone = self.entities[labels.target.types[0]]
+        if self.timing is not None:
+            everyone = everyone[np.isfinite(self.timing.asked(everyone))]
         return self._frame(everyone[find_rows(everyone, labels.rows) < 0])
 
     def with_target(self, target: str, *, keep: Iterable[str] | str | None = None) -> "Dataset":
@@ -228,6 +232,7 @@ class Dataset:
             self.worlds,
             self.target_name,
             set(self.modes),
+            self.timing and self._spelled_times(self.timing),
             {name: spelled([name], rows) for name, rows in self.entities.items() if len(rows)},
             {key: spelled(t.predicate.types, t.rows) for key, t in self.tables.items()},
             {
@@ -238,6 +243,11 @@ class Dataset:
                 for each in self.declared.values()
             },
         ]
+
+    def _spelled_times(self, timing: Timing) -> list[Any]:
+        times = {**timing.dated, timing.examples: timing.at}
+        by_id = {n: dict(zip(self.domains[n].values, t, strict=True)) for n, t in times.items()}
+        return [timing.to_json(), by_id]
 
 
 def _merged(rows: Rows) -> Rows:

@@ -1,15 +1,20 @@
 """Between the X that users see, a table of ids, and rows of codes."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import stack_rows
 from graphstack.data.schema import Predicate, Rows, Target
 from graphstack.data.text import as_text
+from graphstack.data.times import Seconds, as_datetimes, as_seconds, time_text, time_texts
+from graphstack.data.timing import AT, Timing
 from graphstack.errors import InputError, listing, unknown
 
 if TYPE_CHECKING:
@@ -17,6 +22,8 @@ if TYPE_CHECKING:
 
 
 def to_frame(data: "Dataset", target: Target, rows: Rows) -> pd.DataFrame:
+    if (timing := timing_for(data, target)) is not None:
+        return _timed_frame(data, timing, rows)
     columns = dict(zip(target.columns, data._decode(target.types, rows), strict=True))
     if len(data.worlds) > 1:
         columns["world"] = np.array(data.worlds, dtype=object)[rows[:, 0]]
@@ -25,6 +32,90 @@ def to_frame(data: "Dataset", target: Target, rows: Rows) -> pd.DataFrame:
 
 def to_rows(data: "Dataset", target: Target, X: Any) -> Rows:
     """Encode a DataFrame, an array or a list of ids, keeping their order."""
+    if (timing := timing_for(data, target)) is not None:
+        return _timed_rows(data, timing, target, X)
+    return _rows(data, target, X)
+
+
+def timing_for(data: "Dataset", target: Target) -> Timing | None:
+    is_timed = data.timing is not None and target.types == (data.timing.examples,)
+    return data.timing if is_timed else None
+
+
+def frame_columns(data: "Dataset", target: Target) -> list[str]:
+    """The columns of an X, less the world."""
+    timing = timing_for(data, target)
+    return target.columns if timing is None else [*_subjects(timing).columns, AT]
+
+
+def timed_ids(subjects: Sequence[Sequence[str]], seconds: Seconds) -> list[str]:
+    """The ids of examples that are known by their subjects and their times."""
+    moments, places = np.unique(seconds, return_inverse=True)
+    parts = [[each.replace("\\", "\\\\").replace("/", "\\/") for each in ids] for ids in subjects]
+    return list(map("/".join, zip(*parts, time_texts(moments)[places], strict=True)))
+
+
+def subject_ids(data: "Dataset") -> list[NDArray[np.object_]]:
+    """For each column of ids in a timed X, its value for every example's code."""
+    assert data.timing is not None
+    ids, count = data.domains[data.timing.examples].values, len(data.timing.subjects)
+    if not count:
+        return [ids]
+    if subject_ids not in data._cache:
+        parts = [_id_parts(each)[:count] for each in ids]
+        data._cache[subject_ids] = list(np.array(parts, object).reshape(-1, count).T)
+    return list(data._cache[subject_ids])
+
+
+def _id_parts(text: str) -> list[str]:
+    if "\\" not in text:
+        return text.split("/")
+    return [re.sub(r"\\(.)", r"\1", each) for each in re.findall(r"((?:[^/\\]|\\.)+)", text)]
+
+
+def _subjects(timing: Timing) -> Target:
+    types = timing.subjects or (timing.examples,)
+    return Target("", tuple(f"{each}_id" if each == AT else each for each in types), "binary")
+
+
+def _timed_frame(data: "Dataset", timing: Timing, rows: Rows) -> pd.DataFrame:
+    ids = [each[rows[:, 1]] for each in subject_ids(data)]
+    frame = pd.DataFrame(dict(zip(_subjects(timing).columns, ids, strict=True)), dtype=object)
+    frame[AT] = as_datetimes(timing.asked(rows))
+    return frame
+
+
+def _timed_rows(data: "Dataset", timing: Timing, target: Target, X: Any) -> Rows:
+    """From the ids and times that `_timed_frame` gives, or from the examples' own ids."""
+    subjects = replace(_subjects(timing), name=target.name)
+    if not isinstance(X, pd.DataFrame) or not any(isinstance(name, str) for name in X.columns):
+        table = np.array(X, dtype=object, ndmin=1)
+        if table.shape[1:] != (len(subjects.types) + 1,):
+            return _rows(data, target, table)
+        X = pd.DataFrame(table, columns=[*subjects.columns, AT])
+    source = timing.dated_by.get(timing.examples, "").rpartition("/")[0]
+    clock = next((name for name in (AT, source) if name in X), None)
+    if clock is None:
+        if timing.subjects and timing.examples not in X:
+            raise InputError(
+                f"Each example of {data.name} has a time, so X needs the columns "
+                f"{listing(frame_columns(data, target))}. Take X from data.examples()."
+            )
+        return _rows(data, target, X)
+    seconds, X = as_seconds(X[clock], f"X's column {clock}"), X.drop(columns=clock)
+    ids = [_texts(X[name]) for name in id_columns(data, subjects, X)]
+    codes = data.domains[timing.examples].encode(
+        timed_ids(ids, seconds) if timing.subjects else ids[0]
+    )
+    for place in np.flatnonzero(np.append(timing.at, np.nan)[codes] != seconds)[:1]:
+        raise InputError(
+            f"The dataset {data.name} has no example of {listing(repr(c[place]) for c in ids)} at "
+            f"{time_text(seconds[place])}. To score another date, use predict with --at (at=)."
+        )
+    return stack_rows(0, [codes])
+
+
+def _rows(data: "Dataset", target: Target, X: Any) -> Rows:
     ids, worlds = _columns(data, target, X)
     codes = []
     # possible[example, world]: the example's entities are all in that world.

@@ -55,6 +55,8 @@ def refuse_hindsight(data: "Dataset") -> None:
 def hindsight_questions(data: "Dataset") -> list[str]:
     """What the user must settle before the labels can be learned from these rows."""
     columns = date_columns(data)
+    if data.timing is not None:
+        return []  # each example sees only its own past
     if not columns or data.target_name is None or not len(data.labels.rows):
         return []
     steps, as_of = list(_steps(data)), data.about["as_of"]

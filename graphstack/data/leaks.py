@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from graphstack.data.origins import Origin, listed_rows
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Rows, Table
+from graphstack.data.timing import as_examples_see_it
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
@@ -56,6 +57,7 @@ def are_strays(unlabelled: int, labelled: int) -> bool:
 
 def strong_predictors(data: "Dataset") -> dict[str, list[str]]:
     """The predicates that nearly settle the label, each with the classes for which it does."""
+    data = as_examples_see_it(data)
     rows, values = _training(data)
     outcomes = _outcomes(data, values, LEAST_CORRELATION, LEAST_CORRELATION_OF_NUMBERS)
     found: dict[str, list[str]] = {}
@@ -76,7 +78,7 @@ def find_giveaways(
     """
     if len(np.unique(_training(data)[1])) < 2:
         return {}
-    judge = _Judge(data, origins, was_fact)
+    judge = _Judge(as_examples_see_it(data), origins, was_fact)
     found: dict[str, str] = {}
     for view in judge.views():
         if not found.keys() >= set(view.keys) and (reason := judge.reason(view)):

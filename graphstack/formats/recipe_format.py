@@ -2,13 +2,17 @@
 
 import tomllib
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
+import pandas as pd
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
 
 from graphstack.data.dates import NOW
+from graphstack.data.times import duration_text
 from graphstack.errors import GraphstackError
 from graphstack.files import FileKind, write_file
 
@@ -28,6 +32,14 @@ def as_of_text(value: object) -> str | None:
     if value is None:
         return None
     return NOW if str(value).strip().lower() == NOW else str(value)
+
+
+def _as_duration(value: object) -> object:
+    is_typed = isinstance(value, timedelta | np.timedelta64)
+    return duration_text(pd.Timedelta(value).total_seconds()) if is_typed else value
+
+
+Duration = Annotated[str | None, BeforeValidator(_as_duration)]
 
 
 class _Section(BaseModel):
@@ -109,6 +121,8 @@ class Recipe(_Section):
     target: str | None = None
     keep: Names = []
     as_of: Annotated[str | None, BeforeValidator(as_of_text)] = None
+    at: Annotated[str | None, BeforeValidator(lambda v: v if v is None else str(v))] = None
+    horizon: Duration = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,8 @@ def read(
     name: str | None = None,
     folder: str | Path | None = None,
     as_of: str | date | None = None,
+    at: str | date | None = None,
+    horizon: str | timedelta | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
@@ -70,6 +72,8 @@ def read(
     as_of : str or date, optional
         When the labels were decided. Rows, nodes and relationships from then on are hidden. "now"
         says that all of them came first.
+    at, horizon : optional
+        A time for each example, as in `from_tables`.
     encoding : str, optional
         The encoding of text files, if not UTF-8.
     decimal, day_first, columns, keys, write_recipe, force
@@ -86,7 +90,8 @@ def read(
     >>> gs.read("cora")
     <Dataset cora: 2,708 entities, 54,645 facts, target topic>
     """
-    how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
+    how: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "day_first": day_first}
+    how |= {"as_of": as_of, "at": at, "horizon": horizon}
     return read_as_before(
         source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
         columns=columns, keys=keys, write_recipe=write_recipe, force=force, **how,

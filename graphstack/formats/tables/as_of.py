@@ -64,7 +64,7 @@ class Timeline:
             beside = tuple(each for name, each in values.items() if name not in read)
             for name in [*read, *unread_dates(plan)]:
                 is_dating = name == plan.dated_by or not (read or names.is_afterwards(name))
-                role = _role(plan, name) if is_dating or names.is_birth(name) else "other"
+                role = date_role(plan, name) if is_dating or names.is_birth(name) else "other"
                 # A table may merely add columns to another's rows, such as when each one joined.
                 extends = len(links) == 1 and role in ("start", "birth", "other")
                 yield DateColumn(
@@ -82,10 +82,11 @@ class Timeline:
         """Wherever the cutoff cannot be applied."""
         if not self.has_cutoff:
             return []
+        start, year = f"--as-of {self._recipe.as_of}", int(as_years(np.array([self._now]))[0])
         found = [
             question
             for plan in self._plans.values()
-            for question in (*self._unreadable(plan), *self._unplaced(plan))
+            for question in (*self._unreadable(plan, start, year), *self._unplaced(plan))
         ]
         if not found and not self._dates and self._recipe.format_version > 1:
             found.append(
@@ -125,15 +126,15 @@ class Timeline:
         """Whether this is when each label was asked for, which may well follow the cutoff."""
         if not plan.label:
             return False
-        if _role(plan, name) == "cutoff" or (plan.rows == "facts" and len(plan.links) == 1):
+        if date_role(plan, name) == "cutoff" or (plan.rows == "facts" and len(plan.links) == 1):
             return True
         is_leaf = len(plan.links) == 1 and plan.name not in linked_tables(self._plans)
         is_narrow = is_leaf and set(plan.attributes().values()) == {"date"}
         return is_narrow and (not plan.key or bool(self._later[plan.name, name].all()))
 
-    def _unreadable(self, plan: Plan) -> Iterator[str]:
+    def _unreadable(self, plan: Plan, option: str, year: int) -> Iterator[str]:
         """Of dates that were taken for something else, unless the user said what they are."""
-        start = f"--as-of {self._recipe.as_of} cannot be applied"
+        start = f"{option} cannot be applied"
         for name in unread_dates(plan):
             is_harmless = names.is_birth(name) or (plan.dated_by and plan.roles[name] == "ignore")
             if not is_harmless and name not in plan.spec.columns:
@@ -144,7 +145,6 @@ class Timeline:
                     f"{plan.override(name, 'date')}. If it is no date, say "
                     f"{plan.override(name, 'ignore')} (columns= in Python)."
                 )
-        year = int(as_years(np.array([self._now]))[0])
         for name, role in plan.attributes().items():
             is_guess = name not in plan.spec.columns and not plan.dated_by
             if is_guess and role != "date" and names.is_year(name):
@@ -168,7 +168,7 @@ class Timeline:
         ]
         parents = [self._plans[link.table] for link in plan.links.values() if link.has_table]
         is_dated = any(each.dated_by and _needs_dates(each) for each in parents)
-        if later and not is_dated and _hangs_on_labels(plan, self._plans):
+        if later and not is_dated and hangs_on_labels(plan, self._plans):
             yield (
                 f"--as-of {self._recipe.as_of} cannot be applied to {plan.name}: it has later "
                 f"dates ({listing(later)}), but none that says when each row came to be. Name one "
@@ -187,14 +187,14 @@ def unread_dates(plan: Plan) -> Iterator[str]:
             yield from [name] * dates.resemble_dates(name, column)
 
 
-def _role(plan: Plan, name: str) -> Role:
+def date_role(plan: Plan, name: str) -> Role:
     has_parent = bool(plan.links) and not (plan.rows == "facts" and plan.label)
     return names.date_role(name, plan.name, has_parent=has_parent)
 
 
 def _needs_dates(plan: Plan) -> bool:
     """Whether a row with no date may have come after the outcome, as a customer cannot have."""
-    role = _role(plan, plan.dated_by or "")
+    role = date_role(plan, plan.dated_by or "")
     is_event = role in ("event", "cutoff") or (role == "plain" and bool(plan.links))
     return is_event and not plan.label
 
@@ -211,7 +211,7 @@ def _above(table: str, plans: Plans) -> set[str]:
     return reached
 
 
-def _hangs_on_labels(plan: Plan, plans: Plans) -> bool:
+def hangs_on_labels(plan: Plan, plans: Plans) -> bool:
     """Whether its rows are about the examples, or about what the examples are about."""
     labelled = [name for name, each in plans.items() if each.label]
     subjects = {name for each in labelled for name in (each, *_above(each, plans))}
@@ -240,7 +240,7 @@ def _find_dated_by(
     beginnings = [name for name in dated if not names.is_afterwards(name)]
     beginnings = [name for name in beginnings if not names.is_birth(name)] or beginnings
     if plan.label:
-        if cutoffs := [name for name in whole if _role(plan, name) == "cutoff"]:
+        if cutoffs := [name for name in whole if date_role(plan, name) == "cutoff"]:
             beginnings = cutoffs
         elif plan.rows == "facts" and len(plan.links) == 1:
             only_dates = len(dated) == len(plan.attributes())
@@ -253,7 +253,7 @@ def _find_dated_by(
         is_part = parent.has_table and len(plan.sheet) < NEARLY_ALL * len(plans[parent.table].sheet)
         endings = dated if is_named else whole if is_part else []
     elif is_parent:
-        endings = whole if whole and _hangs_on_labels(plan, plans) else []
+        endings = whole if whole and hangs_on_labels(plan, plans) else []
     else:
         endings = dated
     choices = beginnings or endings
@@ -266,7 +266,7 @@ def _find_dated_by(
 
 def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Place, Codes]) -> None:
     """Add the rows that hang on hidden ones, however indirectly."""
-    hanging = [place for place in parents if _hangs(*place, plans)]
+    hanging = [place for place in parents if hangs(*place, plans)]
     changed = True
     while changed:
         changed = False
@@ -277,7 +277,7 @@ def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Pla
             changed |= bool(newly.any())
 
 
-def _hangs(table: str, column: str, plans: Plans) -> bool:
+def hangs(table: str, column: str, plans: Plans) -> bool:
     """Whether a row cannot exist without what this column points at.
 
     In a cycle of links the longer table hangs on the shorter: a customer outlives the hiding of

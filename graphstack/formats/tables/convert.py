@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,19 +11,23 @@ import pyarrow as pa
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.builder import Coded
 from graphstack.data.dates import with_dates
+from graphstack.data.examples import timed_ids
 from graphstack.data.origins import Origin
 from graphstack.data.reading import Meaning
 from graphstack.data.rows import row_keys
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.data.spelling import YES
+from graphstack.data.times import read_duration
+from graphstack.data.timing import Timing
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import values
 from graphstack.formats.tables.as_of import Place, Timeline
-from graphstack.formats.tables.column import Codes, Column, Mask, stacked
+from graphstack.formats.tables.column import TEXT, Codes, Column, Mask, stacked
 from graphstack.formats.tables.joins import Join, follow, row_ids
 from graphstack.formats.tables.numbers import read_numbers
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
+from graphstack.formats.tables.timed import Clocks
 
 MAX_CLASSES = 1000
 
@@ -42,9 +47,12 @@ class Conversion:
             for name, link in plan.links.items()
             if link.has_table
         }
-        self.timeline = Timeline(plans, recipe, {place: each.rows for place, each in joins.items()})
+        parents = {place: each.rows for place, each in joins.items()}
+        self.timeline = (Clocks if recipe.horizon else Timeline)(plans, recipe, parents)
         self.hidden = self.timeline.hidden
         self._ids, self._links = _entities(plans, joins, self.hidden)
+        if isinstance(self.timeline, Clocks) and self.timeline.subjects:
+            self._ids[self.timeline.examples.name] = self._example_ids(self.timeline)
         self._pairs = {name: _joined_by(plan, plans) for name, plan in plans.items()}
         self._bare = _bare_types(plans)
         self.names = _predicate_names(plans, self.timeline.has_cutoff)
@@ -52,6 +60,7 @@ class Conversion:
         self._kinds: dict[str, Kind] = {}
         self.meanings: dict[str, Meaning] = {}
         self._modes: list[Mode] = []
+        self._entities: dict[str, Coded] = {}  # the rows that became entities
         self._builder = DatasetBuilder(recipe.name or "tables")
 
     def facts_and_labels(self) -> Dataset:
@@ -74,7 +83,34 @@ class Conversion:
             if plan.label is not None:
                 self._add_labels(plan, plan.label, subject)
         data = self._builder.build(modes=self._modes)
-        return with_dates(data, self.timeline.columns(self.names), self._recipe.as_of)
+        data = with_dates(data, self.timeline.columns(self.names), self._recipe.as_of)
+        return self._timed(data, self.timeline) if isinstance(self.timeline, Clocks) else data
+
+    def _example_ids(self, clocks: Clocks) -> Coded:
+        """Such as 17/2024-01-31, so that an example has the same id in next month's tables."""
+        links = [self._links[clocks.examples.name, name][1] for name in clocks.subjects]
+        kept = np.all([each.codes >= 0 for each in links], axis=0)
+        subjects = [each.values.take(each.codes[kept]).cast(TEXT).to_pylist() for each in links]
+        ids = np.full(len(kept), "", object)
+        ids[kept] = timed_ids(subjects, clocks.at[kept])
+        return _coded(Column.of("", ids))
+
+    def _timed(self, data: Dataset, clocks: Clocks) -> Dataset:
+        dated = {
+            name: self._builder.times(data, name, self._entities[name], seconds)
+            for name, seconds in clocks.known.items()
+        }
+        examples = clocks.examples
+        timing = Timing(
+            examples.name,
+            read_duration(self._recipe.horizon, "horizon"),
+            dated.pop(examples.name),
+            dated,
+            clocks.is_label_table,
+            tuple(examples.links[name].table for name in clocks.subjects),
+            {n: f"{self.names[n, p.dated_by]}/2" for n, p in self._plans.items() if p.dated_by},
+        )
+        return replace(data, timing=timing)
 
     def _add_entities(self, plan: Plan, links: dict[str, Argument]) -> list[Argument]:
         ids = self._ids[plan.name]
@@ -82,6 +118,7 @@ class Conversion:
             # A row with no id of its own, and no link left, is about nothing.
             is_linked = np.any([cells.codes >= 0 for _, cells in links.values()], axis=0)
             ids = ids if is_linked.all() else Coded(ids.values, np.where(is_linked, ids.codes, -1))
+        self._entities[plan.name] = ids
         self._builder.add_entities(plan.name, _complete([(plan.name, ids)])[0])
         for name, other in links.items():
             self._add(plan, name, [(plan.name, ids), other], one_way=True)
@@ -303,7 +340,7 @@ def _complete(arguments: list[Argument]) -> list[Coded]:
 def _joined_by(plan: Plan, plans: Plans) -> list[str]:
     """The links that the predicate named after the table joins directly, if it has one."""
     links = outer_links(plan, plans)
-    if plan.rows in ("weights", "tuples"):
+    if plan.rows in ("weights", "tuples") or plan.is_timed:
         return []
     if plan.rows == "facts":
         return links if len(links) > 1 or not (plan.attributes() or plan.label) else []

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ def from_tables(
     keys: Mapping[str, str | Sequence[str]] | None = None,
     recipe: str | Path | Mapping[str, Any] | None = None,
     as_of: str | date | None = None,
+    at: str | date | None = None,
+    horizon: str | timedelta | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
     write_recipe: str | Path | None = None,
@@ -54,6 +56,10 @@ def from_tables(
     as_of : str or date, optional
         When the labels were decided. Rows from then on are hidden, and dates become ages in days.
         "now" says that all the rows came first.
+    at : str, optional
+        The "table.column" with each example's time. An example sees only the rows dated before it.
+    horizon : str or timedelta, optional
+        How long after its time a label is known, such as "28d" or "4h".
     decimal, day_first : optional
         How to read numbers and dates in text, where it does not show.
     write_recipe : path, optional
@@ -81,7 +87,7 @@ def from_tables(
     stated = amended(
         stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
     )
-    stated = amended(stated, keep=keep or None)
+    stated = amended(stated, keep=keep or None, at=at, horizon=horizon)
     data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
     logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
     return screened(data, stated.keep)

@@ -32,6 +32,9 @@ class Plan:
     reasons: dict[str, str] = field(default_factory=dict)  # why inference ignored a column
     rows: Shape = "entities"
     dated_by: str | None = None
+    dated_through: list[str] = field(default_factory=list)  # the parents that date its rows
+    is_timed: bool = False  # each example sees only the earlier of its rows
+    has_timed_ids: bool = False  # its rows are examples, told apart by their links and times
     label: str | None = None  # the target's column, if it is in this table
     predicates: dict[str | None, str] = field(default_factory=dict)  # names from an earlier reading
     warnings: list[str] = field(default_factory=list)

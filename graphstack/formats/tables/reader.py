@@ -21,6 +21,7 @@ from graphstack.formats.tables.plan import Plans, split_column, stated_plans, un
 from graphstack.formats.tables.predictions import less_predictions
 from graphstack.formats.tables.roles import find_roles
 from graphstack.formats.tables.sheet import Sheet, find_name, named
+from graphstack.formats.tables.timed import mark_time, with_time
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Overrides:
                 f"Take the later facts out, and say --as-of {NOW}."
             )
         options = {
+            "--at": recipe.at,
+            "--horizon": recipe.horizon,
             "--decimal": recipe.decimal,
             "--day-first": recipe.day_first,
             "--column": self.columns or None,
@@ -96,6 +99,7 @@ def _converted(
 ) -> tuple[Dataset, Plans, list[str]]:
     plans = stated_plans(join_test_rows(sheets, recipe), recipe.tables)
     chosen_class = _mark_target(plans, recipe.target)
+    mark_time(plans, recipe)
     find_keys_and_links(plans)
     find_roles(
         plans,
@@ -103,6 +107,7 @@ def _converted(
         if chosen_class is None
         else [chosen_class.strip(), *map(str.strip, chosen_class.split(","))],
     )
+    recipe = with_time(plans, recipe)
     if earlier:
         following.name_as_before(plans, earlier, as_ages=is_cutoff(recipe.as_of))
     if earlier and earlier.fixed:

@@ -25,6 +25,8 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], as_of: str | None) -> Ite
             if name in plan.links or name in plan.roles:
                 columns[_meaning(plan, name, as_of)].append(name)
         yield from (f"  {meaning}: {listing(each)}" for meaning, each in columns.items())
+        if plan.dated_through:
+            yield f"  dated by its {' and '.join(plan.dated_through)}"
         if plan.is_counted:
             yield f"  repeated links: {plan.repeats:,}, counted by {plan.name}_count"
         elif plan.repeats:
@@ -124,6 +126,7 @@ def _data_as_header(plan: Plan, plans: Plans) -> Iterator[str]:
 def _rows(plan: Plan, plans: Plans) -> str:
     if plan.rows == "entities":
         key = f"with the key {' + '.join(plan.key)}" if plan.key else "numbered by row"
+        key = "known by its links and its time" if plan.has_timed_ids else key
         return f"each an entity, {key}"
     if plan.rows == "tuples":
         return "each an example" if plan.label else "each one fact"

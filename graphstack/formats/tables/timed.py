@@ -1,0 +1,258 @@
+"""Tables whose examples each have a time: which column holds it, and when each row was known."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from graphstack.data.dates import is_cutoff
+from graphstack.data.times import Seconds, read_duration, time_text
+from graphstack.data.timing import ALWAYS, NEVER, TICK, whole_ticks
+from graphstack.errors import InputError, listing
+from graphstack.formats.recipe_format import Recipe, amended
+from graphstack.formats.tables import dates, names
+from graphstack.formats.tables.as_of import Place, Timeline, date_role, hangs, hangs_on_labels
+from graphstack.formats.tables.column import Codes
+from graphstack.formats.tables.plan import (
+    Plan,
+    Plans,
+    linked_tables,
+    outer_links,
+    split_column,
+    unknown_column,
+)
+
+
+def mark_time(plans: Plans, recipe: Recipe) -> None:
+    """The column that `at` names holds dates, whatever else it might be taken for."""
+    if recipe.at is not None:
+        table, column = _stated_place(plans, recipe.at)
+        if column == plans[table].label or column in plans[table].links:
+            raise InputError(f"--at {recipe.at} is the target or a link. Name a column of dates.")
+        plans[table].roles[column] = "date"
+
+
+def is_label_table(plan: Plan, plans: Plans) -> bool:
+    """Whether it holds only links, one date and the label, and nothing links to it."""
+    has_one_date = list(plan.attributes().values()) == ["date"]
+    return bool(plan.label and plan.links and has_one_date) and (
+        plan.name not in linked_tables(plans)
+    )
+
+
+def default_time(plans: Plans) -> str | None:
+    """The date of a table of labels, as `at` would name it."""
+    for plan in plans.values():
+        if is_label_table(plan, plans) and len(outer_links(plan, plans)) == 1:
+            return f"{plan.name}.{next(iter(plan.attributes()))}"
+    return None
+
+
+def with_time(plans: Plans, recipe: Recipe) -> Recipe:
+    """The recipe with both `at` and `horizon`, or with neither."""
+    if recipe.at is None and recipe.horizon is None:
+        return recipe
+    if is_cutoff(recipe.as_of):
+        raise InputError(
+            f"--as-of {recipe.as_of} gives all examples one time, and --at with --horizon gives "
+            "each its own. Keep one of the two."
+        )
+    at = recipe.at or default_time(plans)
+    if at is None:
+        raise InputError(
+            "--horizon needs the time of each example. Name its column with --at TABLE.COLUMN "
+            "(at= in Python)."
+        )
+    if recipe.horizon is None:
+        raise InputError(
+            f"How long after {at} is each label known? Say so with --horizon, such as "
+            "--horizon 28d (horizon= in Python)."
+        )
+    read_duration(recipe.horizon, "horizon")
+    return amended(recipe, at=".".join(_stated_place(plans, at)))
+
+
+class Clocks(Timeline):
+    """A timeline that hides no row, and says instead from when each may be seen.
+
+    Each dated table becomes one of entities, since a fact has no time of its own.
+    """
+
+    def __init__(self, plans: Plans, recipe: Recipe, parents: Mapping[Place, Codes]) -> None:
+        super().__init__(plans, recipe, parents)
+        self._parents = parents
+        self.place = _time_place(plans, recipe)
+        self.examples = plans[self.place[0]]
+        self.examples.dated_by = self.place[1]
+        self._dates = {place: whole_ticks(each) for place, each in self._dates.items()}
+        self.at = self._times_of_examples()
+        self.is_label_table = is_label_table(self.examples, plans)
+        self.subjects = self._subjects()
+        self.examples.has_timed_ids = bool(self.subjects)
+        self.ends_of_periods = self._end_periods(np.unique(self.at))
+        self.known: dict[str, Seconds] = {}
+        self._events: set[str] = set()  # tables of things that happen, rather than of lives
+        for plan in plans.values():
+            self._date_by_own(plan)
+        for plan in plans.values():
+            self._date_by_parents(plan, set())
+        for name in self.known:
+            plans[name].rows, plans[name].is_counted, plans[name].is_timed = "entities", False, True
+
+    def questions(self) -> list[str]:
+        """A table whose dates go unnoticed would be visible at all times."""
+        return [
+            question
+            for plan in self._plans.values()
+            for question in (*self._unread(plan), *self._undated(plan))
+        ]
+
+    def _times_of_examples(self) -> Seconds:
+        plan, seconds = self.examples, self._dates[self.place]
+        if (missing := np.isnan(seconds)).any():
+            raise InputError(
+                f"{plan.sheet.place(int(missing.argmax()))} has no {self.place[1]}, which is the "
+                f"time of its example. That is so of {missing.sum():,} of the {len(missing):,} "
+                f"rows of {plan.name}. Fill it in, or remove those rows."
+            )
+        return seconds
+
+    def _subjects(self) -> list[str]:
+        """The links that tell the examples apart, together with their times."""
+        plan = self.examples
+        links = outer_links(plan, self._plans)
+        is_open = {*plan.key} <= {*links, self.place[1]} and links == list(plan.links)
+        is_whole = all(self._is_whole(plan, name) for name in links)
+        if not (links and is_open and is_whole) or plan.name in linked_tables(self._plans):
+            return []
+        is_single = len(links) == 1 and not plan.sheet.repeats([*links, self.place[1]]).any()
+        return links if self.is_label_table or is_single else []
+
+    def _is_whole(self, plan: Plan, link: str) -> bool:
+        column = plan.sheet.columns[link]
+        return column.filled == len(plan.sheet) and not column.blanks.any()
+
+    def _end_periods(self, moments: Seconds) -> list[Place]:
+        """A day, month or year within which an example is asked is known only once it is over."""
+        moved = []
+        for (table, name), seconds in self._dates.items():
+            column = self._plans[table].sheet.columns[name]
+            unit = None if (table, name) == self.place else dates.period_of(column, seconds)
+            if unit and (dates.period_start(moments, unit) != moments).any():
+                ends = dates.period_start(seconds, unit, after=1)
+                self._dates[table, name] = whole_ticks(ends - TICK)
+                moved.append((table, name))
+        return moved
+
+    def _date_by_own(self, plan: Plan) -> None:
+        is_stated = plan.spec.dated_by is not None or plan is self.examples
+        if plan.dated_by and not is_stated:
+            plan.dated_by = self._when_known(plan, plan.dated_by)
+        for name, role in plan.attributes().items():
+            is_guess = name != plan.dated_by and name not in plan.spec.columns
+            if role == "date" and is_guess and names.is_overwritten(name):
+                plan.ignore(name, "overwritten, so its earlier values are lost")
+        if not plan.dated_by:
+            return
+        seconds = self._dates[plan.name, plan.dated_by]
+        self.known[plan.name] = np.where(np.isnan(seconds), NEVER, seconds)
+        if date_role(plan, plan.dated_by) != "start" or plan is self.examples:
+            self._events.add(plan.name)
+        self._count_undated(plan, f"no {plan.dated_by}")
+
+    def _when_known(self, plan: Plan, first: str) -> str | None:
+        """Of the dates that as many rows have, the last: a race's day, not its first practice."""
+        if names.is_birth(first):
+            return None
+        if date_role(plan, first) == "start":
+            return first
+        filled = {
+            name: int((~np.isnan(self._dates[plan.name, name])).sum())
+            for name, role in plan.attributes().items()
+            if role == "date" and (name == first or names.is_fixed(name))
+        }
+        fullest = [name for name in filled if filled[name] == max(filled.values())]
+        if len(fullest) == 1:
+            return fullest[0] if not names.is_birth(fullest[0]) else first
+        return max(fullest, key=lambda name: np.nanmedian(self._dates[plan.name, name]))
+
+    def _date_by_parents(self, plan: Plan, seen: set[str]) -> None:
+        if plan.name in self.known or plan.name in seen or self._is_label_of_examples(plan):
+            return
+        seen = {*seen, plan.name}
+        links = [
+            name
+            for name, link in plan.links.items()
+            if link.has_table and link.table != plan.name and hangs(plan.name, name, self._plans)
+        ]
+        for name in links:
+            self._date_by_parents(self._plans[plan.links[name].table], seen)
+        links = [name for name in links if plan.links[name].table in self.known]
+        events = [name for name in links if plan.links[name].table in self._events]
+        if not links or (not events and plan.rows != "entities"):
+            return  # facts about a life are visible with it
+        known, is_placed = np.full(len(plan.sheet), ALWAYS), np.zeros(len(plan.sheet), bool)
+        for name in links:
+            rows = self._parents[plan.name, name]
+            known = np.maximum(known, np.append(self.known[plan.links[name].table], ALWAYS)[rows])
+            is_placed |= (rows >= 0) & (name in events)
+        self.known[plan.name] = np.where(is_placed, known, NEVER) if events else known
+        if events:
+            self._events.add(plan.name)
+        plan.dated_through = list(dict.fromkeys(plan.links[name].table for name in links))
+        self._count_undated(plan, f"no dated row of {' or '.join(plan.dated_through)}")
+
+    def _is_label_of_examples(self, plan: Plan) -> bool:
+        return bool(plan.label) and plan is not self.examples
+
+    def _count_undated(self, plan: Plan, lack: str) -> None:
+        if (undated := self.known[plan.name] == NEVER).any():
+            plan.warnings.append(
+                f"{undated.sum():,} of the rows of {plan.name} have {lack}, so no example sees "
+                f"them. The first is {plan.sheet.place(int(undated.argmax()))}."
+            )
+
+    def _unread(self, plan: Plan) -> Iterator[str]:
+        if plan.name not in self._events:
+            first = time_text(self.at.min()) if len(self.at) else None
+            yield from self._unreadable(plan, "The examples' times", int((first or "9999")[:4]))
+
+    def _undated(self, plan: Plan) -> Iterator[str]:
+        """Of rows that hang on others and have dates, none of which says when they arose."""
+        if plan.name in self._events or plan.dated_by or plan.spec.dated_by is not None:
+            return
+        dated = [
+            name
+            for name, role in plan.attributes().items()
+            if role == "date" and not (names.is_planned(name) or names.is_birth(name))
+        ]
+        if dated and plan.rows == "entities" and hangs_on_labels(plan, self._plans):
+            yield (
+                f"{plan.name} has dates ({listing(dated)}), but none that says when each row came "
+                'to be. Name one with dated_by in a recipe, or say dated_by = "" if all its rows '
+                "came before every example."
+            )
+
+
+def _stated_place(plans: Plans, wanted: str) -> Place:
+    sheets = {name: plan.sheet for name, plan in plans.items()}
+    labelled = {name: sheets[name] for name, plan in plans.items() if plan.label}
+    found = split_column(wanted, labelled) or split_column(wanted, sheets)
+    if found is None:
+        raise unknown_column("column for --at", wanted, sheets)
+    return found
+
+
+def _time_place(plans: Plans, recipe: Recipe) -> Place:
+    assert recipe.at is not None
+    table, column = _stated_place(plans, recipe.at)
+    labelled = next((plan for plan in plans.values() if plan.label), None)
+    if labelled is None and recipe.target is not None:
+        raise InputError("With --at, the target must be a column. Name one, as TABLE.COLUMN.")
+    if labelled is not None and labelled.name != table:
+        parents = [link.table for link in labelled.links.values()]
+        if labelled.rows != "facts" or parents != [table] or labelled.attributes():
+            raise InputError(
+                f"--at {recipe.at} is not in the table of the labels. Give {labelled.name} a "
+                "column with the time of each of its rows, and name that."
+            )
+    return table, column
