@@ -136,7 +136,7 @@ def test_cypher_through_a_pipe_is_utf_8_in_any_locale(graph):
 
 @pytest.mark.parametrize(
     ("kind", "old", "new"),
-    [("report", "</body>", "<p>My notes</p></body>"), ("cypher", "\nMATCH", "\n// Mine\nMATCH")],
+    [("report", "</body>", "<p>My notes</p></body>"), ("cypher", "RETURN", "// Mine\nRETURN")],
 )
 def test_output_with_the_users_notes_is_the_users(graph, source, kind, old, new):
     out = Path("out.txt")

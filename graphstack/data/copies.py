@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc, pdtrc
 
 from graphstack.data.dataset import Dataset
-from graphstack.data.profiles import Column, Hashes, Indexes, columns, mixed
+from graphstack.data.profiles import Column, Hashes, Indexes, columns, contents, mixed
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import Rows, Target
 
@@ -88,6 +88,21 @@ def repeats_across_worlds(data: Dataset, rows: Rows, y: NDArray[Any]) -> Indexes
     if bdtrc(same.sum() - 1, again.sum(), chance) > FALSE_DISCOVERIES / 10:
         return alone
     return np.where(same, first, alone)
+
+
+def met_before(data: Dataset, rows: Rows, earlier: Dataset, known: Rows) -> NDArray[np.bool_]:
+    """The examples whose values are those of `known` ones, if more are than chance would give.
+
+    It finds them where ids cannot: in a table without a key that was sorted anew.
+    """
+    if len(data.target.types) > 1:
+        return np.zeros(len(rows), bool)
+    keys = data.tables.keys() & earlier.tables.keys()
+    now, before = contents(data, rows, keys), contents(earlier, known, keys)
+    same = np.isin(now, before)
+    # Good and Turing: a fresh example repeats a known one as often as those repeat each other.
+    chance = (pd.Series(before).duplicated(keep=False).sum() + 1) / (len(before) + 1)
+    return same & (bdtrc(same.sum() - 1, len(same), chance) < FALSE_DISCOVERIES / 10)
 
 
 def _nearly_equal(every: Sequence[Column], count: int) -> Iterator[Indexes]:

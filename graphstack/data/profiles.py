@@ -1,7 +1,7 @@
 """What the facts say of each example, as columns that can be compared between examples."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +80,16 @@ def columns(data: Dataset, type_name: str, members: Rows, *, links: bool) -> lis
     return [each for each in found if (each.hashes != each.hashes[0]).any()]
 
 
+def contents(data: Dataset, members: Rows, keys: Collection[str]) -> Hashes:
+    """A hash of what these predicates say of each example, to compare with another dataset's."""
+    name = data.target.types[0]
+    sums = np.zeros(_size(data, name), np.uint64)
+    for table, place in _mentions(data, name):
+        if table.predicate.key in keys and not _is_link(data, table):
+            np.add.at(sums, *_items(data, table, place, {}, by_text=True))
+    return sums[_slots(data, name, members[:, 0], members[:, 1])]
+
+
 def mixed(values: NDArray[np.integer]) -> Hashes:
     """SplitMix64's finaliser, after which sums of hashes do not collide in practice."""
     found = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
@@ -134,14 +144,16 @@ def _surroundings(data: Dataset) -> dict[str, Hashes]:
 
 
 def _items(
-    data: Dataset, table: Table, place: int, around: dict[str, Hashes]
+    data: Dataset, table: Table, place: int, around: dict[str, Hashes], *, by_text: bool = False
 ) -> tuple[Indexes, Hashes]:
     """For each fact, the entity at `place` and a hash of the rest."""
     rows, types = table.rows, table.predicate.types
     items = mixed(np.full(len(rows), zlib.crc32(f"{table.predicate.key} {place}".encode())))
     for other, name in enumerate(types):
         if data.domains[name].kind != "entity":
-            items = mixed(items + rows[:, 1 + other].astype(np.uint64))
+            codes = rows[:, 1 + other]
+            values = pd.util.hash_array(data.domains[name].values)[codes] if by_text else codes
+            items = mixed(items + values.astype(np.uint64))
         elif other != place and name in around:
             items = mixed(items + around[name][_slots(data, name, rows[:, 0], rows[:, 1 + other])])
     return _slots(data, types[place], rows[:, 0], rows[:, 1 + place]), items

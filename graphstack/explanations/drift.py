@@ -24,10 +24,9 @@ NEWCOMERS_LIMIT = 0.4  # for links that almost everyone had, since a fallback mo
 LEAST_EXAMPLES = 30
 CHANCE = 1e-4  # a change that fresh samples would show more often than this tells nothing
 _WORTH_SHOWING = 0.1
-_TIME = re.compile(
-    r"(?i)(^|[^a-z])(date|time|timestamp|year|season|quarter|month|week|day|age|tenure|since)s?"
-    r"([^a-z]|$)"
-)
+_CALENDAR = "date|time|timestamp|year|season|period|quarter|month|week|day"
+_TIME = re.compile(rf"(?i)(^|[^a-z])({_CALENDAR}|age|tenure|since)s?([^a-z]|$)")
+_CYCLES = {"quarter": 4, "month": 12, "week": 53, "day": 366}
 
 Members = dict[str, Rows]  # by type: the examples' entities, and those that they are linked to
 
@@ -218,13 +217,33 @@ def _shift(
 ) -> Change:
     """Kolmogorov and Smirnov's distance. `count` is of entities, since each may have many facts."""
     size, what = float(stats.ks_2samp(was, now, method="asymp").statistic), _place(data, predicate)
-    step = max(1.0, np.ptp(was) / 10)
-    counts_on = not (now % 1).any() and np.ptp(now) > 0 and 0 <= now.min() - was.max() <= step
-    same_unit = np.median(np.abs(now)) <= 10 * np.abs(was).max()
-    limit = None if same_unit and (counts_on or _is_time(data, predicate)) else LIMIT
+    limit = None if _moved_with_time(data, predicate, was, now) else LIMIT
     middles = (f"{low:,.6g} to {high:,.6g}" for low, high in map(_quartiles, (now, was)))
     text = "The middle half of {} is {}, against {} in training.".format(what, *middles)
     return Change("numbers", what, size, limit, text, float(stats.kstwobign.sf(size * count**0.5)))
+
+
+def _moved_with_time(
+    data: Dataset, predicate: Predicate, was: NDArray[Any], now: NDArray[Any]
+) -> bool:
+    """Time moves values on and keeps their spread. A fill-in or another unit does neither."""
+    is_varied = np.ptp(now) > 0
+    if _is_date(data, predicate):
+        return bool(is_varied or now.min() >= was.min())
+    both = np.concatenate([was, now])
+    is_whole = not (both % 1).any()
+    if is_whole and both.min() > 190_000 and both.max() < 220_000 and (both % 100).max() <= 12:
+        was, now = (each // 100 * 12 + each % 100 for each in (was, now))  # months such as 202407
+    cycle = _CYCLES.get(_words(data, predicate).rpartition("_")[2].lower(), 0)
+    if is_whole and both.max() <= cycle and now.min() >= min(was.min(), 1):
+        return True
+    gap, step = now.min() - was.max(), max(1.0, np.ptp(was) / 10)
+    is_in_unit = np.median(np.abs(now)) <= 10 * np.abs(was).max()
+    if not is_in_unit or not (is_varied or gap > 0):
+        return False
+    counts_on = not (now % 1).any() and 0 <= gap <= step
+    goes_on = np.median(now) >= np.median(was) and now.std() <= 2 * was.std()
+    return bool(counts_on or (goes_on and _is_time(data, predicate)))
 
 
 def _of_scores(subject: Subject, level: int, outputs: NDArray[Any]) -> Change | None:
@@ -248,10 +267,18 @@ def _quartiles(numbers: NDArray[Any]) -> list[float]:
     return [float(each) for each in np.quantile(numbers, [0.25, 0.75])]
 
 
+def _is_date(data: Dataset, predicate: Predicate) -> bool:
+    return any(each.key == predicate.key for each in date_columns(data))
+
+
 def _is_time(data: Dataset, predicate: Predicate) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _place(data, predicate).rpartition(".")[2])
-    dated = any(each.key == predicate.key for each in date_columns(data))
-    return dated or bool(_TIME.search(words))
+    words = _words(data, predicate)
+    is_rate = re.search(r"(?i)(^|[^a-z])per[^a-z]", words)
+    return _is_date(data, predicate) or bool(_TIME.search(words) and not is_rate)
+
+
+def _words(data: Dataset, predicate: Predicate) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", _place(data, predicate).rpartition(".")[2])
 
 
 def _place(data: Dataset, predicate: Predicate) -> str:

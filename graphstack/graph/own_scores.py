@@ -87,9 +87,10 @@ def write_scores(connection: Connection, to: Destination, scores: Mapping[str, A
 
 def predicted_properties(connection: Connection, nodes: Sequence[Node]) -> set[tuple[str, str]]:
     """The labels and properties that graphstack wrote, or that copy what it has stored."""
-    found = set()
-    for label, name, written in connection.read(load_query("scores/records")):
-        ours = set(json.loads(written).values())
+    found, records = set(), connection.read(load_query("scores/records"))
+    written = [(label, name, json.loads(scores)) for label, name, scores in records]
+    for label, name, scores in written:
+        ours = set(scores.values())
         held = (node.properties.get(name) for node in nodes if label in node.labels)
         if any(isinstance(each, str | float | bool) and each in ours for each in held):
             found.add((label, name))
@@ -98,7 +99,7 @@ def predicted_properties(connection: Connection, nodes: Sequence[Node]) -> set[t
         if layout.source:
             # Remembered, since the run that was copied may have been dropped by now.
             found |= {(label, name) for label, name in layout.source.get("predicted", ())}
-            found |= set(_copies(connection, layout, layout.source, nodes, found))
+            found |= set(_copies(connection, layout, layout.source, nodes, found, written))
     return found
 
 
@@ -108,6 +109,7 @@ def _copies(
     source: Mapping[str, Any],
     nodes: Sequence[Node],
     known: Collection[tuple[str, str]],
+    written: Sequence[tuple[str, str, Mapping[str, Any]]],
 ) -> Iterator[tuple[str, str]]:
     """What a load had is older than its runs' predictions, so only newer properties are tried."""
     had = [*source["predicates"].values(), source["target"] or {}]
@@ -121,6 +123,10 @@ def _copies(
                     columns[name][_id(node.properties.get(key) if key else node.ref)] = value
         query = load_query("scores/predicted", label=quote(stored_label))
         for name, column in columns.items():
+            for scores in (scores for of, _, scores in written if of == label):
+                both = sorted(column.keys() & scores.keys())
+                if _follows([column[each] for each in both], [scores[each] for each in both]):
+                    yield label, name
             sample = random.Random(0).sample(sorted(column), min(len(column), MOST_COMPARED))
             for _, ids, said in connection.read(query, {"load": layout.load, "ids": sample}):
                 held = [column[each] for each in ids]

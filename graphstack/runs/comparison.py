@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.copies import met_before
 from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import find_rows, unique_rows
+from graphstack.data.spelling import respellings
 from graphstack.data.targets import match_name
 from graphstack.errors import BelowMinimum, InputError, listing, unknown
 from graphstack.explanations.examples import fitting, with_target
@@ -116,22 +118,27 @@ def compare(subjects: Sequence[Subject], data: Dataset, by: str | None = None) -
 
 
 def _taught(subject: Subject, data: Dataset) -> NDArray[np.bool_]:
-    """The labelled examples that have the id of one that the run learned from."""
-    own, rows, taught = subject.data, data.labels.rows, learned_from(subject)
+    """The labelled examples that the run learned from, by their ids or by their values."""
+    taught = learned_from(subject)
     assert taught is not None
-    types = own.target.types
-    ids = data._decode(types, rows)
-    codes = [own.domains[name].encode(each) for name, each in zip(types, ids, strict=True)]
+    own, rows = subject.data, data.labels.rows
+    types, codes = own.target.types, []
+    for name, ids in zip(types, data._decode(types, rows), strict=True):
+        known = respellings(ids, own.domains[name].values.tolist())
+        codes.append(own.domains[name].encode([known.get(each, each) for each in ids]))
     worlds = np.array(
         [own.worlds.index(w) if w in own.worlds else taught[0, 0] for w in data.worlds]
     )
     same = np.column_stack([worlds[rows[:, 0]], *codes]).astype(np.int32)
     shared = (same >= 0).all(axis=1) & (find_rows(same.clip(0), taught) >= 0)
-    if data.name == own.name or shared.sum() < 100:
-        return shared
     # Another dataset may give the same ids to other things. Then the labels are unrelated.
     earlier = own.examples()[1][find_rows(same[shared], own.labels.rows)]
-    return shared & _related(earlier, data.examples()[1][shared], bool(subject.classes))
+    labels = earlier, data.examples()[1][shared]
+    are_same = shared.sum() > 1 and _related(*labels, bool(subject.classes))
+    if are_same and 2 * shared.sum() >= len(taught):
+        return shared
+    is_doubtful = are_same or data.name == own.name or shared.sum() < 100
+    return (shared & is_doubtful) | met_before(data, rows, own, taught)
 
 
 def _related(one: NDArray[Any], other: NDArray[Any], are_classes: bool) -> bool:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -136,13 +137,27 @@ def test_evaluate_scores_as_if_unlabelled(films, cli):
     assert found["runs"][0]["accuracy"] == pytest.approx((blind == truth).mean())
 
 
+@pytest.mark.parametrize("has_key", [True, False])
+def test_evaluate_knows_training_rows_under_other_ids(graph, has_key):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"size": random.random(400), "late": random.random(400) < 0.5})
+    old, new = table[:300], table.sample(frac=1, random_state=0).reset_index(drop=True)
+    if has_key:
+        old = old.assign(id=[f"{n:04}" for n in range(1, 301)])
+        new = table.assign(id=range(1, 401), size=table["size"].round(3))
+    for name, rows in (("then", old), ("now", new)):
+        graph.load({"parcels": rows}, name=f"{name} {has_key}", target="parcels.late")
+    run = graph.run(f"then {has_key}", **QUICK, refit=True)
+    assert graph.evaluate(run, dataset=f"now {has_key}").examples == 100
+
+
 def held_out(run):
     return run.predictions.query("role == 'test'")["film"].tolist()
 
 
 def test_evaluate_compares_and_sets_a_bar(films, cli):
     load(films)
-    plain, stacked = films.run("films", **QUICK), films.run("films", **STACKED, seed=1)
+    plain, stacked = films.run("films", **QUICK, max_depth=1), films.run("films", **STACKED, seed=1)
     found = films.evaluate(plain, stacked, plain)
     assert found.examples == len({*held_out(plain)} & {*held_out(stacked)})
     gain, none = found.differences.to_dict("records")
@@ -207,6 +222,16 @@ def test_a_property_that_is_not_ours_is_never_replaced(films, cli):
     before = scores(films)
     refused = cli("predict", "films", "--all", "--write-property", "hit_score")
     assert ("'f0-4'" in refused.stderr, scores(films)) == (True, before)
+
+
+def test_a_copy_of_written_scores_stays_out_of_later_loads(films):
+    columns = set(load(films).tables)
+    run = films.run("films", **QUICK)
+    films.query("MATCH (f:Film) WHERE f.hit IS NULL SET f.budget = 100 - f.budget")
+    load(films)
+    films.predict(run, dataset="films", write_property="hit_score", allow_drift=True)
+    films.query("MATCH (f:Film) SET f.last_night = f.hit_score")
+    assert set(load(films).tables) == columns
 
 
 def test_copies_of_predictions_stay_out_of_later_loads(films):

@@ -80,6 +80,30 @@ def test_what_is_never_refused(run):
     assert [each["limit"] for each in later if each["what"] == "films.year"] == [None]
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "later", "is_refused"),
+    [
+        ("age", range(20, 70), lambda old: old * 0, True),
+        ("age", range(20, 70), lambda old: old * 12, True),
+        ("spend_per_month", range(20, 70), lambda old: old * 3, True),
+        ("month", range(7, 13), lambda old: old * 0, True),
+        ("month", range(7, 13), lambda old: old * 0 + 1, False),
+        ("tenure", range(20, 70), lambda old: old + 30, False),
+        ("batch", range(202401, 202407), lambda old: old * 0 + 202407, False),
+        ("batch", range(202407, 202413), lambda old: old * 0 + 202501, False),
+    ],
+)
+def test_only_what_time_can_explain_passes_for_time(name, values, later, is_refused):
+    column = pd.Series(np.resize(values, 300))
+    table = pd.DataFrame({"id": [f"p{n}" for n in range(300)], name: column})
+    known = {"people": table.assign(left=column > column.median())}
+    data = gs.from_tables(known, target="people.left", columns={f"people.{name}": "number"})
+    run = gs.run(data, trees=2, iterations=0)
+    new = {"people": table.assign(id="new " + table["id"], **{name: later(column)})}
+    found = gs.predict(run, data=new, allow_drift=True).attrs["drift"]
+    assert [each["past_limit"] for each in found if name in each["what"]] == [is_refused]
+
+
 @pytest.mark.parametrize("seeds", [3, pytest.param(100, marks=pytest.mark.slow)])
 def test_fresh_samples_are_not_refused(run, seeds):
     for seed in range(1, seeds + 1):

@@ -33,6 +33,7 @@ PARQUET = (".parquet", ".pq")
 JSON = (".json", ".jsonl", ".ndjson")
 
 _PART = re.compile(r"(?i)(?:part|data|chunk)?[-_.]?[0-9].*|[0-9a-f]{8}[-0-9a-f]{8}.*")
+Cell = tuple[int, int]  # row and column
 _UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?1?")
 
 
@@ -181,9 +182,18 @@ def read_workbook(path: Path, request: Request) -> dict[str, Sheet]:
                 size = sum(member.file_size for member in archive.infolist())
             check_expansion(path, size, path.stat().st_size)
         with python_calamine.CalamineWorkbook.from_path(path) as book:
-            pages = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+            has_merges = ending(path) != ".ods"  # the library cannot read them there
+            pages = {
+                title: book.get_sheet_by_name(title, load_merged_cells=has_merges)
+                for title in book.sheet_names
+            }
             grids = {
-                t: page.to_python(skip_empty_area=False) for t, page in pages.items() if page.height
+                title: _unmerged(
+                    page.to_python(skip_empty_area=False),
+                    page.merged_cell_ranges if has_merges else [],
+                )
+                for title, page in pages.items()
+                if page.height
             }
     except (python_calamine.CalamineError, OSError, zipfile.BadZipFile) as error:
         raise GraphstackError(f"{path} cannot be read as a workbook: {error}.") from None
@@ -209,6 +219,16 @@ def read_workbook(path: Path, request: Request) -> dict[str, Sheet]:
     return with_note(
         sheets, f"Not read, as no tables: the sheets {listing(notes)} of {path}.", notes
     )
+
+
+def _unmerged(grid: list[list[Any]], merges: list[tuple[Cell, Cell]]) -> list[list[Any]]:
+    """A merged cell's value in each of its rows. Text that spans columns is a title or a total."""
+    for (top, left), (bottom, right) in merges:
+        for value in grid[top][left : left + 1] if top < len(grid) else ():
+            last = left if isinstance(value, str) else right
+            for row in grid[top : bottom + 1]:
+                row[left : last + 1] = [value] * len(row[left : last + 1])
+    return grid
 
 
 def _cell_text(value: Any) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from graphstack.data.spelling import is_bracketed, items
 from graphstack.errors import InputError
@@ -78,6 +79,8 @@ def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
     declared = plan.sheet.declared.roles
     for column in plan.undecided():
         role = declared.get(column.name) or _role(column)
+        if role == "number" and column.name not in declared and _are_codes(plan, column):
+            role = "category"
         if reason := _reason_to_ignore(column, role, is_lookup or column.name in declared):
             plan.ignore(column.name, reason)
             continue
@@ -263,6 +266,23 @@ def _role(column: Column) -> str:
     parts = {item for text in texts for item in text.split("|")}
     piped = np.mean(["|" in text for text in texts]) > 0.3
     return "list" if piped and len(parts) <= len(texts) else "category"
+
+
+def _are_codes(plan: Plan, column: Column) -> bool:
+    """Whether texts that are one number are different things, as versions 3.1 and 3.10 are."""
+    recur = column.size <= max(_MANY, column.filled / 5)
+    if not (recur and column.is_text and column.hint is None) or column.numbers is None:
+        return False
+    alike = pd.Series(column.numbers).duplicated(keep=False).to_numpy() & ~column.blanks
+    if not alike.any():
+        return False
+    if not plan.sheet.file or names.is_coded(column.name):  # a typed source calls them text
+        return True
+    # Among amounts, 3.10 has no more reason than 3.50 to stand beside 3.9 or 3.11.
+    parts = (text.partition(".") for text in column.texts[alike] if re.search(r"\.\d+0$", text))
+    beside = [{f"{whole}.{int(rest) + step}" for step in (-1, 1)} for whole, _, rest in parts]
+    texts = set(column.texts)
+    return bool(beside) and all(each & texts for each in beside)
 
 
 def _reason_to_ignore(column: Column, role: str, is_lookup: bool) -> str | None:

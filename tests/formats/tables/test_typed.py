@@ -4,6 +4,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -157,3 +158,32 @@ def test_a_model_that_learned_years_scores_times(members, tmp_path):
         assert str(loaded.explain("3")).count("+") == str(model.explain("3")).count("+")
         with pytest.raises(gs.GraphstackError, match="Use predict"):
             loaded.to_cypher()
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_file", "count"),
+    [
+        (["3.1", "3.9", "3.10", "3.11"], True, 4),
+        (["250", "250.0", "401.9", "428"], False, 4),
+        (["9.9", "9.90", "250", "250.0", "12.5"], True, 3),
+    ],
+)
+def test_texts_that_are_one_number_stay_apart_unless_they_are_amounts(
+    texts, is_file, count, tmp_path
+):
+    table = Frame({"id": range(40), "x": np.resize(texts, 40)})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    data = gs.read(tmp_path) if is_file else gs.from_tables({"t": table})
+    assert len({fact[2] for fact in data.facts()}) == count
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["id", "region", "q1", "q2"], ["a", "north", 5, 6], ["b", None, 7], ["c", "west", 8, 9]]
+    for row in [["Sales by shop"], *rows]:
+        book.active.append(row)
+    for cells in ("A1:D1", "B3:B4", "C4:D4"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "shops.xlsx")
+    found = gs.read(tmp_path, keys={"shops": "id"}).facts()
+    assert sorted(value for _, shop, value in found if shop == "b") == ["7", "7", "north"]
