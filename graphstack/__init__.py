@@ -9,6 +9,9 @@ from graphstack.errors import GraphstackError, GraphstackWarning
 if TYPE_CHECKING:
     from graphstack.api.graph import Graph, connect
     from graphstack.data import Dataset
+    from graphstack.decisions.domains import Problem
+    from graphstack.decisions.planning.plans import Plan, plan
+    from graphstack.decisions.problems import read_problem
     from graphstack.experiments.diagnose import diagnose
     from graphstack.experiments.experiment import experiment
     from graphstack.explanations.explain import explain
@@ -40,6 +43,8 @@ _HOMES = {
     "Dataset": "data",
     "Graph": "api.graph",
     "MLNBoostClassifier": "models.boosting.mln",
+    "Plan": "decisions.planning.plans",
+    "Problem": "decisions.domains",
     "RDNBoostClassifier": "models.boosting.classifier",
     "RDNBoostRegressor": "models.boosting.regressor",
     "RelationalDependencyNetwork": "models.networks.network",
@@ -55,8 +60,10 @@ _HOMES = {
     "from_srlearn": "formats.facts.srlearn_objects",
     "from_tables": "formats.tables",
     "load_model": "models.files",
+    "plan": "decisions.planning.plans",
     "predict": "explanations.predict",
     "read": "formats.source",
+    "read_problem": "decisions.problems",
     "run": "runs.pipeline",
     "rules": "explanations.rules",
     "to_networkx": "formats.graphs.networkx_graph",
@@ -69,6 +76,8 @@ __all__ = [
     "GraphstackError",
     "GraphstackWarning",
     "MLNBoostClassifier",
+    "Plan",
+    "Problem",
     "RDNBoostClassifier",
     "RDNBoostRegressor",
     "RelationalDependencyNetwork",
@@ -84,8 +93,10 @@ __all__ = [
     "from_srlearn",
     "from_tables",
     "load_model",
+    "plan",
     "predict",
     "read",
+    "read_problem",
     "rules",
     "run",
     "to_networkx",

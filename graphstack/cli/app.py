@@ -7,7 +7,16 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
-from graphstack.cli import datasets, experiments, models, nightly, runs, server, templates
+from graphstack.cli import (
+    datasets,
+    decisions,
+    experiments,
+    models,
+    nightly,
+    runs,
+    server,
+    templates,
+)
 from graphstack.cli.output import print_text
 
 _HELP = """Predict things about linked entities, with rules that you can read.
@@ -49,7 +58,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-_MODULES = [datasets, runs, nightly, experiments, models, templates]
+_MODULES = [datasets, runs, nightly, experiments, models, templates, decisions]
 app = _group(_HELP, [command for module in _MODULES for command in module.COMMANDS])
 app.add_typer(_group(server.HELP, server.COMMANDS), name="server")
 

@@ -1,0 +1,1 @@
+"""Planning and policies, which have states and actions rather than examples."""

@@ -1,0 +1,6 @@
+(define (problem towers)
+  (:domain blocks)
+  (:objects a b c d e - block)
+  (:init (on-table a) (on c a) (on d c) (clear d)
+         (on-table b) (on e b) (clear e))
+  (:goal (on a b)))
