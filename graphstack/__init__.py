@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from graphstack.models.boosting.mln import MLNBoostClassifier
     from graphstack.models.boosting.regressor import RDNBoostRegressor
     from graphstack.models.files import load_model
+    from graphstack.models.forward_split import ForwardSplit
     from graphstack.models.networks.network import RelationalDependencyNetwork
     from graphstack.models.stacking.classifier import StackedClassifier
     from graphstack.models.stacking.regressor import StackedRegressor
@@ -49,6 +50,7 @@ _HOMES = {
     "RDNBoostRegressor": "models.boosting.regressor",
     "RelationalDependencyNetwork": "models.networks.network",
     "Run": "runs.run",
+    "ForwardSplit": "models.forward_split",
     "StackedClassifier": "models.stacking.classifier",
     "StackedRegressor": "models.stacking.regressor",
     "check": "formats.checks",
@@ -72,6 +74,7 @@ _HOMES = {
 
 __all__ = [
     "Dataset",
+    "ForwardSplit",
     "Graph",
     "GraphstackError",
     "GraphstackWarning",

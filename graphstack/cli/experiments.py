@@ -15,6 +15,7 @@ from graphstack.cli.options import (
     Latest,
     SplitKind,
     Target,
+    TestFrom,
     TestSize,
     learner_options,
     option,
@@ -45,6 +46,7 @@ def diagnose(
     group: Group = None,
     latest: Latest = None,
     split: SplitKind = "auto",
+    test_from: TestFrom = None,
     seed: _Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
@@ -91,12 +93,14 @@ def experiment(
     engine: Annotated[str, Option(help="native, srlearn or srlboost.")] = "native",
     exclude: Exclude = None,
     repeats: Annotated[
-        int | None, option(help="How many splits. Default: 5, each group, or the source's own.")
+        int | None,
+        option(help="How many splits or periods. Default: 5, each group, or the source's own."),
     ] = None,
     test_size: TestSize = None,
     group: Group = None,
     latest: Latest = None,
     split: SplitKind = "auto",
+    test_from: TestFrom = None,
     fixed_split: Annotated[
         bool, option("--fixed-split", help="Repeat on one split, so that only seeds differ.")
     ] = False,

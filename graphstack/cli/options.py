@@ -34,6 +34,13 @@ Latest = Annotated[
 SplitKind = Annotated[
     str, Option(help="auto holds out later examples or other groups if the use does; or random.")
 ]
+TestFrom = Annotated[
+    str | None,
+    option(
+        help="If examples have times, test from this one on. Default: the latest fifth.",
+        metavar="DATE",
+    ),
+]
 WithIds = Annotated[bool, Option("--with-ids", help="Let the file name examples by their ids.")]
 
 

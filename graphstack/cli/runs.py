@@ -13,6 +13,7 @@ from graphstack.cli.options import (
     Latest,
     SplitKind,
     Target,
+    TestFrom,
     TestSize,
     Threshold,
     learner_options,
@@ -67,6 +68,7 @@ def run(
     group: Group = None,
     latest: Latest = None,
     split: SplitKind = "auto",
+    test_from: TestFrom = None,
     refit: Annotated[
         bool, option("--refit", help="After scoring, learn again from all labels.")
     ] = False,
@@ -166,6 +168,9 @@ def _show(made: "Run") -> None:
     ]
     print_text()
     print_table(["level", "learns from", *map(measure_name, measures)], rows)
+    if len(made.periods) > 1:
+        print_text()
+        print_table(list(map(measure_name, made.periods)), made.periods.itertuples(index=False))
     if made.settings["refit"]:
         print_text("\nThe model was then learned again from all labels.")
 

@@ -13,7 +13,14 @@ from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import stack_rows
 from graphstack.data.schema import Predicate, Rows, Target
 from graphstack.data.text import as_text
-from graphstack.data.times import Seconds, as_datetimes, as_seconds, time_text, time_texts
+from graphstack.data.times import (
+    Seconds,
+    as_datetimes,
+    as_seconds,
+    duration_text,
+    time_text,
+    time_texts,
+)
 from graphstack.data.timing import AT, Timing
 from graphstack.errors import InputError, listing, unknown
 
@@ -82,6 +89,7 @@ def _timed_frame(data: "Dataset", timing: Timing, rows: Rows) -> pd.DataFrame:
     ids = [each[rows[:, 1]] for each in subject_ids(data)]
     frame = pd.DataFrame(dict(zip(_subjects(timing).columns, ids, strict=True)), dtype=object)
     frame[AT] = as_datetimes(timing.asked(rows))
+    frame.attrs["horizon"] = duration_text(timing.horizon)  # for ForwardSplit
     return frame
 
 

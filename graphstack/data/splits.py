@@ -3,14 +3,18 @@
 import logging
 import warnings
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data.dataset import Dataset
+from graphstack.data.forward import complete_by, periods_of, start_of_latest
 from graphstack.data.profiles import Indexes, traits
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS
+from graphstack.data.times import duration_text, read_time, time_text
+from graphstack.data.timing import Timing
 from graphstack.data.together import (
     copy_sets,
     mean_times,
@@ -23,6 +27,7 @@ from graphstack.data.use import Use, times_of, use_of
 from graphstack.errors import GraphstackWarning, InputError, listing, unknown
 
 TEST_SIZE = 0.4
+FORWARD_TEST_SIZE = 0.2  # the latest labels are worth the most to learn from
 KINDS = ("auto", "random")
 PERIODS = 5  # the folds of examples that are held out by time
 # With more groups than this, one alone would be too small a test.
@@ -48,6 +53,7 @@ def make_splits(
     group: str | None = None,
     latest: str | None = None,
     split: str = "auto",
+    test_from: str | date | None = None,
     repeats: int | None = 1,
     seed: int = 0,
 ) -> list[Split]:
@@ -58,6 +64,8 @@ def make_splits(
     Twins and copies stay on one side. `latest` names the predicate to order by, and `group` the one
     whose groups are held out: one at a time if they are few and no `test_size` is given.
     `repeats=None` then leaves out each in turn; elsewhere it means five.
+
+    Examples that each have a time are only split forward, and `repeats` are successive periods.
     """
     if split not in KINDS:
         raise unknown("split", str(split), KINDS)
@@ -72,6 +80,19 @@ def make_splits(
         raise InputError(
             f"{data.name} has {len(data.labels.rows)} labelled examples of {data.target.name}, "
             "too few to split. Label more, or choose another target."
+        )
+    if data.timing is not None:
+        if group is not None or latest is not None or split != "auto":
+            raise InputError(
+                f"Each example of {data.name} has a time, so a test must come after all that is "
+                "learned from. Leave out --group, --latest and --split; --test-from DATE says "
+                "when the test begins."
+            )
+        return _forward_splits(data, data.timing, test_from, test_size, repeats or PERIODS)
+    if test_from is not None:
+        raise InputError(
+            f"--test-from needs a time for each example, and those of {data.name} have none. Load "
+            "it with --at and --horizon, or hold out the latest with --latest."
         )
     rows, y = data.labels.rows, data.labels.values
     sets = copy_sets(data, rows, y)
@@ -99,6 +120,47 @@ def make_splits(
         return [replace(each, name=each.name + note) for each in splits]
     if use.times is None and not kinds:
         return [replace(each, groups=None) for each in splits]
+    return splits
+
+
+def _forward_splits(
+    data: Dataset, timing: Timing, test_from: object, share: float | None, count: int
+) -> list[Split]:
+    """Each period is tested on a model of the labels that were complete when it began."""
+    labels, times = data.labels, timing.asked(data.labels.rows)
+    span = f"{time_text(times.min())} to {time_text(times.max())}"
+    in_test = may_train = np.ones(len(times), bool)
+    if test_from is not None and share is not None:
+        raise InputError("Give only one of --test-from and --test-size.")
+    if test_from is not None:
+        start: float | None = read_time(test_from, "--test-from (test_from=)")
+    elif share is None and data.has_split:
+        in_test = labels.splits == SPLITS.index("test")
+        start, may_train = times[in_test].min(), ~in_test | (count > 1)
+    else:
+        usual = FORWARD_TEST_SIZE if count == 1 else TEST_SIZE
+        start = start_of_latest(times, timing.horizon, share or usual)
+    if start is None or not (complete_by(times, timing.horizon, start) & may_train).any():
+        by = "the time of a later example" if start is None else time_text(start)
+        raise InputError(
+            f"With a horizon of {duration_text(timing.horizon)}, no label is complete by {by}, so "
+            f"no training examples are left. The labelled examples run from {span}. Shorten "
+            f"--horizon, {'add earlier labels' if start is None else 'give a later --test-from'}"
+            " or, for labels of one date, load with --as-of."
+        )
+    tested = np.flatnonzero(in_test & (times >= start))
+    if not len(tested):
+        raise InputError(
+            f"No labelled example is from {time_text(start)} or later: they run from {span}. "
+            "Give an earlier --test-from."
+        )
+    splits, period = [], periods_of(times[tested], count)
+    for number in range(period.max() + 1):
+        test = tested[period == number]
+        first = times[test].min() if number else start
+        until = f"to {time_text(times[test].max())}" if count > 1 else "on"
+        train = np.flatnonzero(complete_by(times, timing.horizon, first) & may_train)
+        splits.append(Split(train, test, f"forward, tested from {time_text(first)} {until}"))
     return splits
 
 

@@ -64,8 +64,9 @@ def read_duration(value: object, option: str) -> float:
         found = _DURATION.fullmatch(str(value).strip().lower())
         seconds = float(found[1]) * _UNITS.get(found[2], np.nan) if found else np.nan
     if not 1 <= seconds <= _LONGEST:
+        named = "gap" if option == "gap" else f"--{option} ({option}=)"
         raise InputError(
-            f"--{option} ({option}=) is {str(value)[:80]!r}, which is no length of time from a "
+            f"{named} is {str(value)[:80]!r}, which is no length of time from a "
             "second to 200 years. Give a number with s, min, h, d, w or y, such as 28d. Months "
             "differ in length, so write one as 30d."
         )
@@ -80,6 +81,11 @@ def duration_text(seconds: float) -> str:
 
 def time_text(seconds: float) -> str:
     return str(time_texts(np.array([seconds], np.float64))[0])
+
+
+def read_time(value: object, option: str) -> float:
+    """The seconds of a date or time that the user gave."""
+    return float(as_seconds([str(value)], option)[0])
 
 
 def as_datetimes(seconds: Seconds) -> NDArray[np.datetime64]:

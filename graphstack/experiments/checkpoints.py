@@ -19,7 +19,8 @@ def digest(data: Dataset) -> str:
     """A hash of all that results depend on in a dataset, and of the code's version."""
     labels = data.labels
     ids = data._frame(labels.rows).to_numpy().tolist()
-    described = repr([version("graphstack"), data.modes, labels.target, ids])
+    timing = data.timing and data.timing.to_json()
+    described = repr([version("graphstack"), data.modes, labels.target, ids, timing])
     return joblib.hash([described, fingerprint(data), labels.values, labels.unlabelled])
 
 

@@ -7,6 +7,7 @@ out-of-fold prediction, with and without the votes that a stacked level would he
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,7 @@ def diagnose(
     group: str | None = None,
     latest: str | None = None,
     split: str = "auto",
+    test_from: str | date | None = None,
     seed: int = 0,
     graph: Any = None,
 ) -> Diagnosis:
@@ -83,7 +85,7 @@ def diagnose(
         The size of the unstacked model and of its cross-validation, as in `run`.
     exclude : list of str
         Predicates to leave out.
-    test_size, group, latest, split, seed
+    test_size, group, latest, split, test_from, seed
         How `run` would hold examples out, if X and y are not given.
     graph : Graph, optional
         A Neo4j that holds the dataset. Only a `.cypher` template needs it.
@@ -103,12 +105,13 @@ def diagnose(
     data = whole.without(exclude or ())
     model = Settings(templates=templates, folds=folds, trees=trees, seed=seed).model(data, graph)
     groups, labels_vote = None, True
-    if (X is None) != (y is None) or (X is not None and (test_size or group or latest)):
+    if (X is None) != (y is None) or (
+        X is not None and (test_size or group or latest or test_from)
+    ):
         raise InputError("Give both X and y, or neither; the split's options are for neither.")
     if X is None:
-        held = make_splits(
-            whole, test_size=test_size, group=group, latest=latest, split=split, seed=seed
-        )[0]
+        how: dict[str, Any] = {"group": group, "latest": latest, "test_from": test_from}
+        held = make_splits(whole, test_size=test_size, split=split, seed=seed, **how)[0]
         (X, y), worlds = data.examples(), data.labels.rows[:, 0]
         X, y = X.iloc[held.train], y[held.train]
         labels_vote = bool(np.isin(worlds[held.test], worlds[held.train]).any())

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -54,6 +54,7 @@ def experiment(
     group: str | None = None,
     latest: str | None = None,
     split: str = "auto",
+    test_from: str | date | None = None,
     fixed_split: bool = False,
     metric: str | None = None,
     seed: int = 0,
@@ -81,10 +82,11 @@ def experiment(
         Add a `RelationalDependencyNetwork` for each entry of `templates` and of `trees`.
     target, engine, exclude, seed, **parameters
         As in `run`.
-    test_size, group, latest, split
+    test_size, group, latest, split, test_from
         How to hold examples out, as in `run`.
     repeats : int, optional
         How many splits. By default five random ones, one for each group, or the source's own.
+        If each example has a time, this is a backtest: they are successive periods.
     fixed_split : bool
         Use the first split for every repeat, so that only the seeds differ.
     metric : str, optional
@@ -122,6 +124,7 @@ def experiment(
     grid = make_grid(templates, trees, iterations, folds, paper=paper, gibbs=gibbs)
     whole = read(data, target=target)
     holding = {"test_size": test_size, "group": group, "latest": latest, "split": split}
+    holding["test_from"] = test_from
     splits = _splits(whole, options, repeats, holding, fixed_split)
     data = whole.without(exclude or ())
     metric = _metric(data, metric, paper)

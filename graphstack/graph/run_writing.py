@@ -94,7 +94,7 @@ class RunWriter:
             "load": self.layout.load,
             "target": data.target.name,
             "types": list(data.target.types),
-            "columns": list(data._frame(examples[:0]).columns),
+            "columns": [*data.target.columns, *["world"] * (len(data.worlds) > 1)],
             "classes": names,
             "facts": list(data.tables),
             "relationship_types": self.layout.relationship_types(data.tables),

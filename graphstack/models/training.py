@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,12 +12,17 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.forward import periods_of
+from graphstack.errors import InputError
 from graphstack.model import Known, Outputs
 from graphstack.models.checks import distinct_examples
 from graphstack.models.folds import Indexes, default_folds, make_folds
+from graphstack.models.forward_split import ForwardSplit
 from graphstack.models.levels import outputs_of
 
 Result = TypeVar("Result")
+
+FORWARD_FOLDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +46,12 @@ class Training:
         return (self.y[:, None] == self.classes).astype(np.float64)
 
     def folds(self, folds: Any, seed: Any) -> Indexes:
-        """The fold of each example. None stands for five folds, or as many as there can be."""
+        """The fold of each example. None stands for five folds, or as many as there can be.
+
+        The folds of timed examples are successive periods, by default three.
+        """
+        if self.data.timing is not None:
+            return periods_of(self.data.timing.asked(self.rows), _period_count(folds))
         by_class = self.classes is not None
         target = self.data.target
         if folds is None:
@@ -48,6 +59,12 @@ class Training:
         return make_folds(
             folds, self.rows, target, self.y, self.groups, seed, by_class=by_class, X=self.X
         )
+
+    def beside(self, held_out: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The examples that a model may learn from, if it is to score these."""
+        if (timing := self.data.timing) is None:
+            return ~held_out
+        return timing.complete(self.rows) <= timing.asked(self.rows[held_out]).min()
 
     def distinct(self) -> "Training":
         """With repeats as weights, so that the two give the same folds."""
@@ -92,12 +109,18 @@ class Training:
         return Parallel(self.threads, backend="threading")(delayed(work)(fold) for fold in folds)
 
     def out_of_fold(self, estimator: Any, data: Dataset, fold: Indexes) -> Outputs:
-        """Each example's outputs from a model that was learned on the other folds."""
-        outputs = np.empty_like(self.truth)
+        """Each example's outputs from a model that was learned on the other folds.
+
+        For timed examples, that is on the labels that were complete when its period began. Where
+        there were none, it gets the mean of the labels.
+        """
+        outputs = np.tile(self.truth.mean(axis=0), (len(self.y), 1))
 
         def predict_fold(number: int) -> None:
-            model, held_out = self.fit(estimator, data, fold != number), fold == number
-            outputs[held_out] = outputs_of(model, data, self.rows[held_out], self.classes)
+            held_out = fold == number
+            if self.counted(others := self.beside(held_out)).any():
+                model = self.fit(estimator, data, others)
+                outputs[held_out] = outputs_of(model, data, self.rows[held_out], self.classes)
 
         self.each(predict_fold, range(fold.max() + 1))
         return outputs
@@ -111,6 +134,17 @@ class _Unanimous:
 
     def predict_proba(self, X: Any, data: Dataset) -> Outputs:
         return np.ones((len(X), 1))
+
+
+def _period_count(folds: Any) -> int:
+    if isinstance(folds, ForwardSplit):
+        return folds.n_splits + 1
+    if folds is not None and not (isinstance(folds, Integral) and int(folds) > 1):
+        raise InputError(
+            "Each example has a time, so the folds must go forward. Give folds= a number of "
+            "periods from 2 up, or a ForwardSplit."
+        )
+    return FORWARD_FOLDS if folds is None else int(folds)
 
 
 def positive_class(y: NDArray[Any]) -> Any:

@@ -110,6 +110,7 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         positive=len(subject.classes) == 2 and subject.class_name(subject.positive),
         plots=findings.plots(),
         confusion=confusion,
+        periods=table_of(run.periods),
         changes=table_of(changes),
         voters=[
             each.describe(voting_noun(run.data.target)) for each in subject.levels[-1].templates

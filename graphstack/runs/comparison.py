@@ -20,6 +20,7 @@ from graphstack.explanations.examples import fitting, with_target
 from graphstack.explanations.held_out import learned_from
 from graphstack.model import Outputs
 from graphstack.runs.metrics import Scores, score
+from graphstack.runs.periods import by_period, period_name
 from graphstack.translate.subject import Subject
 
 RESAMPLES = 1000
@@ -39,7 +40,7 @@ class Comparison:
     differences : for each later run, its `measure` less the first run's, with the `low` and `high`
         ends of a 95% interval from resampling the same examples for both. It is `better` if the
         difference is in its favour, and `clear` if the interval does not hold zero.
-    groups : with `by`, a row for each group and run.
+    groups : with `by`, a row for each group and run. Timed examples are grouped by period.
     """
 
     dataset: str
@@ -93,7 +94,11 @@ def compare(subjects: Sequence[Subject], data: Dataset, by: str | None = None) -
         )
     rows, y = data.labels.rows[fresh], data.examples()[1][fresh]
     groups = {} if by is None else _groups(data, rows, by)
-    hidden = _hiding(data, fresh)
+    if data.timing is None:
+        hidden = _hiding(data, fresh)
+    else:  # a label is hidden until it is complete, and then is history
+        hidden, times = data, data.timing.asked(rows)
+        groups = groups or {period_name(times[places]): places for places in by_period(times)}
     outputs = [_outputs(each, hidden, rows) for each in subjects]
 
     def scores(places: Any) -> list[dict[str, Any]]:
@@ -122,6 +127,8 @@ def _taught(subject: Subject, data: Dataset) -> NDArray[np.bool_]:
     taught = learned_from(subject)
     assert taught is not None
     own, rows = subject.data, data.labels.rows
+    if own.timing is not None and data.timing is not None:  # or asked before it had learned all
+        return data.timing.asked(rows) < own.timing.complete(taught).max()
     types, codes = own.target.types, []
     for name, ids in zip(types, data._decode(types, rows), strict=True):
         known = respellings(ids, own.domains[name].values.tolist())

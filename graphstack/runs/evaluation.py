@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from graphstack.data import Dataset
+from graphstack.data.forward import forward_holdout
 from graphstack.data.splits import Split
 from graphstack.model import Learner, Lesson, Said
 from graphstack.models.training import positive_class
@@ -50,7 +51,11 @@ def evaluate(
     elif (
         classes and hold_out and settings.may_choose_threshold and is_rare(y[split.train], positive)
     ):
-        model.cutoff = _cutoff(y[split.train], fitted.kept[-1].outputs, classes)
+        judges = np.ones(len(split.train), bool)
+        if data.timing is not None:  # the earliest examples had no earlier ones to be scored by
+            judges = forward_holdout(data, rows[split.train], 1 / (settings.folds or 3))[1]
+        outputs = np.asarray(fitted.kept[-1].outputs)
+        model.cutoff = _cutoff(y[split.train][judges], outputs[judges], classes)
     test = model.said(rows[split.test], fitted)
     scores = [
         {
@@ -86,6 +91,8 @@ def check(data: Dataset, split: Split, settings: Settings) -> None:
 def refitted(model: Learner, split: Split, settings: Settings) -> Learner:
     """The same levels and templates, learned from the training and the test examples."""
     everybody = np.sort(np.concatenate([split.train, split.test]))
+    if model.own_data.timing is not None:  # with those that were not complete before the test
+        everybody = np.arange(len(model.own_data.labels.rows))
     log.info("Learning again from all %s labels", f"{len(everybody):,}")
     again = model.relearned(Lesson(everybody, jointly=settings.jointly))
     again.cutoff = model.cutoff
@@ -93,6 +100,8 @@ def refitted(model: Learner, split: Split, settings: Settings) -> Learner:
 
 
 def _cutoff(y: Any, out_of_fold: Any, classes: list[Any]) -> float | None:
+    if len(np.unique(y)) < 2:
+        return None
     rarer = int(np.mean(y == classes[1]) < 0.5)
     threshold = best_threshold(y == classes[rarer], out_of_fold[:, rarer])
     return None if threshold is None else cutoff_for(threshold, classes, rarer)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable
+from datetime import date
 from inspect import signature
 from os import PathLike
 from typing import Any
@@ -63,6 +64,9 @@ def run(dataset: Any, **options: Any) -> Run:
     split : {"auto", "random"}
         "auto" tests as the model will be used: on later examples or on other groups, if those to
         be predicted are such.
+    test_from : str or date, optional
+        If each example has a time, when the test begins; by default at the latest fifth. Only
+        labels that are complete by then are learned from.
     refit : bool
         After scoring, learn the model again from all labels.
     gibbs : bool
@@ -119,6 +123,13 @@ def run_of(fitted: Subject) -> Finished:
             f"A run needs a test, and the model learned from every label of {data.name} or from "
             "others. Hold some of its examples out of the tuning and the fit."
         )
+    if data.timing is not None:
+        test = test[data.timing.asked(data.labels.rows[test]) >= data.timing.complete(taught).max()]
+        if not len(test):
+            raise InputError(
+                "A run needs a test, and no labelled example comes after all the labels that the "
+                "model learned from were complete. Hold the latest examples out of the fit."
+            )
     split = Split(name="the estimator's own split", train=train, test=test, groups=None)
     settings = Settings(
         estimator=fitted.model, paper=getattr(fitted.model, "variant", "") == "paper"
@@ -150,6 +161,7 @@ class Job:
         group: str | None = None,
         latest: str | None = None,
         split: str = "auto",
+        test_from: str | date | None = None,
         refit: bool = False,
         in_neo4j: bool = False,
         out: str | PathLike[str] | None = None,
@@ -169,6 +181,7 @@ class Job:
         self.needs_graph = in_neo4j or any(t.needs_graph or t.pairwise for t in self.templates)
         self._target, self._split, self._out, self._force = target, split, out, force
         self._holding: dict[str, Any] = {"test_size": test_size, "group": group, "latest": latest}
+        self._holding |= {} if test_from is None else {"test_from": str(test_from)}
         self._others: dict[str, Any] = {"exclude": _names(exclude), "keep": _names(keep)}
         self._others |= {**self._holding, "refit": refit}
         if out is not None:

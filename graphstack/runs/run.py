@@ -17,6 +17,7 @@ from graphstack.markup.html import fragment, render
 from graphstack.model import Level, Outputs, level_of
 from graphstack.models.levels import with_predicates
 from graphstack.runs.metrics import is_rare
+from graphstack.runs.periods import period_scores
 from graphstack.runs.scores import scores_html
 from graphstack.translate.subject import Subject
 
@@ -35,6 +36,8 @@ class Run:
         With `gibbs`, a `RelationalDependencyNetwork`, which counts as one level.
     scores : the test scores of each level, from the unstacked one to the one that predicts.
     candidates : the same for levels that were tried and not kept.
+    periods : if each example has a time, the last level's test scores by period, each with the mean
+        that was `predicted` and the `actual` one.
     predictions : the last level's, for every training, test and unlabelled example.
     positive : of two classes, the one that precision, recall and `probability` are about.
     threshold : that class's probability past which it is predicted; None for a half.
@@ -92,6 +95,19 @@ class Run:
         return self._table(self._candidates)
 
     @cached_property
+    def periods(self) -> pd.DataFrame:
+        if self.data.timing is None:
+            return pd.DataFrame()
+        tested, subject = self._roles == TEST, Subject.of(self)
+        y, outputs = (
+            self.data.examples()[1][self._label_places()[tested]],
+            self._outputs[-1][tested],
+        )
+        chosen = self.model.decide(outputs) if subject.classes else None
+        times = self.data.timing.asked(self._rows[tested])
+        return period_scores(times, y, outputs, subject.classes, self.positive, chosen)
+
+    @cached_property
     def predictions(self) -> pd.DataFrame:
         return self.predictions_at(None)
 
@@ -142,6 +158,7 @@ class Run:
             "seconds": self.seconds,
             "levels": [dict(each) for each in self._levels],
             "candidates": [dict(each) for each in self._candidates],
+            **({"periods": self.periods.to_dict("records")} if len(self.periods) else {}),
         }
 
     def __repr__(self) -> str:

@@ -149,6 +149,8 @@ def _unlabelled(data: Dataset) -> Rows:
         if len(labels.target.types) != 1
         else data.entities[labels.target.types[0]]
     )
+    if data.timing is not None:
+        rows = rows[np.isfinite(data.timing.asked(rows))]
     return rows[find_rows(rows, labels.rows) < 0]
 
 
@@ -207,6 +209,8 @@ def _same(one: PollRecord, other: PollRecord) -> bool:
 
 
 def _rows(frame: pd.DataFrame, stored: StoredRun, data: Dataset) -> Rows:
+    if data.timing is not None:
+        return data._encode(frame.iloc[:, 0].to_numpy())
     return data._encode(frame.iloc[:, : len(stored.columns)].set_axis(list(stored.columns), axis=1))
 
 

@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset
+from graphstack.data.forward import forward_holdout
 from graphstack.errors import InputError, unknown
 from graphstack.logic.rules import Ensemble
 from graphstack.models.boosting.boosting import Schedule, boost
@@ -158,7 +159,14 @@ class BoostedTrees(RuleModel):
         self.n_examples_ = len(examples.y)
         if self.early_stopping:
             held = _hold_out(examples, loss, self.validation_fraction, schedule.seed)
-            examples, held_out = examples.take(~held), examples.take(held)
+            kept = ~held
+            if self.data.timing is not None:
+                kept, held = forward_holdout(self.data, examples.rows, self.validation_fraction)
+            if not held.any():
+                raise InputError(
+                    "There are too few examples to hold any out. Set early_stopping=False."
+                )
+            examples, held_out = examples.take(kept), examples.take(held)
         learn = partial(
             boost,
             examples=examples,
@@ -197,6 +205,4 @@ def _hold_out(examples: Examples, loss: Loss, fraction: float, seed: int) -> np.
     for stratum in np.unique(strata):
         members = random.permutation(np.flatnonzero(strata == stratum))
         held[members[: min(math.ceil(fraction * len(members)), len(members) - 1)]] = True
-    if not held.any():
-        raise InputError("There are too few examples to hold any out. Set early_stopping=False.")
     return held
