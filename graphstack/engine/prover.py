@@ -1,6 +1,7 @@
 """Exact answers about conjunctions, for examples given as rows of codes.
 
-The head's types are those of the dataset's target, unless `head` names others.
+The head's types are those of the dataset's target, unless `head` names others. Where examples have
+a time, every answer is from what was known before it.
 """
 
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
 from graphstack.engine.frames import CACHE_BYTES, Frame, frame_of
+from graphstack.engine.past.past import Past
 from graphstack.engine.plans import Plan, plan_for
 from graphstack.engine.proof_kernels import COUNT, Floats, Longs
 from graphstack.engine.store import Store, store_for
@@ -23,8 +25,11 @@ from graphstack.logic.rules import (
     Body,
     Conjunction,
     Not,
+    Quantity,
+    Window,
     literals,
     mapped,
+    needs_time,
     parts,
     renamed,
 )
@@ -50,23 +55,31 @@ def count_solutions(
         members = np.flatnonzero(counts)
         if isinstance(part[0], Aggregate):
             counts[members] *= holds(data, part, rows[members], head)
+        elif data.timing is not None:
+            counts[members] *= Past(data, head, rows[members]).counts(part)
         else:
             counts[members] *= _plan(data, head, part).solve(rows, members)[:, COUNT]
     return counts
 
 
 def solutions(
-    data: Dataset, goals: Conjunction, row: Rows, limit: int, head: Head | None = None
+    data: Dataset,
+    goals: Conjunction,
+    row: Rows,
+    limit: int,
+    head: Head | None = None,
+    window: Window | None = None,
 ) -> list[dict[int, str]]:
     """Up to `limit` solutions of the literals and comparisons for one example, as text."""
     plain = tuple(goal for goal in goals if not isinstance(goal, Aggregate))
-    plan = _plan(data, head or data.target.types, plain)
-    _, found = plan.solutions(own(np.reshape(row, (1, -1))), np.arange(1), limit)
+    head, row = head or data.target.types, own(np.reshape(row, (1, -1)))
+    if data.timing is None:
+        plan = _plan(data, head, plain)
+        types, found = plan.types, plan.solutions(row, np.arange(1), limit)[1]
+    else:
+        types, found = Past(data, head, row).latest(plain, window, limit)
     return [
-        {
-            variable: data.domains[name].values[codes[variable]]
-            for variable, name in plan.types.items()
-        }
+        {variable: data.domains[name].values[codes[variable]] for variable, name in types.items()}
         for codes in found
     ]
 
@@ -84,6 +97,11 @@ def rule_holds(
         for negation in (goal for goal in later if isinstance(goal, Not)):
             passed &= ~rule_holds(data, negation.body, rows, head)
         return passed
+    if data.timing is not None:
+        raise InputError(
+            "Where examples have a time, a negation or total may share only the example with the "
+            "rest of its rule. Move the other literals inside it."
+        )
     # Each solution becomes an example, with the shared variables in its head.
     plan, members = _plan(data, head, plain), np.arange(len(rows))
     if plan.solve(rows, members, limit=MAX_SOLUTIONS + 1)[:, COUNT].sum() > MAX_SOLUTIONS:
@@ -99,6 +117,8 @@ def rule_holds(
 
 def values_of(data: Dataset, amount: Amount, rows: Rows, head: Head) -> Floats:
     """The amount for each example, or NaN."""
+    if data.timing is not None or needs_time(amount):
+        return Past(data, head, own(rows)).values(amount)
     frame, places = frame_of(_store(data, (Aggregate(amount, ">=", 0.0),)), head, own(rows))
     return frame.values(amount)[places]
 
@@ -110,12 +130,16 @@ class Tester:
         self.data, self.head, self.rows = data, head, own(rows)
         self._frames: dict[Store, tuple[Frame, Longs]] = {}
         self._columns: dict[Amount, Floats] = {}
+        self._past = None if data.timing is None else Past(data, head, self.rows)
 
     def passing(self, independent: Iterable[Conjunction], members: Longs) -> NDArray[np.bool_]:
         """Which members satisfy all these parts."""
         passed = None
         for part in independent:
-            if (limit := as_threshold(part, len(self.head))) is None:
+            limit = as_threshold(part, len(self.head))
+            if limit is None and self._past is not None:
+                limit = Aggregate(Quantity("count", None, part), ">=", 1.0)  # type: ignore[arg-type]
+            if limit is None:
                 answers = _plan(self.data, self.head, part).holds(self.rows, members)
             else:
                 values = self._column(limit)[members]
@@ -127,14 +151,19 @@ class Tester:
 
     def _column(self, limit: Aggregate) -> Floats:
         if (column := self._columns.get(limit.amount)) is None:
-            store = _store(self.data, (limit,))
-            if store not in self._frames:
-                self._frames[store] = frame_of(store, self.head, self.rows)
-            frame, places = self._frames[store]
             if len(self._columns) * self.rows.nbytes > CACHE_BYTES // 4:
                 self._columns.clear()
-            column = self._columns[limit.amount] = frame.values(limit.amount)[places]
+            column = self._columns[limit.amount] = self._values(limit)
         return column
+
+    def _values(self, limit: Aggregate) -> Floats:
+        if self._past is not None or needs_time(limit.amount):
+            return (self._past or Past(self.data, self.head, self.rows)).values(limit.amount)
+        store = _store(self.data, (limit,))
+        if store not in self._frames:
+            self._frames[store] = frame_of(store, self.head, self.rows)
+        frame, places = self._frames[store]
+        return frame.values(limit.amount)[places]
 
 
 def own(rows: Rows) -> Rows:

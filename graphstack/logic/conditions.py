@@ -17,6 +17,7 @@ from graphstack.logic.rules import (
     mapped,
     parts,
     renamed,
+    variables,
 )
 
 
@@ -96,9 +97,7 @@ def as_threshold(part: Conjunction, arity: int) -> Aggregate | None:
 
 @lru_cache(maxsize=2**16)
 def _extreme(op: str, variable: int, body: Any, arity: int) -> Any:
-    return _canonical_quantity(
-        Quantity("greatest" if op == ">=" else "least", variable, body), arity
-    )
+    return canonical_amount(Quantity("greatest" if op == ">=" else "least", variable, body), arity)
 
 
 def _entails(first: Condition, second: Condition, arity: int) -> bool:
@@ -178,7 +177,7 @@ def _renumbered(goals: Conjunction, arity: int) -> tuple[Conjunction, dict[int, 
                 numbers[term] = len(numbers)
                 ordered += _tightest([limit for limit in limits if limit.variable == term])
                 ordered += [each for each in sets if each.variable == term]
-    tidy = partial(_canonical_quantity, arity=arity)
+    tidy = partial(canonical_amount, arity=arity)
     totals = {mapped(goal, tidy) for goal in goals if isinstance(goal, Aggregate)}
     return (*(renamed(goal, numbers) for goal in ordered), *sorted(totals, key=repr)), numbers
 
@@ -189,8 +188,12 @@ def _tightest(limits: Sequence[Comparison]) -> list[Comparison]:
     return lower[-1:] + upper[:1]
 
 
-def _canonical_quantity(node: Any, arity: int) -> Any:
-    if not isinstance(node, Quantity) or node.condition:
+def canonical_amount(node: Any, arity: int) -> Any:
+    """A quantity with its goals in reading order. Anything else stays as it is."""
+    if not isinstance(node, Quantity):
         return node
     body, numbers = _renumbered(node.body, arity)
-    return renamed(node, numbers)._replace(body=body)
+    for variable in (v for goal in node.condition for v in variables(goal)):
+        numbers.setdefault(variable, len(numbers))
+    condition = tuple(renamed(goal, numbers) for goal in node.condition)
+    return renamed(node, numbers)._replace(body=body, condition=condition)

@@ -13,8 +13,13 @@ from graphstack.data import Predicate, Target
 # An int is a variable, and the head's are 0, 1, ... in order. A str is a constant.
 Term = int | str
 Operator = typing.Literal[">=", "<="]
-Statistic = typing.Literal["count", "sum", "mean", "least", "greatest", "distinct", "share"]
-STATISTICS: tuple[Statistic, ...] = typing.get_args(Statistic)
+_OfSolutions = typing.Literal["count", "sum", "mean", "least", "greatest", "distinct", "share"]
+_OfWindow = typing.Literal["moments", "since"]
+_OfCalendar = typing.Literal["hour", "weekday", "month"]
+Statistic = typing.Literal[_OfSolutions, _OfWindow, _OfCalendar]
+STATISTICS: tuple[Statistic, ...] = typing.get_args(_OfSolutions)
+OF_WINDOW: tuple[Statistic, ...] = typing.get_args(_OfWindow)
+CALENDAR: tuple[Statistic, ...] = typing.get_args(_OfCalendar)
 
 
 class Literal(NamedTuple):
@@ -50,6 +55,18 @@ class OneOf(NamedTuple):
 Plain = Literal | Comparison | OneOf
 
 
+class Window(NamedTuple):
+    """Which of a body's solutions count, by the date of `variable`: a dated row, or a time.
+
+    The date is before the example's time, and at most `seconds` before. Solutions that share a
+    date are one moment, and only the `last` so many moments count.
+    """
+
+    variable: int
+    seconds: float | None = None
+    last: int | None = None
+
+
 class Quantity(NamedTuple):
     """A number for each example: a statistic of `variable` over the solutions of `body`.
 
@@ -57,12 +74,18 @@ class Quantity(NamedTuple):
     a value to every variable, and those other than the head's are the body's own, whatever their
     numbers. With no solution the quantity has no value. A count and a share have no variable: the
     share is that of the solutions which also meet `condition`.
+
+    Where examples have a time, a solution holds no row and no time that is not before it, other
+    than the example itself. With a `window`, "moments" is how many moments there are, and "since"
+    the days since the first of them, if there are as many as `last` asks for. The "hour" (0 to
+    23), "weekday" (1 for Monday) and "month" are those of the example's time in UTC, with no body.
     """
 
     statistic: Statistic
     variable: int | None
     body: tuple[Plain, ...]
     condition: tuple[Plain, ...] = ()
+    window: Window | None = None
 
 
 class Arithmetic(NamedTuple):
@@ -196,8 +219,15 @@ def quantities(amount: Amount) -> Iterator[Quantity]:
         yield amount
 
 
+def needs_time(amount: Amount) -> bool:
+    """Whether only an example that has a time has this amount."""
+    return any(each.window or each.statistic in CALENDAR for each in quantities(amount))
+
+
 def as_ratio(quantity: Quantity) -> Arithmetic | None:
     """A statistic that others define, in their terms."""
+    if quantity.window:  # the latest solutions that meet a condition are not the latest of all
+        return None
     count = Quantity("count", None, quantity.body)
     if quantity.statistic == "share":
         return Arithmetic("/", count._replace(body=quantity.body + quantity.condition), count)
@@ -236,7 +266,9 @@ def renamed(node: typing.Any, numbers: dict[int, int]) -> typing.Any:
     """With other numbers for the variables that it names itself."""
     if isinstance(node, Literal):
         return Literal(node.name, tuple(numbers.get(t, t) for t in node.args))  # type: ignore[arg-type]
-    if isinstance(node, Comparison | OneOf | Quantity) and node.variable in numbers:
+    if isinstance(node, Quantity) and node.window:
+        node = node._replace(window=renamed(node.window, numbers))
+    if isinstance(node, Comparison | OneOf | Quantity | Window) and node.variable in numbers:
         return node._replace(variable=numbers[node.variable])
     return node
 

@@ -1,6 +1,7 @@
 """The JSON form of a sum of rules, and the checks on it when it is read."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -8,11 +9,14 @@ from pydantic import BaseModel, ConfigDict
 from graphstack.data import Target
 from graphstack.logic.needs import Need, Scorer
 from graphstack.logic.rules import (
+    CALENDAR,
+    OF_WINDOW,
     Aggregate,
     Comparison,
     Conjunction,
     Ensemble,
     OneOf,
+    Window,
     paths,
     quantities,
     variables,
@@ -21,8 +25,7 @@ from graphstack.models.documents import damaged
 
 MAX_VARIABLES = 10_000
 _MEASURED = {
-    "count": ["nothing"],
-    "share": ["nothing"],
+    **{statistic: ["nothing"] for statistic in ("count", "share", *OF_WINDOW, *CALENDAR)},
     "distinct": ["category", "entity", "number"],
 }
 
@@ -76,8 +79,9 @@ def _check_tests(ensemble: Ensemble) -> None:
             if not all(0 <= variable < MAX_VARIABLES for variable in variables(goal)):
                 raise damaged("a variable's number is out of range")
             if isinstance(goal, Aggregate):
-                for statistic, variable, body, condition in quantities(goal.amount):
+                for statistic, variable, body, condition, window in quantities(goal.amount):
                     check(body + condition)
+                    _check_window(statistic, window, check(body), len(ensemble.target.types))
                     allowed = _MEASURED.get(statistic, ["number"])
                     if check(body).get(variable) not in allowed or bool(condition) != (
                         statistic == "share"
@@ -102,6 +106,18 @@ def _check_tests(ensemble: Ensemble) -> None:
             check(path.passed)
             if not math.isfinite(path.leaf.value):
                 raise damaged("a leaf is not a finite number")
+
+
+def _check_window(
+    statistic: str, window: Window | None, bound: Collection[int | None], arity: int
+) -> None:
+    if window is None:
+        fits = statistic not in OF_WINDOW
+    else:
+        fits = statistic not in CALENDAR and (window.variable in bound or window.variable < arity)
+        fits &= window.variable >= 0 and all(x is None or 0 < x < 2**53 for x in window[1:])
+    if not fits:
+        raise damaged(f"a {statistic} does not fit its window")
 
 
 def upgraded(part: Any) -> Any:

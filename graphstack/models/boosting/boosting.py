@@ -16,6 +16,7 @@ from graphstack.models.boosting.losses import Examples, Floats, Loss
 from graphstack.models.boosting.search.grower import Sapling, Shape
 from graphstack.models.boosting.search.pool import Threads
 from graphstack.models.boosting.search.search import Search
+from graphstack.models.boosting.search.timed import TimedSearch
 from graphstack.models.rule_model import assemble
 
 
@@ -48,7 +49,8 @@ def boost(
     positives = [_positives(loss, examples.y, output) for output in range(len(base))]
     tester, losses, shifts = Tester(data, data.target.types, rows), [], []
     with _threads(schedule.threads) as threads:
-        search = Search(data, rows, shape.node_size, shape.min_samples_leaf, threads)
+        kind = Search if data.timing is None else TimedSearch
+        search = kind(data, rows, shape.node_size, shape.min_samples_leaf, threads)
         for number in range(schedule.rounds):
             kept, weights = _sample(examples, schedule.negative_ratio, random)
             slopes = np.stack(loss.slopes(examples, scores), axis=2) * weights[:, None, None]

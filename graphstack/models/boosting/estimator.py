@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphstack.data import Dataset
 from graphstack.data.forward import forward_holdout
 from graphstack.errors import InputError, unknown
+from graphstack.logic.needs import Fallbacks
 from graphstack.logic.rules import Ensemble
 from graphstack.models.boosting.boosting import Schedule, boost
 from graphstack.models.boosting.jars.write import write_model
@@ -176,9 +177,11 @@ class BoostedTrees(RuleModel):
             schedule=schedule,
         )
         self.ensemble_, self.train_score_ = learn(self.data, self._earlier(loss, schedule))
-        self.fallbacks_ = LazyFallbacks(
-            self.ensemble_, self.data, examples.rows, partial(_trees_only, learn)
-        )
+        self.fallbacks_ = Fallbacks()  # which links an example has may be known only after its time
+        if self.data.timing is None:
+            self.fallbacks_ = LazyFallbacks(
+                self.ensemble_, self.data, examples.rows, partial(_trees_only, learn)
+            )
 
     def _earlier(self, loss: Loss, schedule: Schedule) -> Ensemble | None:
         """The trees that a warm start adds to."""

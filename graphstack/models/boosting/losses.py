@@ -180,3 +180,24 @@ class Huber:
 
     def _delta(self, errors: Floats) -> float:
         return self.delta or 2 * float(np.median(errors) or errors.mean() or 1.0)
+
+
+@dataclass(frozen=True)
+class Absolute:
+    """Absolute error, whose best prediction is the median."""
+
+    link: ClassVar[Link] = "identity"
+    max_step: ClassVar[float] = math.inf
+
+    def start(self, examples: Examples) -> Floats:
+        return Huber().start(examples)
+
+    def value(self, examples: Examples, scores: Floats) -> Floats:
+        return np.abs(examples.y - scores[:, 0])
+
+    def slopes(self, examples: Examples, scores: Floats) -> tuple[Floats, Floats]:
+        # The curvature is twice the density of errors at 0: for Laplace's, one over their mean.
+        # Both slopes are multiplied by that mean, so that the L2 penalty counts examples.
+        errors = examples.y[:, None] - scores
+        scale = np.average(np.abs(errors[:, 0]), weights=examples.weights)
+        return scale * np.sign(errors), np.ones_like(scores)

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from graphstack.data import Rows
 from graphstack.errors import unknown
 from graphstack.models.boosting.estimator import BoostedTrees
-from graphstack.models.boosting.losses import Examples, Floats, Huber, Loss, Squared
+from graphstack.models.boosting.losses import Absolute, Examples, Floats, Huber, Loss, Squared
 from graphstack.models.rule_model import RuleRegressor
 
-LOSSES: dict[str, Loss] = {"squared_error": Squared(), "huber": Huber()}
+LOSSES: dict[str, Loss] = {
+    "squared_error": Squared(),
+    "huber": Huber(),
+    "absolute_error": Absolute(),
+}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -19,8 +23,9 @@ class RDNBoostRegressor(RuleRegressor, BoostedTrees):
     ----------
     data : Dataset
         The facts, and the target.
-    loss : {"squared_error", "huber"}
-        "huber" limits the pull of outliers. The other parameters are those of `RDNBoostClassifier`.
+    loss : {"squared_error", "huber", "absolute_error"}
+        "huber" limits the pull of outliers, and "absolute_error" predicts the median. The other
+        parameters are those of `RDNBoostClassifier`.
 
     Examples
     --------

@@ -371,7 +371,7 @@ class Search:
         """Go on first from where the best columns are."""
         for column in (-promise).argsort(kind="stable")[: 2 * SEEDS]:
             best = self.candidate(column)
-            if promise[column] < SIGNIFICANT or isinstance(best, Pair):
+            if promise[column] < SIGNIFICANT or not isinstance(best, Candidate):
                 continue
             if lead := self._joins.pop(best.joined, None):
                 heapq.heappush(

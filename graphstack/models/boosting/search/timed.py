@@ -1,0 +1,195 @@
+"""The search where each example has a time: the usual one over what is settled, and the past's.
+
+Nothing here reads a row that is dated at or after the last training example's time.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from graphstack.data import Dataset, Mode, Rows, Table
+from graphstack.data.timing import Timing
+from graphstack.engine.past.past import Past
+from graphstack.engine.plans import TooCostlyError
+from graphstack.engine.proof_kernels import Floats
+from graphstack.engine.prover import count_solutions
+from graphstack.logic.rules import (
+    Aggregate,
+    Amount,
+    Arithmetic,
+    Comparison,
+    Conjunction,
+    Operator,
+    Quantity,
+)
+from graphstack.models.boosting.search import kernels
+from graphstack.models.boosting.search.pool import Binned, Level, Pool, Threads, binned, root_level
+from graphstack.models.boosting.search.search import Search
+from graphstack.models.boosting.search.windows import Offer, Offers, follows_the_clock
+
+SCREENED_EXAMPLES = 20_000
+MOST_SOLUTIONS = 20_000_000  # that a column may list for them
+BINS = 32
+# At rounds 0, 1, 2, 4, 8 and so on, so many columns join the pool, and so many of them are varied.
+CHOSEN_AT_ONCE, VARIED_AT_ONCE = 12, 2
+
+
+class Column(NamedTuple):
+    """An amount in the pool."""
+
+    amount: Amount
+
+    def test(self, op: Operator | None, threshold: float = 0.0) -> Conjunction:
+        """With no `op`, that there is a value at all."""
+        amount = self.amount
+        if not isinstance(amount, Quantity):
+            same = Arithmetic("-", amount, amount)
+            return (Aggregate(amount, op, threshold) if op else Aggregate(same, ">=", 0.0),)
+        statistic, variable, body, _, window = amount
+        if op is None and window is None:
+            return body
+        if op is None and window and statistic == "since":
+            return (Aggregate(amount._replace(statistic="moments"), ">=", float(window.last or 1)),)
+        if op is None:
+            counted = Quantity("count", None, body, (), window and window._replace(last=None))
+            return (Aggregate(counted, ">=", 1.0),)
+        some = (statistic, op) in (("greatest", ">="), ("least", "<="))
+        if variable is not None and window is None and some:
+            return (*body, Comparison(variable, op, threshold))
+        if statistic in ("count", "distinct", "moments", "hour", "weekday", "month"):
+            threshold = float(np.ceil(threshold) if op == ">=" else np.floor(threshold))
+        return (Aggregate(amount, op, threshold),)
+
+
+class TimedSearch(Search):
+    """The columns of the past are screened on a sample, and join the pool as the gradients ask."""
+
+    def __init__(
+        self, data: Dataset, rows: Rows, node_size: int, least: int, threads: Threads
+    ) -> None:
+        super().__init__(settled(data, rows), rows, node_size, least, threads)
+        self._data, self._past = data, Past(data, data.target.types, rows)
+        # By time, so that the sample does not depend on the order of the examples.
+        order = np.lexsort((rows[:, 1], self._past.at))
+        self._sample = np.sort(order[:: -(-len(rows) // SCREENED_EXAMPLES)])
+        self._few = Past(data, data.target.types, rows[self._sample], MOST_SOLUTIONS)
+        self._screen, self._waiting = Pool(len(self._sample)), np.empty(0, bool)
+        self._tried: set[Amount] = set()
+        self._binned: dict[Amount, Binned] = {}
+        with self.phase("past"):
+            self._offers = Offers(data, self._few, float(self._past.at.max()), node_size)
+            self._try(self._offers.first())
+
+    def prepare(self, number: int, roots: list[Level]) -> None:
+        super().prepare(number, roots)
+        if not number & (number - 1):
+            with self.phase("past"):
+                self._choose([each for each in roots if each.nodes[0, kernels.NOISE] > 0])
+
+    def solutions(self, goals: Conjunction) -> Floats:
+        return count_solutions(self._data, goals, self._past.rows)
+
+    def _try(self, offers: list[Offer]) -> None:
+        for offer in (each for each in offers if each.amount not in self._tried):
+            self._tried.add(offer.amount)
+            try:
+                values = self._few.values(offer.amount)
+            except TooCostlyError:
+                self.cut_short = True
+                continue
+            found = binned(values, BINS)
+            if len(self._sample) == self.pool.size:
+                self._binned[offer.amount] = found
+            self._screen.add_numbers(offer, found, offer.cost)
+        more = np.ones(self._screen.count - len(self._waiting), bool)
+        self._waiting = np.append(self._waiting, more)
+
+    def _choose(self, roots: list[Level]) -> None:
+        for column in self._ranked(roots)[:VARIED_AT_ONCE]:
+            self._try(self._offers.like(self._screen.entry(column)[0].source))
+        taken: dict[object, int] = {}
+        for column in self._ranked(roots):
+            offer = self._screen.entry(column)[0].source
+            # The windows of one measure say much the same, and would crowd out all others.
+            taken[offer.family] = taken.get(offer.family, 0) + 1
+            if taken[offer.family] <= 2:
+                found = self._binned.get(offer.amount) or binned(
+                    self._past.values(offer.amount), BINS
+                )
+                self.pool.add_numbers(Column(offer.amount), found, offer.cost)
+                self._waiting[column] = False
+                if sum(min(count, 2) for count in taken.values()) == CHOSEN_AT_ONCE:
+                    break
+
+    def _ranked(self, roots: list[Level]) -> list[int]:
+        """The columns that wait and promise something at any of these roots, the best first."""
+        waiting, best = np.flatnonzero(self._waiting), np.full(self._screen.count, -np.inf)
+        for root in roots:
+            active = np.flatnonzero(root.slots[self._sample] >= 0).astype(np.int32)
+            level = root_level(active, root.slopes[self._sample], root.terms * (1, 1, 1, 0))
+            promise = best.copy()
+            self._screen.best(level, waiting, promise, 0, self.threads)
+            best = np.maximum(best, promise)
+        order = (-best).argsort(kind="stable")
+        return [int(column) for column in order[best[order] > -np.inf]]
+
+
+def settled(data: Dataset, rows: Rows) -> Dataset:
+    """An untimed dataset in which these examples reach only facts that they can see.
+
+    A mode may lead to a dated row only from one that is no earlier, or from the example itself,
+    whose links to later rows are dropped.
+    """
+    timing = data.timing
+    assert timing is not None
+    cutoff, own = timing.asked(rows).max(), np.full(len(timing.at), np.inf)
+    own[rows[:, 1]] = timing.asked(rows)
+    tables, modes, apart = {}, [], timing.dated.keys() - _ancestors(data, timing)
+    for key, table in data.tables.items():
+        types = table.predicate.types
+        wanted = [mode for mode in data.modes if mode.key == key]
+        if any(data.domains[name].is_time for name in types) or types.count(timing.examples) > 1:
+            continue
+        if not wanted or not apart.isdisjoint(types):
+            continue
+        times = {
+            place: (own if name == timing.examples else known)[table.rows[:, 1 + place]]
+            for place, name in enumerate(types)
+            if (known := timing.known(name)) is not None
+        }
+        mine = types.index(timing.examples) if timing.examples in types else None
+        kept = np.ones(len(table.rows), bool)
+        for place, dates in times.items():
+            kept &= dates < (np.inf if place == mine else cutoff if mine is None else times[mine])
+        times = {place: dates[kept] for place, dates in times.items()}
+        table = replace(table, rows=table.rows[kept]) if times else table
+        if not _follows_the_clock(data, table, times):
+            tables[key] = table
+            modes += [mode for mode in wanted if _stays_visible(mode, times, mine)]
+    return replace(data, tables=tables, modes=tuple(modes), timing=None, _aside={})
+
+
+def _ancestors(data: Dataset, timing: Timing) -> set[str]:
+    """The examples' type, its parents and theirs. Other dated rows are left to the windows."""
+    found, before = {timing.examples}, 0
+    links = [table.predicate.types for table in data.tables.values()]
+    while len(found) > before:
+        before = len(found)
+        found.update(name for types in links if found & {*types[:1]} for name in types)
+    return found
+
+
+def _stays_visible(mode: Mode, times: dict[int, Floats], mine: int | None) -> bool:
+    if mine is not None:
+        return mode.marks[mine] == "+"
+    given = [dates for place, dates in times.items() if mode.marks[place] == "+"]
+    found = [dates for place, dates in times.items() if mode.marks[place] != "+"]
+    return all(any((dates <= each).all() for each in given) for dates in found)
+
+
+def _follows_the_clock(data: Dataset, table: Table, times: dict[int, Floats]) -> bool:
+    domain = data.domains[table.predicate.types[-1]] if table.predicate.types else None
+    if domain is None or domain.kind != "number" or 0 not in times:
+        return False
+    return follows_the_clock(table.rows[:, -1], times[0])
