@@ -8,7 +8,15 @@ from graphstack.data import Rows
 from graphstack.data.rows import find_rows
 from graphstack.engine.prover import solutions
 from graphstack.explanations.explanation import Fact, Vote, Voter
-from graphstack.logic.rules import Aggregate, Conjunction, Literal, literals, quantities
+from graphstack.logic.rules import (
+    Aggregate,
+    Conjunction,
+    Literal,
+    Quantity,
+    Window,
+    literals,
+    quantities,
+)
 from graphstack.model import Stage
 from graphstack.templates import Voters
 from graphstack.translate.intervals import percent, short_number
@@ -29,7 +37,7 @@ class Witness:
     stage: Stage
     wording: Wording
     row: Rows
-    _cited: dict[tuple[Conjunction, int], list[Fact]] = field(default_factory=dict)
+    _cited: dict[tuple[Conjunction, int, Window | None], list[Fact]] = field(default_factory=dict)
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -125,20 +133,20 @@ class Witness:
             *(
                 f
                 for total in totals
-                for f in self._solved(total.body + total.condition, MAX_SOLUTIONS)
+                for f in self._solved(_cited(total), MAX_SOLUTIONS, total.window)
             ),
         ]
 
-    def _solved(self, goals: Conjunction, limit: int) -> list[Fact]:
+    def _solved(self, goals: Conjunction, limit: int, window: Window | None = None) -> list[Fact]:
         wanted = [goal for goal in goals if isinstance(goal, Literal)]
-        if wanted and (goals, limit) not in self._cited:
+        if wanted and (goals, limit, window) not in self._cited:
             head = self.wording.ensemble.target.types
-            self._cited[goals, limit] = [
+            self._cited[goals, limit, window] = [
                 self._spelled(literal, {**dict(enumerate(self.ids)), **solution})
-                for solution in solutions(self.stage.data, goals, self.row, limit, head)
+                for solution in solutions(self.stage.data, goals, self.row, limit, head, window)
                 for literal in wanted
             ]
-        return self._cited.get((goals, limit), [])
+        return self._cited.get((goals, limit, window), [])
 
     def _spelled(self, literal: Literal, solution: dict[int, str]) -> Fact:
         """The fact as the dataset spells it, which for a number may not be as the rule does."""
@@ -148,6 +156,11 @@ class Witness:
             solution[term] if isinstance(term, int) else domain.values[domain.code(term)]
             for term, domain in zip(literal.args, domains, strict=True)
         )
+
+
+def _cited(total: Quantity) -> Conjunction:
+    """The latest rows that meet a condition may be earlier than those that a share is of."""
+    return total.body if total.window and total.window.last else total.body + total.condition
 
 
 def _result(meaning: Meaning, value: float | bool) -> str:

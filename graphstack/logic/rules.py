@@ -20,6 +20,7 @@ Statistic = typing.Literal[_OfSolutions, _OfWindow, _OfCalendar]
 STATISTICS: tuple[Statistic, ...] = typing.get_args(_OfSolutions)
 OF_WINDOW: tuple[Statistic, ...] = typing.get_args(_OfWindow)
 CALENDAR: tuple[Statistic, ...] = typing.get_args(_OfCalendar)
+ADDED = ("count", "sum", "moments")  # of nothing, these are 0 in a difference or a ratio
 
 
 class Literal(NamedTuple):

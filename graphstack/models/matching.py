@@ -94,7 +94,8 @@ def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
         data = _arranged(ensemble, wanted, data)
     _refuse(data, _disagreements(ensemble, data))
     for wanted in ensemble.predicates:
-        data = _with_times(ensemble, wanted, _with_numbers(ensemble, wanted, data))
+        data = _with_numbers(ensemble, wanted, data)
+        data = data if data.timing else _with_times(ensemble, wanted, data)
     for name, constants in _constants(ensemble, data).items():
         data = _with_spellings(ensemble, name, constants, data)
     if data is given or not ensemble.reading:

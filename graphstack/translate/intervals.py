@@ -31,6 +31,11 @@ class Interval:
         tighter = min(bound, self.high or bound, key=lambda each: (each.value, not each.strict))
         return replace(self, high=tighter)
 
+    def has(self, value: float) -> bool:
+        low, high = self.low, self.high
+        above = not low or (value > low.value if low.strict else value >= low.value)
+        return above and (not high or (value < high.value if high.strict else value <= high.value))
+
     def in_words(self, values: NDArray[np.float64] | None = None) -> str:
         """Thresholds get the fewest digits that part the sorted `values` as they do."""
         sides = []

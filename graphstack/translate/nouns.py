@@ -10,8 +10,18 @@ from typing import NamedTuple
 
 from graphstack.data import Dataset
 from graphstack.data.origins import origins_of
+from graphstack.engine.past.past import whole_store
 from graphstack.engine.store import store_for
-from graphstack.logic.rules import Comparison, Ensemble, Goal, Literal, OneOf, Quantity, variables
+from graphstack.logic.rules import (
+    Comparison,
+    Ensemble,
+    Goal,
+    Literal,
+    OneOf,
+    Quantity,
+    renamed,
+    variables,
+)
 from graphstack.translate import phrases
 from graphstack.translate.intervals import Interval
 from graphstack.translate.names import argument_types, plural, series, spaced
@@ -36,13 +46,18 @@ class JoinsBack(Exception):
 
 
 class Nouns:
-    """Words for one conjunction. `head` names the example's arguments, or is ["it"]."""
+    """Words for one conjunction. `head` names the example's arguments, or is ["it"].
+
+    `dated` is the variable by whose dates a window chooses. Where examples are the rows of a table
+    of labels, "it" is what a row is about.
+    """
 
     def __init__(
         self, goals: Sequence[Goal], ensemble: Ensemble, data: Dataset, head: Sequence[str],
-        ranged: Callable[[Interval, str], str],
+        ranged: Callable[[Interval, str], str], dated: int | None = None,
     ) -> None:  # fmt: skip
-        self._ensemble, self._data, self._ranged = ensemble, data, ranged
+        self._ensemble, self._data, self._ranged, self._dated = ensemble, data, ranged, dated
+        goals = _about_the_subject(goals, data)
         self._limits = [goal for goal in goals if isinstance(goal, Comparison | OneOf)]
         self._left = [goal for goal in goals if isinstance(goal, Literal)]
         self._seen = set(range(len(head)))
@@ -57,37 +72,67 @@ class Nouns:
 
     def quantity(self, quantity: Quantity, asked: "Nouns | None" = None) -> str:
         """A noun. For a share, `asked` has the words of the body with its condition."""
-        roots = [(name, each) for name, branches in self._roots for each in branches]
-        if len(roots) != 1:
-            raise JoinsBack
         statistic, variable = quantity.statistic, quantity.variable
-        chain = self._chain(roots[0][1], variable)
-        last = max((i for i, each in enumerate(chain) if not each.single), default=-1)
-        many, after = chain[: last + 1], chain[last + 1 :]
+        owner, many, after = self._parted(variable)
         if variable is None:
-            if not many:
-                raise JoinsBack
-            things = self._things(roots[0][0], many, None)
-            if asked is None:
-                return f"the number of {things}"
-            ((_, (whole,)),) = [each for each in asked._roots if each[1]]
-            return f"the share of {things} {asked._difference(whole, many, self)}"
-        end = chain[-1]
+            things = self.rows(None)
+            return (
+                f"the share of {things} {self.condition(asked)}"
+                if asked
+                else f"the number of {things}"
+            )
+        if (
+            not after
+            and statistic == "distinct"
+            and many[-1].literal.args.index(variable) == many[-1].thing
+        ):
+            return f"the number of different ones among {self.rows(None)}"
+        noun = self.value(variable, plural=statistic == "distinct" and bool(many))
+        if not many:
+            return f"{_possessive(owner)} {noun}"
+        word = "number of different" if statistic == "distinct" else OF_NUMBERS[statistic]
+        return f"the {word} {noun} of {self.rows(variable)}"
+
+    @property
+    def is_single(self) -> bool:
+        return not self._parted(None)[1]
+
+    def rows(self, measured: int | None, lead: str = "", *, one: bool = False) -> str:
+        """What is counted or has the measured variable. `lead` is a word such as "latest"."""
+        owner, many, after = self._parted(measured)
+        if not many:
+            raise JoinsBack
+        return self._things(owner, many, after[0] if after else None, measured, (lead, one))
+
+    def condition(self, asked: "Nouns") -> str:
+        """What the words of a share's body and condition add to these, of its body."""
+        return asked._difference(asked._root()[1], self._parted(None)[1], self)
+
+    def value(self, variable: int, *, plural: bool = False) -> str:
+        """What is measured of each row."""
+        _, many, after = self._parted(variable)
+        end = [*many, *after][-1]
         place = end.literal.args.index(variable)
         noun = self._noun(end) if place == end.thing else self._value_noun(end, place)
         noun = "".join(f"{self._noun(each)}'s " for each in after[:-1]) + noun
         limit = self._limit(end, place) if place != end.thing else None
         noun += f" ({limit})" if limit else ""
-        if place == end.thing and not after and statistic == "distinct":
-            return f"the number of different ones among {self._things(roots[0][0], many, None)}"
         if any(len(each.below) > (each is not end) for each in after):
             raise JoinsBack
-        if not many:
-            return f"{_possessive(roots[0][0])} {noun}"
-        things = self._things(roots[0][0], many, after[0] if after else None, variable)
-        if statistic == "distinct":
-            return f"the number of different {_plural(noun)} of {things}"
-        return f"the {OF_NUMBERS[statistic]} {noun} of {things}"
+        return _plural(noun) if plural else noun
+
+    def _root(self) -> tuple[str, Branch]:
+        roots = [(name, each) for name, branches in self._roots for each in branches]
+        if len(roots) != 1:
+            raise JoinsBack
+        return roots[0]
+
+    def _parted(self, variable: int | None) -> tuple[str, list[Branch], list[Branch]]:
+        """The owner, the way to a variable up to the last branch that has many, and the rest."""
+        owner, first = self._root()
+        chain = self._chain(first, variable)
+        last = max((i for i, each in enumerate(chain) if not each.single), default=-1)
+        return owner, chain[: last + 1], chain[last + 1 :]
 
     def _branches(self, variable: int) -> tuple[Branch, ...]:
         found = []
@@ -107,8 +152,10 @@ class Nouns:
             things = [i for i in rest if kinds[i] == "entity" and isinstance(literal.args[i], int)]
             if len(things) > 1 or kinds[place] != "entity":
                 raise JoinsBack
-            store = store_for(self._data, [literal.key])
-            single = store.determines(literal.key, (place,))
+            data = self._data
+            store = whole_store(data) if data.timing else store_for(data, [literal.key])
+            is_dated = bool(things) and literal.args[things[0]] == self._dated
+            single = store.determines(literal.key, (place,)) and not is_dated
             below = self._branches(int(literal.args[things[0]])) if things else ()
             values = tuple(i for i in rest if i not in things)
             found.append(Branch(literal, place, single, next(iter(things), None), values, below))
@@ -134,15 +181,22 @@ class Nouns:
         )
 
     def _things(
-        self, owner: str, chain: Sequence[Branch], apart: Branch | None, measured: int | None = None
-    ) -> str:
+        self, owner: str, chain: Sequence[Branch], apart: Branch | None, measured: int | None,
+        last: tuple[str, bool],
+    ) -> str:  # fmt: skip
         """The rows at the end of a chain: "the items of its orders with channel web"."""
         text, plain, several = owner, True, False
+        shared = self._shared(chain) if owner == "it" else ""
+        chain = chain[bool(shared) :]
         for branch, following in zip(chain, [*chain[1:], apart], strict=True):
-            several |= not branch.single
+            lead, one = last if branch is chain[-1] else ("", False)
+            several = (several or not branch.single) and not one
             noun, relative = self._noun(branch), self._relative(branch, several)
-            noun = _plural(noun) if several else noun
-            if relative:
+            noun = noun.partition(" (as ")[0] if shared else noun
+            noun = f"{lead} {_plural(noun) if several else noun}".strip()
+            if shared:
+                text, plain, shared = f"the {noun} with the same {shared}", False, ""
+            elif relative:
                 text, plain = f"the {noun} {relative.format(_bracketed(text, plain))}", False
             elif plain:
                 text = f"{_possessive(text)} {noun}"
@@ -154,6 +208,13 @@ class Nouns:
                     False,
                 )
         return text
+
+    def _shared(self, chain: Sequence[Branch]) -> str:
+        """The parent by which a chain leads to others that have it too, as its column names it."""
+        if len(chain) < 2 or not chain[0].single or len(chain[0].below) > 1 or chain[0].values:
+            return ""
+        ours, theirs = (self._column(each.literal) for each in chain[:2])
+        return self._noun(chain[0]) if ours and ours == theirs and chain[1].place else ""
 
     def _marks(
         self,
@@ -318,6 +379,19 @@ class Nouns:
 
     def _types(self, literal: Literal) -> tuple[str, ...]:
         return argument_types(literal, self._ensemble)
+
+
+def _about_the_subject(goals: Sequence[Goal], data: Dataset) -> Sequence[Goal]:
+    """The goals with the one thing that a row of labels is about in the place of that row."""
+    own = [goal for goal in goals if 0 in variables(goal)]
+    if data.timing is None or not data.timing.is_label_table or len(data.timing.subjects) != 1:
+        return goals
+    link = own[0] if len(own) == 1 < len(goals) else None
+    if not isinstance(link, Literal) or not isinstance(subject := link.args[-1], int):
+        return goals
+    if data.tables[link.key].predicate.types[1:] != data.timing.subjects:
+        return goals
+    return [renamed(goal, {subject: 0}) for goal in goals if goal is not link]
 
 
 def among(values: Sequence[str]) -> str:

@@ -1,11 +1,18 @@
-"""Rules as Prolog clauses."""
+"""Rules as Prolog clauses.
+
+Time has three predicates of its own. `days_before(Row, Example, Days)` holds if a row or a time is
+so many days before the example's. `latest(K, Days, Goal)` has those solutions of Goal whose Days is
+among its K least. `calendar(Example, hour, Hour)` gives a part of the example's time.
+"""
 
 import re
 
 import numpy as np
 
+from graphstack.data.times import SECONDS_A_DAY
 from graphstack.logic.conditions import Conditions
 from graphstack.logic.rules import (
+    ADDED,
     Aggregate,
     Amount,
     Arithmetic,
@@ -17,6 +24,7 @@ from graphstack.logic.rules import (
     Quantity,
     as_ratio,
     literals,
+    needs_time,
 )
 from graphstack.translate.names import Namer, argument_types, uses
 
@@ -64,7 +72,8 @@ def decimal(number: float) -> str:
 
 
 def _mentioned(goals: Conjunction) -> set[int]:
-    return set(uses(tuple(literals(goals))))
+    timed = any(isinstance(goal, Aggregate) and needs_time(goal.amount) for goal in goals)
+    return {*uses(tuple(literals(goals))), *[0] * timed}
 
 
 def _term(name: str, arguments: list[str]) -> str:
@@ -123,6 +132,8 @@ def _total(total: Aggregate, ensemble: Ensemble, namer: Namer) -> list[str]:
             return f"{left} {amount.op} {right}"
         if not isinstance(amount, Quantity):
             return decimal(amount)
+        if needs_time(amount):
+            return _of_the_past(amount, ensemble, namer, terms)
         names, result = _names(amount.body, namer, amount), namer.fresh(amount.statistic)
         function = _FUNCTIONS[amount.statistic].format(names.get(amount.variable or 0))
         body = _bracketed(_plain(amount.body, ensemble, names))
@@ -134,7 +145,40 @@ def _total(total: Aggregate, ensemble: Ensemble, namer: Namer) -> list[str]:
     amount, (op, threshold) = total.amount, total[1:]
     # Prolog's count or sum of nothing is 0, but the test must then fail.
     passes_zero = threshold <= 0 if op == ">=" else threshold >= 0
-    if isinstance(amount, Quantity) and amount.statistic in ("count", "sum") and passes_zero:
-        terms.append(f"{value(Quantity('count', None, amount.body))} > 0")
+    if isinstance(amount, Quantity) and amount.statistic in ADDED and passes_zero:
+        terms.append(f"{value(amount._replace(statistic='count', variable=None))} > 0")
     compared = value(amount)
     return [*terms, f"{compared} {_OPERATORS[op]} {decimal(threshold)}"]
+
+
+def _of_the_past(quantity: Quantity, ensemble: Ensemble, namer: Namer, terms: list[str]) -> str:
+    """An expression for a quantity that needs the example's time, once `terms` have been proved."""
+    statistic, variable, body, condition, window = quantity
+    if window is None:
+        terms.append(f"calendar({namer.head[0]}, {statistic}, {(part := namer.fresh(statistic))})")
+        return part
+
+    def found(function: str, asked: Conjunction = ()) -> str:
+        mentions = uses(body + asked, quantity if "{value}" in function else None)
+        mentions[window.variable] += 1
+        single = [v for v, count in mentions.items() if count == 1 and v >= len(namer.head)]
+        names, days = namer.names(body + asked, dict.fromkeys(single, "_")), namer.fresh("days")
+        goals = _plain(body, ensemble, names)
+        goals.append(f"days_before({names[window.variable]}, {namer.head[0]}, {days})")
+        goals += [f"{days} =< {decimal(window.seconds / SECONDS_A_DAY)}"] if window.seconds else []
+        goals = [f"latest({window.last}, {days}, {_bracketed(goals)})"] if window.last else goals
+        goal, result = _bracketed(goals + _plain(asked, ensemble, names)), namer.fresh(statistic)
+        function = function.format(value=names.get(variable or 0), days=days)
+        terms.append(f"aggregate_all({function}, {goal}, {result})")
+        return result
+
+    if statistic in ("mean", "share"):
+        part = found("count", condition) if condition else found("sum({value})")
+        terms.append(f"{(whole := found('count'))} > 0")
+        return f"{part} / {whole}"
+    if statistic == "since" and (window.last or 1) > 1:
+        terms.append(f"{found('count, {days}')} >= {window.last}")
+    of_dates = {"moments": "count, {days}", "since": "max({days})"}
+    result = found(of_dates.get(statistic) or _FUNCTIONS[statistic].format("{value}"))
+    terms += [f"{result} > 0"] * (statistic == "distinct")
+    return result

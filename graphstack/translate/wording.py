@@ -20,15 +20,19 @@ from graphstack.logic.rules import (
     Literal,
     OneOf,
     Quantity,
+    Window,
     as_ratio,
     literals,
+    needs_time,
     parts,
+    variables,
 )
 from graphstack.translate import phrases
 from graphstack.translate.intervals import Interval
 from graphstack.translate.meanings import Meaning, ShareMeaning
 from graphstack.translate.names import Namer, argument_types, series, spaced, uses, variable_types
 from graphstack.translate.nouns import OF_NUMBERS, JoinsBack, Nouns, among
+from graphstack.translate.past import PastWords, period
 
 
 class Statement(NamedTuple):
@@ -131,11 +135,14 @@ class Wording:
                 said.append(self._conjunction(part, namer, {}, set()))
         return " and ".join(said) or "anything"
 
-    def _nouns(self, goals: Conjunction, namer: Namer) -> Nouns:
+    def _nouns(self, goals: Conjunction, namer: Namer, dated: int | None = None) -> Nouns:
         if any(literal.name in self.meanings for literal in literals(goals)):
             raise JoinsBack
         head = namer.head if len(namer.head) > 1 else ["it"]
-        return Nouns(goals, self.ensemble, self.data, head, self._range)
+        return Nouns(goals, self.ensemble, self.data, head, self._range, dated)
+
+    def _past(self, namer: Namer) -> PastWords:
+        return PastWords(self.data, lambda goals, dated: self._nouns(goals, namer, dated))
 
     def _conjunction(
         self,
@@ -216,8 +223,11 @@ class Wording:
         return f"{lead(literal.name, subjects[0])} {words}"
 
     def _total(self, amount: Amount, interval: Interval, namer: Namer) -> str:
+        with suppress(JoinsBack):
+            if needs_time(amount) and (said := self._past(namer).sentence(amount, interval)):
+                return said
         statistic = amount.statistic if isinstance(amount, Quantity) else None
-        if statistic in ("count", "distinct"):
+        if statistic in ("count", "distinct", "moments"):
             words = interval.in_counts()
         elif isinstance(amount, Quantity) and statistic in ("least", "greatest", "mean"):
             words = self._range(
@@ -240,10 +250,14 @@ class Wording:
             return f"{left} {'minus' if amount.op == '-' else 'divided by'} {right}"
         if not isinstance(amount, Quantity):
             return f"{amount:g}"
-        statistic, variable, body, condition = amount
+        statistic, variable, body, condition, window = amount
         with suppress(JoinsBack):
+            if needs_time(amount):
+                return self._past(namer).noun(amount)
             asked = self._nouns(body + condition, namer) if condition else None
             return self._nouns(body, namer).quantity(amount, asked)
+        if window is not None:
+            return self._in_window(amount, window, namer)
         if statistic == "share":
             return self._amount(as_ratio(amount) or 0.0, namer)
         names: dict[int, str] = {}
@@ -255,6 +269,25 @@ class Wording:
             return f"the number of {series(own or ['ways'])} such that {said},"
         word = "number of different" if statistic == "distinct" else OF_NUMBERS[statistic]
         return f"the {word} {names[variable]}, where {said},"
+
+    def _in_window(self, quantity: Quantity, window: Window, namer: Namer) -> str:
+        """With a name for each variable, for a window whose goals join back."""
+        statistic, variable, body, condition, _ = quantity
+        names: dict[int, str] = {}
+        kept = {window.variable, *(v for goal in condition for v in variables(goal))}
+        said = self._conjunction(body, namer, names, kept, quantity)
+        rows = names[window.variable]
+        what = {
+            "count": f"number of {rows}",
+            "share": f"share of {rows}",
+            "moments": f"number of dates of {rows}",
+            "since": f"days since the first {rows}",
+            "distinct": f"number of different {names.get(variable or 0)}",
+        }.get(statistic) or f"{OF_NUMBERS[statistic]} {names[variable or 0]}"
+        if condition:
+            what += f" for which {self._conjunction(condition, namer, names, set(), quantity)}"
+        last = f", at its last {window.last} dates" if window.last else ""
+        return f"the {what}, where {said} and {rows} is dated {period(window)}{last},"
 
     def _is_measure(self, goals: Conjunction) -> bool:
         """Whether the goals only set limits to a number that the example has at most one of."""

@@ -25,6 +25,7 @@ from graphstack.engine.proof_kernels import COUNT, Floats, Ints, Longs
 from graphstack.engine.store import Store
 from graphstack.errors import InputError
 from graphstack.logic.rules import (
+    ADDED,
     CALENDAR,
     Amount,
     Arithmetic,
@@ -37,14 +38,13 @@ from graphstack.logic.rules import (
 
 CACHE_BYTES = 192 << 20
 SOLUTIONS_AT_ONCE = 1 << 21
-ADDED = ("count", "sum", "moments")  # of nothing, these are 0 in a difference or ratio
 _ACROSS_KEYS = ("count", "sum", "mean", "share", "least", "greatest")
 
 Goals = tuple[Plain, ...]
 
 
 class Listed(NamedTuple):
-    """Visible solutions in order of their examples, with the codes and the type of each variable."""
+    """Visible solutions: the example of each, and the codes and the type of each variable."""
 
     owners: Longs
     codes: Mapping[int, Ints]
@@ -184,7 +184,7 @@ class Past:
         return None if known is None else known[codes]
 
     def _from_solutions(self, quantity: Quantity, members: Longs) -> Floats:
-        statistic, variable, body, condition, window = quantity
+        statistic, variable, body, _, window = quantity
         size, found = len(self.rows), np.full(len(self.rows), np.nan)
         for every in self.listed(body, members):
             (owners, codes, types), times = self.windowed(every, window)
@@ -365,7 +365,7 @@ class Past:
 
 
 def whole_store(data: Dataset) -> Store:
-    """The facts of all times. The rest of the engine refuses a timed dataset, as it would see them."""
+    """The facts of all times. The rest of the engine would see them, so it refuses the data."""
     stacked = any(table.example_only for table in data.tables.values())
     known, key = data._own_cache if stacked else data._cache, (Past, data.timing)
     store: Store = known.get(key) or known.setdefault(key, Store(replace(data, timing=None)))

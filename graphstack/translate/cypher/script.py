@@ -45,6 +45,8 @@ def to_cypher(
     if not subject.model.can("cypher"):
         raise InputError(subject.model.refusal("cypher"))
     own = subject.model.own_data
+    if own.timing is not None:
+        raise InputError("Cypher would see past the examples' times. Use predict.")
     if subject.model.adopt(own).tables is not own.tables:
         raise InputError(
             f"{subject.data.name} holds values, dates or links otherwise than the model's "

@@ -43,14 +43,15 @@ class Column(NamedTuple):
     def test(self, op: Operator | None, threshold: float = 0.0) -> Conjunction:
         """With no `op`, that there is a value at all."""
         amount = self.amount
-        if not isinstance(amount, Quantity):
-            same = Arithmetic("-", amount, amount)
-            return (Aggregate(amount, op, threshold) if op else Aggregate(same, ">=", 0.0),)
+        if isinstance(amount, Arithmetic):  # no offer divides by what may be 0
+            return (Aggregate(amount, op, threshold),) if op else Column(amount.left).test(None)
+        assert isinstance(amount, Quantity)
         statistic, variable, body, _, window = amount
         if op is None and window is None:
             return body
         if op is None and window and statistic == "since":
-            return (Aggregate(amount._replace(statistic="moments"), ">=", float(window.last or 1)),)
+            moments = Quantity("moments", None, body, (), window._replace(last=None))
+            return (Aggregate(moments, ">=", float(window.last or 1)),)
         if op is None:
             counted = Quantity("count", None, body, (), window and window._replace(last=None))
             return (Aggregate(counted, ">=", 1.0),)
@@ -75,6 +76,7 @@ class TimedSearch(Search):
         self._sample = np.sort(order[:: -(-len(rows) // SCREENED_EXAMPLES)])
         self._few = Past(data, data.target.types, rows[self._sample], MOST_SOLUTIONS)
         self._screen, self._waiting = Pool(len(self._sample)), np.empty(0, bool)
+        self._spread = np.arange(0, len(self._sample), 1 + len(self._sample) // 500)
         self._tried: set[Amount] = set()
         self._binned: dict[Amount, Binned] = {}
         with self.phase("past"):
@@ -99,6 +101,8 @@ class TimedSearch(Search):
                 self.cut_short = True
                 continue
             found = binned(values, BINS)
+            if follows_the_clock(found.bins[self._spread], self._few.at[self._spread]):
+                continue
             if len(self._sample) == self.pool.size:
                 self._binned[offer.amount] = found
             self._screen.add_numbers(offer, found, offer.cost)

@@ -327,7 +327,7 @@ class Offers:
         if kind == "time" or later:
             return _Value(chain, "time") if kind == "time" and later and len(chain) == 1 else None
         found, counts = np.unique(codes[present], return_counts=True)
-        value = _Value(chain, kind, is_missing=LEAST_SHARE < 1 - present.mean() < 1 - LEAST_SHARE)
+        value = _Value(chain, kind, is_missing=bool(LEAST_SHARE < present.mean() < 1 - LEAST_SHARE))
         if kind == "flag" or len(found) == 1:
             return value._replace(kind="flag", is_missing=not present.all())
         if kind == "number":
@@ -340,7 +340,7 @@ class Offers:
         common = found[order[counts[order] >= max(LEAST_SHARE * len(codes), 2)]]
         is_named = kind == "category" or (len(chain) == 1 and self._may_name(chain[0], domain.name))
         return value._replace(
-            common=tuple(domain.values[common]) if is_named else (),
+            common=tuple(domain.values[common]) if is_named and len(common) else (),
             repeats=len(found) > 2 and (kind == "category" or len(chain) == 1),
         )
 

@@ -1,0 +1,99 @@
+"""Learning where each example has a time."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from timed_cases import HORIZON, START, read, shop, with_another_future
+
+import graphstack as gs
+from graphstack.logic.rules import literals, splits
+
+TABLES = shop(customers=30, orders=700)
+DATA = read(TABLES)
+X, Y = DATA.examples()
+AT = pd.to_datetime(X["at"], utc=True)
+TEST_FROM = START + 7 * HORIZON
+TRAIN = (AT + HORIZON <= TEST_FROM).to_numpy()
+LEARNERS = [gs.RDNBoostClassifier, gs.MLNBoostClassifier]
+
+
+def fitted(data, kind=gs.RDNBoostClassifier):
+    return kind(data, n_estimators=12).fit(X[TRAIN], Y[TRAIN])
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fitted(DATA)
+
+
+def test_a_planted_window_is_found_and_said_plainly(model):
+    assert model.score(X[~TRAIN], Y[~TRAIN]) > 0.88
+    assert "it had at least 2 orders in the last 7 days" in " ".join(str(model.rules()).split())
+
+
+@pytest.mark.parametrize("step", [2, 5, 8])
+def test_the_future_changes_no_prediction(model, step):
+    moment = START + step * HORIZON
+    other, asked = read(with_another_future(TABLES, moment, step)), moment >= AT
+    before, after = (model.predict_proba(X, data=each) for each in (DATA, other))
+    assert np.array_equal(before[asked], after[asked])
+    assert not np.array_equal(before[~asked], after[~asked])
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_the_test_period_changes_nothing_about_the_model(kind):
+    tables = with_another_future(TABLES, TEST_FROM)
+    tables["labels"] = tables["labels"][tables["labels"].date <= TEST_FROM]
+    assert fitted(read(tables), kind).ensemble_ == fitted(DATA, kind).ensemble_
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_the_search_saw_what_prediction_sees(kind):
+    model = fitted(DATA, kind)
+    chances = model.predict_proba(X[TRAIN])[np.arange(TRAIN.sum()), Y[TRAIN].astype(int)]
+    assert -np.log(chances).mean() == pytest.approx(model.train_score_[-1], rel=1e-9)
+
+
+def test_a_label_that_only_the_future_tells_is_at_chance():
+    labels, orders = TABLES["labels"], TABLES["orders"]
+    gone = np.random.default_rng(0).random(len(labels)) < 0.5
+    notices = labels[gone][["customer_id"]].assign(sent_at=labels.date[gone])
+    data = read(
+        {**TABLES, "labels": labels.assign(stays=~gone), "notices": notices, "orders": orders}
+    )
+    X, y = data.examples()
+    model = gs.RDNBoostClassifier(data).fit(X[TRAIN], y[TRAIN])
+    assert model.score(X[~TRAIN], y[~TRAIN]) < 0.65
+
+
+def test_a_date_in_disguise_is_not_offered():
+    orders = TABLES["orders"].assign(batch=lambda t: (t.placed_at - START).dt.days + 0.5)
+    labels = TABLES["labels"].assign(stays=lambda t: t.date > START + 3 * HORIZON)
+    data = read({**TABLES, "orders": orders, "labels": labels})
+    model = gs.RDNBoostClassifier(data).fit(*data.examples())
+    tests = [split.test for tree in model.ensemble_.trees[0] for split in splits(tree)]
+    names = {literal.name for test in tests for literal in literals(test)}
+    assert names and not names & {"batch", "date", "labels_date"}
+
+
+def test_a_model_file_keeps_its_windows(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    assert gs.load_model(tmp_path / "model.json", DATA).ensemble_ == model.ensemble_
+
+
+def test_an_explanation_cites_only_the_past(model):
+    example = X[AT == TEST_FROM].iloc[:1]
+    explanation = model.explain(example)
+    cited = {int(f[1]) for r in explanation.reasons for f in r.facts if f[0].startswith("orders_")}
+    placed = TABLES["orders"].set_index("id").placed_at
+    assert cited and (placed[sorted(cited)] < TEST_FROM).all()
+
+
+def test_absolute_error_predicts_the_median():
+    random = np.random.default_rng(0)
+    people = pd.DataFrame({"id": range(600), "smokes": [False, True] * 300})
+    people["cost"] = people.smokes * 10 + random.exponential(5, 600)
+    data = gs.from_tables({"people": people}, target="people.cost")
+    model = gs.RDNBoostRegressor(data, loss="absolute_error", n_estimators=60).fit(*data.examples())
+    medians = people.groupby("smokes").cost.median()
+    assert model.predict([0, 1]) == pytest.approx(medians.to_numpy(), abs=0.15)
