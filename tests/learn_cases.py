@@ -156,7 +156,7 @@ class NaiveProver:
         if isinstance(amount, Arithmetic):
             left, right = (self._value(side, world, head, 0) for side in amount[1:])
             return left - right if amount.op == "-" else left / right if right else np.nan
-        statistic, variable, body, condition = amount
+        statistic, variable, body, condition, _ = amount
         found = self._solve(body, world, head)
         if not found:
             return empty if statistic in ("count", "sum") else np.nan

@@ -50,8 +50,8 @@ class PastWords:
             asked = nouns.condition(self._nouns(amount.body + amount.condition, window.variable))
             if asked.startswith("that have ") and " and " not in asked:
                 verb = "has" if interval.has(1) else "does not have"
-                latest = nouns.rows(None, "latest", one=True)
-                return f"{latest} {verb} {asked.removeprefix('that have ')}"
+                row = nouns.rows(None, "latest", one=True)
+                return f"{row} {verb} {asked.removeprefix('that have ')}"
         if window.last or statistic not in ("count", "moments", "distinct"):
             return None
         return self._had(amount, interval.in_counts(), period(window))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data.copies import twins
-from graphstack.errors import listing
+from graphstack.errors import InputError, listing
 from graphstack.model import Fitted, Level, Outputs, Said
 from graphstack.models.folds import Indexes
 from graphstack.models.stacking.choice import best_templates, improves
@@ -42,6 +42,12 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
     That last one stands beside the last label-free level: both take the same level's votes.
     """
     choosing, count = plan.iterations is None, plan.iterations
+    if training.data.timing is not None:
+        if count or plan.templates:
+            raise InputError(
+                "Votes would see past the examples' times. Leave out -K and --templates."
+            )
+        count = 0
     if count is None:
         count = 1 if plan.templates or suggest(training.data) else 0
         if not count:

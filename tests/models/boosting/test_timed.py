@@ -84,7 +84,9 @@ def test_a_model_file_keeps_its_windows(model, tmp_path):
 def test_an_explanation_cites_only_the_past(model):
     example = X[AT == TEST_FROM].iloc[:1]
     explanation = model.explain(example)
-    cited = {int(f[1]) for r in explanation.reasons for f in r.facts if f[0].startswith("orders_")}
+    cited = {
+        int(f[1]) for r in explanation.contributions for f in r.facts if f[0].startswith("orders_")
+    }
     placed = TABLES["orders"].set_index("id").placed_at
     assert cited and (placed[sorted(cited)] < TEST_FROM).all()
 

@@ -152,7 +152,7 @@ def _aggregate_text(goal: Aggregate, data: Dataset, arity: int, place: int) -> s
                 results.append(f"Sum{result}" if results else result)
             return results[-1]
 
-        statistic, variable, body, _ = amount
+        statistic, variable, body, _, _ = amount
         solutions = added("Count", body)
         steps.extend([f"{solutions} >= 1"] * (alone or statistic not in ("count", "sum")))
         if variable is None:

@@ -404,13 +404,13 @@ class Offers:
                 yield from (offer("distinct", w, to_value, (), VALUE) for w in windows[:-1])
 
 
-def follows_the_clock(codes: Ints, times: Floats) -> bool:
+def follows_the_clock(codes: Any, times: Floats) -> bool:
     """Whether a number rises or falls with its rows' dates, as a year or a serial number does."""
     step = max(1, len(codes) // SURVEYED_ROWS)
     ranks = [np.sort(each[::step]).searchsorted(each[::step]) for each in (codes, times)]
     if len(codes) < 30 or not all(each.any() for each in ranks):
         return False
-    return bool(abs(np.corrcoef(ranks)[0, 1]) > IN_STEP)
+    return bool(abs(np.asarray(np.corrcoef(ranks))[0, 1]) > IN_STEP)
 
 
 def _on_the_way(chain: Chain) -> list[Route]:
