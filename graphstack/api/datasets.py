@@ -1,7 +1,7 @@
 """The calls on stored datasets."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,10 @@ class DatasetCalls:
         replace: bool = False,
         folder: str | Path | None = None,
         as_of: str | date | None = None,
+        at: str | date | None = None,
+        horizon: str | timedelta | None = None,
+        every: str | timedelta | None = None,
+        active: str | timedelta | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
         day_first: bool | None = None,
@@ -56,8 +60,8 @@ class DatasetCalls:
         Parameters
         ----------
         source : anything that `read` takes, a Dataset included.
-        name, target, keep, folder, as_of, encoding, decimal, day_first, columns, keys,
-        write_recipe : as in `read`.
+        name, target, keep, folder, as_of, at, horizon, every, active, encoding, decimal,
+        day_first, columns, keys, write_recipe : as in `read`.
         force : let `write_recipe` replace a file.
         replace : take the place of a dataset of the same name. Its runs keep their own facts.
         from_graph : in place of a source, copy your own nodes in this database.
@@ -76,6 +80,10 @@ class DatasetCalls:
             keep=keep,
             folder=folder,
             as_of=as_of,
+            at=at,
+            horizon=horizon,
+            every=every,
+            active=active,
             encoding=encoding,
             decimal=decimal,
             day_first=day_first,
@@ -111,18 +119,20 @@ class DatasetCalls:
         target: str | None = None,
         run: Any = None,
         level: int | None = None,
+        at: str | date | None = None,
         force: bool = False,
     ) -> Path:
         """Write a stored dataset as fact files ("boostsrl") or tables ("csv"); return the folder.
 
         With `run`, the files hold that run's facts, target and split, and the stacked predicates
         of `level`, by default the last. Only `force` replaces a file that you wrote or edited.
+        If each example has a time, the files are for the one date `at`.
         """
         if run is None:
             if level is not None:
                 raise InputError("A level belongs to a run. Name the run too, with --run.")
             return export(
-                self.dataset(dataset, target=target), directory, format=format, force=force
+                self.dataset(dataset, target=target), directory, format=format, at=at, force=force
             )
         if target is not None:
             raise InputError("A run has its own target. Leave out --target, or --run.")
@@ -132,7 +142,7 @@ class DatasetCalls:
                 f"The run {found.id} is of {found.dataset!r}, not of {dataset!r}. "
                 "See `graphstack runs` for the right one."
             )
-        return export(found.level_data(level), directory, format=format, force=force)
+        return export(found.level_data(level), directory, format=format, at=at, force=force)
 
     def drop(
         self,

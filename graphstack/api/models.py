@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from graphstack.translate.cypher import Script
     from graphstack.translate.subject import Subject
 
-READING_OPTIONS = ("as_of", "encoding", "decimal", "day_first", "columns")
+READING_OPTIONS = ("as_of", "at", "active", "encoding", "decimal", "day_first", "columns")
 
 _log = logging.getLogger("graphstack")
 _TITLE = re.compile(r"// Scores .* Written by graphstack\.\r?\n")
@@ -86,6 +86,11 @@ class ModelCalls:
         data = fitting(subject, other)
         if other is not None:  # the stored facts, not those respelled for the model
             data = with_target(other, data.target_name, data.target)
+        if write and data.timing is not None and data.timing.wanted is not None:
+            raise InputError(
+                "--write stores the scores of examples that are in the graph. Load the data with "
+                "examples at that date and leave out --at, or write a file with --out."
+            )
         if write:
             catalog.layout_for(self._connection, data)  # refuse before the work
         to = None if write_property is None else destination_of(data, write_property)
@@ -242,7 +247,7 @@ class ModelCalls:
     ) -> None:
         from graphstack.graph.predictions import write_predictions
 
-        count = len(data.target.types) + (len(data.worlds) > 1)
+        count = len(data._frame(data.labels.rows[:0]).columns)
         rows = data._encode(table.iloc[:, :count].to_numpy())
         values = table[[c for c in ("value", "probability", "level", "role") if c in table]].copy()
         if len(subject.classes) > 2:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
 from graphstack.errors import InputError
-from graphstack.formats.recipe_format import as_of_text
+from graphstack.formats.recipe_format import TIME_OPTIONS, Recipe, amended, as_of_text
 from graphstack.formats.source import read_as_before, screened_as_before
 from graphstack.graph.names import check_name
 
@@ -61,6 +61,7 @@ def read_source(
     if source is not None:
         raise InputError("--from-graph takes the place of a source. Name the copy with --name.")
     as_of = as_of_text(for_files.pop("as_of", None))
+    when = amended(Recipe(), **{each: for_files.pop(each, None) for each in TIME_OPTIONS})
     _refuse(for_files, "is for files, not for --from-graph")
     if name is None:
         raise InputError("The copy of your graph needs a name. Give one with --name (name=).")
@@ -69,7 +70,7 @@ def read_source(
     from graphstack.graph.user_graph import read_user_graph
 
     options: dict[str, Any] = {"name": name, "target": target, "columns": columns, **for_graphs}
-    options |= {"as_of": as_of, "earlier": recall(name)}
+    options |= {"as_of": as_of, "when": when, "earlier": recall(name)}
     if source_uri is None:
         home = connection()
         return screened_as_before(read_user_graph(home, home=home, **options), keep, recall(name))

@@ -37,6 +37,10 @@ def export(
         str | None, Option(help="Use this run's facts, split and stacked predicates.")
     ] = None,
     level: Annotated[int | None, Option(help="The run's level; by default its last.")] = None,
+    at: Annotated[
+        str | None,
+        Option(metavar="DATE", help="If examples have times, the one to write. Default: the last."),
+    ] = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -50,7 +54,14 @@ def export(
     """
     with gs.connect() as graph:
         folder = graph.export(
-            dataset, directory, format=format, target=target, run=run, level=level, force=force
+            dataset,
+            directory,
+            format=format,
+            target=target,
+            run=run,
+            level=level,
+            at=at,
+            force=force,
         )
     if as_json:
         print_json({"dataset": dataset, "directory": str(folder), "format": format})

@@ -10,11 +10,15 @@ from typer import Argument, Option
 import graphstack as gs
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
 from graphstack.cli.reading import (
+    Active,
     AsOf,
+    At,
     Columns,
     DayFirst,
     Decimal,
     Encoding,
+    Every,
+    Horizon,
     Text,
     Texts,
     column_roles,
@@ -25,7 +29,8 @@ def load(
     source: Annotated[Text, Argument(help="A recipe's name, a path, or a database's URL.")] = None,
     name: Annotated[Text, Option(help="The dataset's name; by default the source's.")] = None,
     target: Annotated[
-        Text, Option(help="What to predict: a predicate, table.column, or topic=Theory.")
+        Text,
+        Option(help="What to predict: a predicate, table.column, topic=Theory, or a question."),
     ] = None,
     keep: Annotated[
         Texts,
@@ -41,6 +46,10 @@ def load(
         bool, Option("--dry-run", help="Read and check, with no server; store nothing.")
     ] = False,
     as_of: AsOf = None,
+    at: At = None,
+    horizon: Horizon = None,
+    every: Every = None,
+    active: Active = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -76,6 +85,7 @@ def load(
     Examples:
       graphstack load cora
       graphstack load shop/ --target customers.churned --as-of 2024-01-01 --dry-run
+      graphstack load shop/ --target "customers: count(orders) = 0" --horizon 28d --active 90d
       graphstack load --from-graph --name papers --target Paper.topic --key doi
     """
     from graphstack.api.sources import read_source
@@ -93,6 +103,10 @@ def load(
             keep=keep,
             folder=folder,
             as_of=as_of,
+            at=at,
+            horizon=horizon,
+            every=every,
+            active=active,
             encoding=encoding,
             decimal=decimal,
             day_first=day_first,

@@ -19,7 +19,9 @@ from graphstack.cli.output import (
     print_text,
 )
 from graphstack.cli.reading import (
+    Active,
     AsOf,
+    AtDate,
     Columns,
     DayFirst,
     Decimal,
@@ -100,6 +102,8 @@ def explain(
     level: Level = None,
     dataset: OtherFacts = None,
     as_of: AsOf = None,
+    at: AtDate = None,
+    active: Active = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -115,7 +119,7 @@ def explain(
       graphstack explain uwcse_advisedby person100 person235
     """
     example = ids[0] if len(ids) == 1 else tuple(ids)
-    how = _how_to_read(as_of, encoding, decimal, day_first, columns)
+    how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
     with _calls(model, dataset, how) as calls:
         found = calls.explain(
             model,
@@ -145,6 +149,8 @@ def predict(
     ] = None,
     dataset: OtherFacts = None,
     as_of: AsOf = None,
+    at: AtDate = None,
+    active: Active = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,
@@ -175,12 +181,13 @@ def predict(
       graphstack predict shop --top 50 --reasons --out calls.xlsx
       graphstack predict cora 35 40
       graphstack predict model.json --dataset next-year/
+      graphstack predict churn.json --dataset july/ --at 2024-08-01
     """
     options: dict[str, Any] = {"all_examples": all_examples, "level": level, "world": world}
     options |= {"out": out, "force": force, "top": top, "reasons": reasons}
     options |= {"threshold": threshold, "allow_drift": allow_drift}
     stores = write or write_property is not None
-    how = _how_to_read(as_of, encoding, decimal, day_first, columns)
+    how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
     with _calls(None if stores else model, dataset, how) as calls:
         options |= {"write": write, "write_property": write_property} if stores else {}
         try:
@@ -292,10 +299,10 @@ class _Offline:
 
 
 def _how_to_read(
-    as_of: Text, encoding: Text, decimal: Text, day_first: bool | None, columns: Texts
+    as_of: Text, encoding: Text, decimal: Text, day_first: bool | None, columns: Texts, **when: Text
 ) -> dict[str, Any]:
     how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
-    return {**how, "columns": column_roles(columns)}
+    return {**how, **when, "columns": column_roles(columns)}
 
 
 @contextmanager

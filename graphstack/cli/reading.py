@@ -17,6 +17,25 @@ AsOf = Annotated[
         help="When the labels were decided: hide the rows from then on. 'now' hides none.",
     ),
 ]
+At = Annotated[
+    Text,
+    Option(
+        metavar="TABLE.COLUMN",
+        help="Each example's time: it sees only earlier rows. For a question, a date to ask at.",
+    ),
+]
+Horizon = Annotated[
+    Text, Option(metavar="LENGTH", help="How long after its time a label is known, such as 28d.")
+]
+Every = Annotated[
+    Text, Option(metavar="LENGTH", help="How often to ask a question. Default: the horizon.")
+]
+Active = Annotated[
+    Text, Option(metavar="LENGTH", help="Ask only about entities with a row this recently.")
+]
+AtDate = Annotated[
+    Text, Option("--at", metavar="DATE", help="Ask about every active entity at this date.")
+]
 Encoding = Annotated[Text, Option(help="Of the text files, if not UTF-8.")]
 Decimal = Annotated[Text, Option(help="The tables' decimal mark, '.' or ','.")]
 DayFirst = Annotated[
@@ -38,6 +57,10 @@ def reading_options(
         Path | None, Option("--from", metavar="DIR", help="Where a recipe's files are.")
     ] = None,
     as_of: AsOf = None,
+    at: At = None,
+    horizon: Horizon = None,
+    every: Every = None,
+    active: Active = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,

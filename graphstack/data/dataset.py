@@ -247,7 +247,7 @@ class Dataset:
     def _spelled_times(self, timing: Timing) -> list[Any]:
         times = {**timing.dated, timing.examples: timing.at}
         by_id = {n: dict(zip(self.domains[n].values, t, strict=True)) for n, t in times.items()}
-        return [timing.to_json(), by_id]
+        return [timing.to_json(), by_id, timing.wanted is not None and timing.wanted.tolist()]
 
 
 def _merged(rows: Rows) -> Rows:

@@ -70,9 +70,11 @@ def hindsight_questions(data: "Dataset") -> list[str]:
         first = np.datetime64(int(clock.days[np.isfinite(clock.days)].min() + _MINUTE), "D")
         return [
             f"Each label has its own date ({date}), and rows that hang on its example are dated "
-            f"after that ({listing(own)}), so it would see its own future. Keep the labels of one "
-            f"date and load with that as --as-of, or hide all that follows the first label with "
-            f"--as-of {first} (as_of= in Python). If the labels were decided at another time, "
+            f"after that ({listing(own)}), so it would see its own future. Load with --at {date} "
+            "and a --horizon, in place of --as-of, and each will see only its own past. Or keep "
+            "the labels of one date and load with that as --as-of, or hide all that follows the "
+            f"first label with --as-of {first} (at=, horizon= and as_of= in Python). If the labels "
+            "were decided at another time, "
             f'say --column "{date}=ignore".'
         ]
     if later and as_of is None:
@@ -80,7 +82,8 @@ def hindsight_questions(data: "Dataset") -> list[str]:
             f"Dated rows ({listing(dict.fromkeys(column.column for column, _ in later))}) hang on "
             f"the examples of {data.target.name}, and those from after the outcome would give it "
             "away. When were the labels decided? Load with --as-of DATE to hide the rows from "
-            f"that day on, or with --as-of {NOW} if all the rows came first (as_of= in Python)."
+            f"that day on, or with --as-of {NOW} if all the rows came first (as_of= in Python). "
+            "If each example has its own time, name that with --at TABLE.COLUMN and a --horizon."
         ]
     return []
 

@@ -16,6 +16,7 @@ from graphstack.data.origins import (
     split_name,
     with_origins,
 )
+from graphstack.data.questions import is_question, parse_question
 from graphstack.data.reading import as_written
 from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
 from graphstack.data.schema import SPLITS, Labels, Rows, Table, Target
@@ -32,6 +33,13 @@ def retarget(data: "Dataset", wanted: str) -> "Dataset":
 
     All other facts stay, as a fitted model needs. To learn from the data, screen it afterwards.
     """
+    if is_question(wanted):
+        wanted = parse_question(wanted).name
+        if wanted not in data.declared:
+            raise InputError(
+                f"A question is answered as the tables are read, and {data.name} has been read. "
+                "Give it as the --target of their path, with a --horizon."
+            )
     keys = [*data.tables, *data._aside]
     known = [*data.declared, *keys, *(key.rpartition("/")[0] for key in keys)]
     name, chosen_class = match_name(wanted, known), None
@@ -43,6 +51,11 @@ def retarget(data: "Dataset", wanted: str) -> "Dataset":
         raise unknown("target", wanted.partition("=")[0], choices)
     if name not in data.declared:
         data, name = _declare(data, name)
+    if data.timing is not None and data.declared[name].target.types != (data.timing.examples,):
+        raise InputError(
+            f"The examples of {data.name} are the rows of {data.timing.examples}, each with a "
+            f"time, and {name} is not about those. Load the tables again with this target."
+        )
     if data.declared[name].target.kind == "binary" and _is_yes(chosen_class):
         chosen_class = None
     if chosen_class is not None:

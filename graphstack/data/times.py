@@ -41,6 +41,12 @@ def time_texts(seconds: Seconds) -> NDArray[np.object_]:
     return texts
 
 
+def period_start(seconds: Seconds, unit: str, *, after: int = 0) -> Seconds:
+    """When the day, month or year of each moment began, or one that is `after` it."""
+    periods = np.floor(np.nan_to_num(seconds)).astype("M8[s]").astype(f"M8[{unit}]") + after
+    return np.where(np.isnan(seconds), np.nan, periods.astype("M8[s]").astype(np.float64))
+
+
 def as_years(seconds: Seconds) -> NDArray[np.float64]:
     """Years with a fraction, which is how the datasets and models of format 1 hold times."""
     year = np.floor(seconds).astype("M8[s]").astype("M8[Y]")

@@ -42,6 +42,12 @@ class Timing:
     subjects: tuple[str, ...] = ()
     # For each type whose rows have their own date, the predicate that holds it, as "name/arity".
     dated_by: Mapping[str, str] = field(default_factory=dict)
+    # If rows are dated by the start of a day ("D"), month or year, examples must be asked at one.
+    grain: str = ""
+    # An entity is active for this long after a row: of this table and link, or else of any table.
+    active: float | None = None
+    activity: tuple[str, str | None] | None = None
+    wanted: NDArray[np.int32] | None = None  # the examples that a user asked for with a date
 
     def asked(self, rows: Rows) -> Seconds:
         """The time of each of these examples."""
@@ -65,7 +71,17 @@ class Timing:
             "is_label_table": self.is_label_table,
             "subjects": list(self.subjects),
             "dated_by": dict(self.dated_by),
+            "grain": self.grain,
+            "active": self.active,
+            "activity": self.activity and list(self.activity),
         }
+
+    @classmethod
+    def from_json(cls, stated: Mapping[str, Any], times: Mapping[str, Seconds]) -> "Timing":
+        """`times` has those of the examples and of each dated type."""
+        tuples = {name: tuple(each) for name, each in stated.items() if isinstance(each, list)}
+        dated = {name: each for name, each in times.items() if name != stated["examples"]}
+        return cls(**{**stated, **tuples}, at=times[stated["examples"]], dated=dated)
 
 
 def whole_ticks(seconds: Seconds) -> Seconds:

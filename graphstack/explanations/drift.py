@@ -69,6 +69,7 @@ def drift(
         change = _of_scores(subject, *scores)
         if change and change.chance < CHANCE and change.size >= _WORTH_SHOWING:
             explained = any(each.limit is None and each.size > LIMIT for each in found)
+            explained |= data.timing is not None  # a whole month may be better or worse
             found.append(change._replace(limit=None) if explained else change)
     if data._cache is subject.data._cache and not subject.is_from_file:
         found = [each._replace(limit=None) for each in found]  # the model's own data is not new
@@ -115,7 +116,28 @@ def _members(data: Dataset, rows: Rows, used: list[Predicate]) -> Members:
     while new := [n for n, span in links.spans.items() if n not in members and reached[span].any()]:
         members |= {name: data.entities[name][reached[links.spans[name]] > 0] for name in new}
         reached += links.undirected(keys) @ reached
-    return members
+    return _recent(data, rows, members)
+
+
+def _recent(data: Dataset, rows: Rows, members: Members) -> Members:
+    """Of dated rows, the latest that the examples saw: older ones may be sound, and these not."""
+    if (timing := data.timing) is None:
+        return members
+    recent, times = dict(members), timing.asked(rows)
+    for name in members.keys() & timing.dated.keys():
+        known = timing.dated[name][members[name][:, 1]]
+        seen = np.sort(known[known < times.max()])
+        start = min(times.min() - timing.horizon, seen[-10 * LEAST_EXAMPLES :].min(initial=np.inf))
+        recent[name] = members[name][(known >= start) & (known < times.max())]
+    return recent
+
+
+def _is_yet_to_come(data: Dataset, predicate: Predicate, place: int) -> bool:
+    """Whether an entity may lack such a fact only because it is early days."""
+    others = [name for i, name in enumerate(predicate.types) if i != place]
+    return data.timing is not None and any(
+        data.domains[name].is_time or data.timing.known(name) is not None for name in others
+    )
 
 
 def _facts(data: Dataset, predicate: Predicate, place: int, members: Rows) -> Rows:
@@ -141,7 +163,7 @@ def _changes(
             _facts(new, predicate, place, now[name]),
         )
         had, has = _owners(was, place), _owners(is_, place)
-        if len(now[name]) >= LEAST_EXAMPLES:
+        if len(now[name]) >= LEAST_EXAMPLES and not _is_yet_to_come(old, predicate, place):
             yield _presence(old, predicate, name, (had, len(before[name])), (has, len(now[name])))
         if place != places[0] or min(had, has) < LEAST_EXAMPLES:
             continue
@@ -167,7 +189,8 @@ def _against_file(
         return
     facts, count = _facts(data, predicate, 0, now[name]), subject.label_count or 0
     share, has = ensemble.reading.get("shares", {}).get(predicate.key), _owners(facts, 0)
-    if share is not None and count and name in ensemble.target.types:
+    is_usual = name in ensemble.target.types and not _is_yet_to_come(data, predicate, 0)
+    if share is not None and count and is_usual:
         yield _presence(data, predicate, name, (round(share * count), count), (has, len(now[name])))
     for column, type_name in enumerate(predicate.types, start=1):
         seen, domain = ensemble.seen.get(type_name), data.domains[type_name]
@@ -218,6 +241,10 @@ def _shift(
     """Kolmogorov and Smirnov's distance. `count` is of entities, since each may have many facts."""
     size, what = float(stats.ks_2samp(was, now, method="asymp").statistic), _place(data, predicate)
     limit = None if _moved_with_time(data, predicate, was, now) else LIMIT
+    if data.timing is not None:  # seasons move numbers, though seldom tenfold or to one value
+        low, high = np.quantile(np.abs(was), [0.01, 0.99])
+        is_near = low / 10 <= np.median(np.abs(now)) <= high * 10
+        limit = None if is_near and np.ptp(now) > 0 else limit
     middles = (f"{low:,.6g} to {high:,.6g}" for low, high in map(_quartiles, (now, was)))
     text = "The middle half of {} is {}, against {} in training.".format(what, *middles)
     return Change("numbers", what, size, limit, text, float(stats.kstwobign.sf(size * count**0.5)))

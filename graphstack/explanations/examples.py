@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Rows, Target
-from graphstack.data.examples import id_columns
+from graphstack.data.examples import id_columns, subject_ids
 from graphstack.data.rows import find_rows
 from graphstack.data.targets import retarget
 from graphstack.data.text import as_text
@@ -21,6 +21,8 @@ def new_data(subject: Subject, source: Any, **how: Any) -> Dataset | None:
     """A path, tables or a graph, read as the model's data was."""
     if source is not None:
         return read_for_model(source, subject.ensemble.reading, **how)
+    if how.get("at") is not None or how.get("active") is not None:
+        return read_for_model(subject.data, subject.ensemble.reading, **how)
     if given := [name for name, value in how.items() if value is not None]:
         raise InputError(
             f"{listing(given)} is for reading new data. Name that with --dataset (data=)."
@@ -58,6 +60,10 @@ def locate(data: Dataset, examples: Any, world: str | None = None) -> Rows:
     target = data.target
     if not isinstance(examples, pd.DataFrame):
         lone = isinstance(examples, str) or not isinstance(examples, Iterable)
+        if data.timing is not None and data.timing.subjects:
+            return data._encode(
+                [_timed_id(data, each) for each in ([examples] if lone else examples)]
+            )
         ids = [_ids(each, target) for each in ([examples] if lone else examples)]
         examples = pd.DataFrame(ids, columns=target.columns, dtype=object)
     if world is not None and world not in data.worlds:
@@ -87,6 +93,27 @@ def _ids(example: Any, target: Target) -> list[str]:
             f"{'was' if len(ids) == 1 else 'were'} given: {listing(ids, 5)}."
         )
     return ids
+
+
+def _timed_id(data: Dataset, example: Any) -> str:
+    """Of an entity and a time; or of an entity alone, at the date asked for or else its last."""
+    timing = data.timing
+    assert timing is not None
+    lone = isinstance(example, str) or not isinstance(example, Iterable)
+    parts, domain = [example] if lone else list(example), data.domains[timing.examples]
+    if len(parts) == len(timing.subjects) + 1:
+        return str(domain.values[data._encode([parts])[0, 1]])
+    ids = [as_text(each) for each in parts]
+    if len(ids) != len(timing.subjects) or domain.code(ids[0]) >= 0:
+        return "/".join(ids)
+    same = [column == each for column, each in zip(subject_ids(data), ids, strict=True)]
+    codes = np.flatnonzero(np.all(same, axis=0))
+    if timing.wanted is not None:
+        codes = np.intersect1d(codes, timing.wanted)
+    if not len(codes):
+        when = "" if timing.wanted is None else " at that date, since it is unknown or not active"
+        raise InputError(f"{data.name} has no example of {listing(map(repr, ids))}{when}.")
+    return str(domain.values[codes[timing.at[codes].argmax()]])
 
 
 def _likeliest_worlds(data: Dataset, examples: pd.DataFrame) -> list[str]:

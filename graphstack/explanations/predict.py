@@ -12,9 +12,12 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.rows import find_rows, unique_rows
+from graphstack.data.asking import asked_at, can_be_asked, silence_before
+from graphstack.data.examples import frame_columns
+from graphstack.data.rows import find_rows, stack_rows, unique_rows
+from graphstack.data.times import time_texts
 from graphstack.errors import InputError
-from graphstack.explanations.drift import Change, drift, refuse_drift
+from graphstack.explanations.drift import LIMIT, Change, drift, refuse_drift
 from graphstack.explanations.examples import fitting, locate, new_data
 from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.reasons import reasons_for
@@ -77,7 +80,8 @@ def predict(
         Score data that is too unlike the training data, which is otherwise refused.
     **how
         Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
-        `day_first` and `columns`.
+        `day_first` and `columns`. For a model of timed examples, `at` is a date at which to score
+        every entity, or those that were `active` within some time before.
 
     Returns
     -------
@@ -106,10 +110,13 @@ def predict(
         positive = subject.positive if len(subject.classes) == 2 else 1
         subject = replace(subject, model=copy(subject.model))
         subject.model.cutoff = cutoff_for(threshold, subject.classes, positive)
-    id_columns = subject.ensemble.target.columns
+    id_columns = frame_columns(subject.data, subject.ensemble.target)
     if out is not None:
         check_predictions(out, id_columns, force=force)
     data = fitting(subject, new_data(subject, data, **how))
+    if data.timing and can_be_asked(data.timing) and data.timing.wanted is None:
+        is_idle = ids is None and not all_examples and not len(data.unlabelled())
+        data = asked_at(data) if is_idle else data
     other = subject.is_from_file or data._cache is not subject.data._cache
     rows = _wanted(data, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
@@ -130,6 +137,10 @@ def predict(
     else:  # a choice of examples is no sample, so the data is judged by its usual ones
         usual = _wanted(data, None, world, every=False, other=other)
         changes = drift(subject, data, usual[~were_taught(subject, data, usual)])
+    dates = np.unique(data.timing.asked(rows)) if data.timing else np.empty(0)
+    if len(dates) and can_be_asked(data.timing) and (silence := silence_before(data, dates[-1])):
+        is_asked = data.timing is not None and data.timing.wanted is not None
+        changes.insert(0, Change("missing", "rows", 1.0, LIMIT if is_asked else None, silence, 0.0))
     if not allow_drift:
         refuse_drift(changes)
     if taught.any() and subject.run is not None:
@@ -140,6 +151,13 @@ def predict(
     table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
     table.attrs["learned_from"] = int(taught.sum())
     table.attrs["drift"] = [each.to_dict() for each in changes]
+    if len(dates):
+        first, last = time_texts(dates[[0, -1]])
+        table.attrs["at"] = last
+        _log.info(
+            "Each example saw the rows before %s.",
+            last if first == last else f"its own time, from {first} to {last}",
+        )
     for change in changes[:CHANGES_SHOWN]:
         _log.info("Changed: %s", change.text)
     for note in map(_note, uses) if uses else [_nothing(data, ids)]:
@@ -184,6 +202,8 @@ def _wanted(data: Dataset, ids: Any, world: str | None, *, every: bool, other: b
         if every:
             raise InputError("Either name the examples or ask for all of them, not both.")
         return locate(data, ids, world)
+    if data.timing is not None and data.timing.wanted is not None and not every:
+        return stack_rows(0, [data.timing.wanted])
     rows = locate(data, data.unlabelled(), world)
     if every or (not len(rows) and other):
         rows = unique_rows(np.concatenate([data.labels.rows, rows]))

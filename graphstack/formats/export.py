@@ -1,10 +1,12 @@
 """Writing a Dataset to a folder that other tools, and `read`, can open."""
 
 from collections.abc import Iterator
+from datetime import date
 from os import PathLike
 from pathlib import Path
 
 from graphstack.data import Dataset
+from graphstack.data.snapshots import snapshot
 from graphstack.errors import InputError, unknown
 from graphstack.files import FolderKind, beginning, write_folder
 from graphstack.formats.facts.fact_text import background_text
@@ -17,7 +19,12 @@ FORMATS = ("boostsrl", "csv")
 
 
 def export(
-    data: Dataset, directory: str | PathLike[str], *, format: str = "boostsrl", force: bool = False
+    data: Dataset,
+    directory: str | PathLike[str],
+    *,
+    format: str = "boostsrl",
+    at: str | date | None = None,
+    force: bool = False,
 ) -> Path:
     """Write a dataset as files.
 
@@ -31,6 +38,9 @@ def export(
         "boostsrl" gives background.txt, train/ and test/ for the jars and srlearn, and
         graphstack.json, with which `read` gives the same dataset back. "csv" gives tables and a
         recipe.
+    at : str or date, optional
+        If each example has a time, the one to write the examples and earlier facts of. By default
+        it is the last that has labels.
     force : bool
         Replace files that are not an export's, or that you edited.
 
@@ -53,6 +63,7 @@ def export(
     check_dataset(data)
     if format not in FORMATS:
         raise unknown("export format", format, FORMATS)
+    data = snapshot(data, at)
     files = table_files(data) if format == "csv" else _fact_files(data)
     return write_folder(directory, files, FolderKind("export", _exported), force=force)
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 import tomli_w
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from graphstack.data.dates import NOW
 from graphstack.data.times import duration_text
@@ -23,6 +23,7 @@ RECIPE_FILE = "recipe.toml"  # in a folder, it says how to read the folder
 MAX_RECIPE_BYTES = 10_000_000
 ROLES = ("category", "number", "date", "flag", "list", "words", "ignore")
 ARROW = "->"
+TIME_OPTIONS = ("at", "horizon", "every", "active")
 
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Shape = Literal["entities", "facts", "weights", "tuples"]
@@ -117,12 +118,15 @@ class Recipe(_Section):
     credit: str | None = None
     where: str | None = None
     folder: Names = []
+    package: Annotated[str | None, Field(pattern=r"^\w+$")] = None
     database: str | None = None
     target: str | None = None
     keep: Names = []
     as_of: Annotated[str | None, BeforeValidator(as_of_text)] = None
     at: Annotated[str | None, BeforeValidator(lambda v: v if v is None else str(v))] = None
     horizon: Duration = None
+    every: Duration = None
+    active: Duration = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from importlib.util import find_spec
 from pathlib import Path
 
 from graphstack.data import Dataset
@@ -131,7 +132,10 @@ def _required_files(recipe: Recipe, path: Path) -> Iterator[str]:
 
 
 def _folders(recipe: Recipe, path: Path) -> Iterator[Path]:
-    """Beside the recipe, then under GRAPHSTACK_DATA."""
+    """In its Python package, which is not imported; beside it; then under GRAPHSTACK_DATA."""
+    found = find_spec(recipe.package) if recipe.package else None
+    for root in (found.submodule_search_locations if found else None) or ():
+        yield from (Path(root) / each for each in recipe.folder or ["."])
     yield from (path.parent / each for each in recipe.folder or ["."])
     if shared := os.environ.get("GRAPHSTACK_DATA"):
         yield from (Path(shared) / each for each in recipe.folder or [str(recipe.name)])

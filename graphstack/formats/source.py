@@ -1,5 +1,6 @@
 """One door for every source of data."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.asking import asked_at
 from graphstack.data.reading import Earlier, Reading
 from graphstack.data.screen import screened
 from graphstack.errors import GraphstackError, InputError, listing
@@ -34,6 +36,8 @@ from graphstack.formats.tables.frames import read_frames
 from graphstack.formats.tables.reader import Overrides, as_stated
 from graphstack.formats.tables.sheet import Request, find_name
 
+_log = logging.getLogger("graphstack")
+
 
 def read(
     source: Any,
@@ -45,6 +49,8 @@ def read(
     as_of: str | date | None = None,
     at: str | date | None = None,
     horizon: str | timedelta | None = None,
+    every: str | timedelta | None = None,
+    active: str | timedelta | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
@@ -72,8 +78,8 @@ def read(
     as_of : str or date, optional
         When the labels were decided. Rows, nodes and relationships from then on are hidden. "now"
         says that all of them came first.
-    at, horizon : optional
-        A time for each example, as in `from_tables`.
+    at, horizon, every, active : optional
+        A time for each example, or when to ask a question, as in `from_tables`.
     encoding : str, optional
         The encoding of text files, if not UTF-8.
     decimal, day_first, columns, keys, write_recipe, force
@@ -91,7 +97,7 @@ def read(
     <Dataset cora: 2,708 entities, 54,645 facts, target topic>
     """
     how: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "day_first": day_first}
-    how |= {"as_of": as_of, "at": at, "horizon": horizon}
+    how |= {"as_of": as_of, "at": at, "horizon": horizon, "every": every, "active": active}
     return read_as_before(
         source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
         columns=columns, keys=keys, write_recipe=write_recipe, force=force, **how,
@@ -133,11 +139,34 @@ def screened_as_before(data: Dataset, keep: Any, earlier: Earlier | None) -> Dat
 def read_for_model(source: Any, reading: Reading, **how: Any) -> Dataset:
     """New data, read as a model's training data was."""
     how = {name: value for name, value in how.items() if value is not None}
+    if "at" in how and reading.get("ages"):  # all its examples had one time
+        how["as_of"] = how.pop("at")
+    when = {name: how.pop(name) for name in ("at", "active") if name in how}
     if not isinstance(source, Dataset):
-        return read_as_before(source, lambda name: Earlier(reading, fixed=True), **how)
-    if how:
+        source = read_as_before(source, lambda name: Earlier(reading, fixed=True), **how)
+    elif how:
         raise InputError(f"{listing(how)} is for files and tables, and {source.name} is a Dataset.")
-    return source
+    _check_timing(source, reading)
+    return asked_at(source, **when) if when else source
+
+
+def _check_timing(data: Dataset, reading: Reading) -> None:
+    """Rules about the past must not see the future, and rules about all rows must not lose any."""
+    if not reading or ("time" in reading) == (data.timing is not None):
+        return
+    had, has = ("a time", "none") if "time" in reading else ("no time", "one")
+    raise InputError(
+        f"Each example had {had} in training, and each of {data.name} has {has}. Give the path of "
+        "its tables, which are then read as the training data was."
+    )
+
+
+def _note_saved_cutoff(data: Dataset, recipe: Recipe, path: Path) -> None:
+    if any("hidden as of" in line for line in data.about.get("inferred", ())):
+        _log.warning(
+            "%s has as_of = %s, which hides all later rows. For another date, give --as-of.",
+            *(path.name, recipe.as_of),
+        )
 
 
 def _read(
@@ -155,7 +184,10 @@ def _read(
             path /= RECIPE_FILE
         if path.suffix.lower() == ".toml" and path.is_file():
             recipe = amended(load_recipe(path), **options)
-            return read_recipe(recipe, path, folder, overrides), recipe
+            data = read_recipe(recipe, path, folder, overrides)
+            if given.as_of is None:
+                _note_saved_cutoff(data, recipe, path)
+            return data, recipe
         source = path
     if folder is not None:
         raise InputError("--from (folder=) is for recipes. Give the path itself as the source.")
@@ -221,6 +253,7 @@ def _read_object(source: Any, given: Recipe, overrides: Overrides) -> Dataset:
     replace(overrides, columns=None).refuse_for("a graph", given)
     options: dict[str, Any] = {"target": given.target, "columns": overrides.columns}
     options |= {"as_of": given.as_of, "earlier": overrides.recall(given.name or "graph")}
+    options["when"] = given
     if is_subgraph(source):
         return from_py2neo(source, name=given.name or "graph", **options)
     if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):

@@ -99,6 +99,10 @@ def digests(data: Dataset) -> dict[str, str]:
     for key, table in data.tables.items():
         if not table.example_only:
             found[f"predicate {key}"] = _digest(data, table.predicate.types, table.rows)
+    if (timing := data.timing) is not None:
+        for name, seconds in {**timing.dated, timing.examples: timing.at}.items():
+            times = np.append(seconds[data.entities[name][:, 1]], timing.horizon).astype("<f8")
+            found[f"times of {name}"] = hashlib.sha256((times + 0.0).tobytes()).hexdigest()[:16]
     return found
 
 

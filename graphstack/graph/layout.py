@@ -9,6 +9,7 @@ from typing import Any, Literal
 from graphstack.data import Dataset, Table, Target
 from graphstack.data.rows import unique_rows
 from graphstack.data.schema import Kind, TargetKind
+from graphstack.data.timing import AT
 from graphstack.graph import names
 from graphstack.graph.names import Names
 
@@ -56,6 +57,7 @@ class Layout:
     predicates: Mapping[str, StoredPredicate]  # by "name/arity"
     targets: Mapping[str, StoredTarget]
     source: Mapping[str, Any] | None = None  # of a copied graph: what each part was called there
+    timed: str | None = None  # the type of the examples, if each has a time
 
     def relationship_types(self, keys: Iterable[str] | None = None) -> list[str]:
         """The types that link entities, for the given predicates or for all."""
@@ -87,6 +89,8 @@ def plan_layout(
     reserved = [*names.OWN_RELATIONSHIPS, names.NO_TYPE]
     links = partial(Names(reserved).relationship, avoid=taken_relationships)
     properties = {each: Names(names.OWN_ENTITY_PROPERTIES) for each in labels}
+    if data.timing is not None:
+        properties[data.timing.examples] = Names([*names.OWN_ENTITY_PROPERTIES, AT])
     return Layout(
         name=data.name,
         load=load,
@@ -98,6 +102,7 @@ def plan_layout(
             key: _place_target(each.target, properties) for key, each in data.declared.items()
         },
         source=data.about.get("graph"),
+        timed=data.timing.examples if data.timing else None,
     )
 
 

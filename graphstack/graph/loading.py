@@ -42,8 +42,6 @@ def load_to_replace(connection: Connection, name: str, *, replace: bool) -> str 
 
 
 def store_dataset(connection: Connection, data: Dataset, *, replace: bool = False) -> Layout:
-    if data.timing is not None:
-        raise InputError(f"Each example of {data.name} has a time, which cannot be stored.")
     data = to_store(data)
     previous = load_to_replace(connection, data.name, replace=replace)
     if previous:

@@ -26,6 +26,7 @@ OWN_RELATIONSHIPS = ("HAS_ARGUMENT", "HAS_LEVEL", "PREDICTED", "STACKED")
 TYPE_PREFIX = "GS_"
 NO_TYPE = "GS_NONE"  # Cypher cannot list no types, and no dataset is given this one
 OWN_ENTITY_PROPERTIES = ("dataset", "id", "load", "world")
+KNOWN = "gs_known"  # after when a dated entity is visible
 OWN_FACT_PROPERTIES = ("load", "predicate", "world")
 
 

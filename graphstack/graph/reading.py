@@ -7,16 +7,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.dates import with_times
 from graphstack.data.screen import from_store
+from graphstack.data.timing import AT, NEVER, Timing
 from graphstack.errors import GraphstackError, GraphstackWarning, listing
 from graphstack.graph.batches import read_pages
 from graphstack.graph.catalog import digests, load_properties
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.layout import Layout, StoredPredicate, StoredTarget
-from graphstack.graph.values import Speller, odd_spellings
+from graphstack.graph.names import KNOWN
+from graphstack.graph.values import Speller, odd_spellings, seconds_of
 
 _Node = dict[str, Any]
 
@@ -33,6 +37,8 @@ def details_of(data: Dataset) -> str:
         "warnings": data.warnings,
         "about": dict(data.about),
     }
+    if data.timing is not None:
+        details |= {"timing": data.timing.to_json(), "dated": list(data.timing.dated)}
     return json.dumps(details)
 
 
@@ -40,8 +46,9 @@ def read_dataset(connection: Connection, layout: Layout) -> Dataset:
     """Reading takes no claim, so that a login that may only read is enough."""
     stored = load_properties(connection, layout.load)
     details = json.loads(stored["details"])
+    reader = _Reader(connection, layout, details["spellings"])
     try:
-        data = _Reader(connection, layout, details["spellings"]).read()
+        data = reader.timed(reader.read(), details)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         load_properties(connection, layout.load)
         raise GraphstackError(
@@ -62,6 +69,7 @@ class _Reader:
         self._connection = connection
         self._layout = layout
         self._spellers = {name: Speller(odd) for name, odd in spellings.items()}
+        self._times: dict[str, dict[str, float]] = defaultdict(dict)  # by type and id
         self._builder = DatasetBuilder(layout.name, layout.worlds)
         self._worlds = {name: index for index, name in enumerate(layout.worlds)}
 
@@ -72,6 +80,15 @@ class _Reader:
         self._read_fact_nodes()
         self._read_examples()
         return self._builder.build(modes=())
+
+    def timed(self, data: Dataset, details: dict[str, Any]) -> Dataset:
+        if "timing" not in details:
+            return data
+        times = {
+            name: np.array([self._times[name].get(id_, NEVER) for id_ in data.domains[name].values])
+            for name in (details["timing"]["examples"], *details["dated"])
+        }
+        return replace(data, timing=Timing.from_json(details["timing"], times))
 
     def _declare(self) -> None:
         """Declare everything, since a type, predicate or target may have nothing in the graph."""
@@ -95,6 +112,10 @@ class _Reader:
             for node in page["nodes"]:
                 for name in node:
                     having[name].append(node)
+            clock = AT if type_name == self._layout.timed else KNOWN
+            self._times[type_name] |= {
+                node["id"]: seconds_of(node[clock]) for node in having[clock]
+            }
             for stored in self._layout.predicates.values():
                 if [stored.types[place] for place in stored.entities] == [type_name]:
                     name = stored.flag or next(filter(None, stored.properties))

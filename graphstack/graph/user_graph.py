@@ -1,6 +1,7 @@
 """A graph that is already in Neo4j -> Dataset. It is only read, in read transactions."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
@@ -14,6 +15,7 @@ from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError, unknown
 from graphstack.formats.graphs.nodes import find_properties
 from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.recipe_format import Recipe
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.names import OWN_LABELS
@@ -35,6 +37,7 @@ def read_user_graph(
     key: Names = (),
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    when: Recipe | None = None,
     earlier: Earlier | None = None,
     home: Connection | None = None,
 ) -> Dataset:
@@ -71,10 +74,13 @@ def read_user_graph(
         key=key,
         columns=columns,
         as_of=as_of,
+        when=when,
         earlier=earlier,
         guess_keys=True,
         mapped=True,
     )
+    if data.timing is not None:
+        return data
     warnings = _warnings(data, kept, types, len(rows) - len(nodes))
     mapping = {**data.about["graph"], "predicted": predicted, "elsewhere": home is not connection}
     notes = [f"{label}.{name}: left out, since it holds predictions" for label, name in predicted]
@@ -132,7 +138,7 @@ def _limits(
         raise unknown(kind, wanted, known[kind])
 
     kept = {spelled("label", each) for each in labels}
-    if kept and target and (found := match_name(target.partition(".")[0], known["label"])):
+    if kept and target and (found := match_name(re.split("[.:]", target)[0], known["label"])):
         kept.add(found)
     return sorted(kept), sorted({spelled("relationship type", each) for each in types})
 

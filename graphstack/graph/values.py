@@ -1,6 +1,7 @@
 """Constants are text in a Dataset; in the graph, numbers are numbers that Cypher can compare."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from graphstack.data import Domain, Labels
 from graphstack.data.text import LARGEST_EXACT_INTEGER, as_text
+from graphstack.data.times import Seconds, as_datetimes
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def stored_values(domain: Domain) -> NDArray[np.object_]:
@@ -17,6 +21,18 @@ def stored_values(domain: Domain) -> NDArray[np.object_]:
     numbers = domain.numbers
     whole = (numbers == np.trunc(numbers)) & (np.abs(numbers) <= LARGEST_EXACT_INTEGER)
     return (numbers.astype(np.int64) if whole.all() else numbers).astype(object)
+
+
+def stored_times(seconds: Seconds) -> NDArray[np.object_]:
+    """As datetimes in UTC. All are finite."""
+    moments, places = np.unique(seconds, return_inverse=True)
+    naive: list[datetime] = as_datetimes(moments).tolist()
+    return np.array([each.replace(tzinfo=UTC) for each in naive], object)[places]
+
+
+def seconds_of(stored: Any) -> float:
+    """Of a datetime that the driver read."""
+    return float((stored.to_native() - _EPOCH) // timedelta(microseconds=1) / 1e6)
 
 
 def odd_spellings(domain: Domain) -> list[str]:
@@ -38,6 +54,8 @@ class Speller(dict[float, str]):
         return text
 
     def spell(self, numbers: Sequence[float]) -> list[str]:
+        if numbers and hasattr(numbers[0], "to_native"):
+            numbers = list(map(seconds_of, numbers))
         return list(map(self.__getitem__, numbers))
 
 

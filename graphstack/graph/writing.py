@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Labels, Rows
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS
+from graphstack.data.timing import AT, NEVER
 from graphstack.graph.batches import BATCH
 from graphstack.graph.claims import Claim
 from graphstack.graph.cypher import load_query, quote
 from graphstack.graph.layout import Layout, StoredPredicate, StoredTarget
+from graphstack.graph.names import KNOWN
 from graphstack.graph.nodes import EntityNodes, create_pointing_nodes, example_properties
-from graphstack.graph.values import stored_labels, stored_values
+from graphstack.graph.values import stored_labels, stored_times, stored_values
 
 VALUES_A_BATCH = 100_000
 
@@ -30,6 +32,9 @@ class DatasetWriter:
         self._layout = layout
         self._data = data
         self._values = {name: stored_values(domain) for name, domain in data.domains.items()}
+        if data.timing is not None:
+            times = {name: each.numbers for name, each in data.domains.items() if each.is_time}
+            self._values |= {name: stored_times(each) for name, each in times.items()}
 
     def write(self) -> None:
         for type_name in self._layout.labels:
@@ -56,13 +61,16 @@ class DatasetWriter:
             for place, value in zip(find_rows(owners, members).tolist(), values, strict=True):
                 entities[place][name] = value
                 weight += len(value) if isinstance(value, list) else 1
+        label = quote(self._layout.labels[type_name])
+        label += ":GsExample" * (type_name == self._layout.timed)
         self._work.write_batches(
-            load_query("store/create_entities", label=quote(self._layout.labels[type_name])),
+            load_query("store/create_entities", label=label),
             {"entities": entities},
             size=max(1, min(BATCH, VALUES_A_BATCH * len(entities) // weight)),
         )
 
     def _entity_properties(self, type_name: str) -> Iterator[_Property]:
+        yield from self._times(type_name)
         for key, stored in self._layout.predicates.items():
             if [stored.types[place] for place in stored.entities] == [type_name]:
                 yield from self._fact_properties(stored, self._data.tables[key].rows)
@@ -74,6 +82,18 @@ class DatasetWriter:
                 yield target.label, labels.rows[first], [values[place] for place in first]
                 first = first[labels.splits[first] > 0]
                 yield target.split, labels.rows[first], [SPLITS[s] for s in labels.splits[first]]
+
+    def _times(self, type_name: str) -> Iterator[_Property]:
+        """A dated entity that has no time is never visible."""
+        if (timing := self._data.timing) is None:
+            return
+        times = {KNOWN: timing.known(type_name)}
+        times[AT] = timing.at if type_name == timing.examples else None
+        members = self._data.entities[type_name]
+        for name, seconds in times.items():
+            if seconds is not None:
+                having = members[seconds[members[:, 1]] < NEVER]
+                yield name, having, stored_times(seconds[having[:, 1]]).tolist()
 
     def _fact_properties(self, stored: StoredPredicate, rows: Rows) -> Iterator[_Property]:
         owner = [0, stored.entities[0] + 1]

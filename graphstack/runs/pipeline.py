@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.questions import is_question
 from graphstack.data.rows import find_rows
 from graphstack.data.screen import ready
 from graphstack.data.splits import Split, make_splits
@@ -191,7 +192,8 @@ class Job:
         """A recipe keeps its own target, for other runs on the dataset that this one stores."""
         if isinstance(source, Dataset) and not self.reading:
             return source
-        if isinstance(source, Dataset) or (isinstance(source, str) and source in recipe_names()):
+        is_recipe = isinstance(source, str) and source in recipe_names()
+        if isinstance(source, Dataset) or (is_recipe and not is_question(self._target)):
             return read(source, **self.reading)
         target, self._target = self._target, None
         keep = self._others["keep"]

@@ -49,6 +49,7 @@ def read_graph_file(path: Path, recipe: Recipe, overrides: Overrides) -> Dataset
         target=recipe.target,
         columns=overrides.columns,
         as_of=recipe.as_of,
+        when=recipe,
         earlier=overrides.recall(str(recipe.name)),
         node_type=spec.node_type,
         edge_type=spec.edge_type,

@@ -11,6 +11,7 @@ from graphstack.data.reading import Earlier
 from graphstack.data.text import as_text
 from graphstack.errors import InputError
 from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.recipe_format import Recipe
 
 _NODE_TYPES = ("node_type", "labels", "type", "kind")
 _EDGE_TYPES = ("edge_type", "type", "relation", "label", "kind")
@@ -27,6 +28,7 @@ def from_networkx(
     target: str | None = None,
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    when: Recipe | None = None,
     earlier: Earlier | None = None,
     node_type: str = "Node",
     edge_type: str = "edge",
@@ -53,6 +55,7 @@ def from_networkx(
         columns=columns,
         key=key,
         as_of=as_of,
+        when=when,
         earlier=earlier,
         undirected=not graph.is_directed(),
     )

@@ -25,6 +25,7 @@ from graphstack.formats.graphs.nodes import (
     lower_name,
     unknown_property,
 )
+from graphstack.formats.graphs.timed import is_timed, timed_dataset
 from graphstack.formats.graphs.values import (
     ARGUMENT_KINDS,
     Unusable,
@@ -32,6 +33,7 @@ from graphstack.formats.graphs.values import (
     read_values,
     spell,
 )
+from graphstack.formats.recipe_format import Recipe, amended
 from graphstack.formats.tables.roles import COUNTED_FROM
 
 __all__ = ["Edge", "Node", "to_dataset"]
@@ -57,6 +59,7 @@ def to_dataset(
     key: Iterable[str] | str | None = (),
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    when: Recipe | None = None,
     earlier: Earlier | None = None,
     guess_keys: bool = False,
     mapped: bool = False,
@@ -65,11 +68,15 @@ def to_dataset(
     """Labels become types; properties, further labels and relationships become predicates.
 
     `key` and `columns` name properties as `Label.property`, or bare. With `mapped`,
-    `about["graph"]` says where in the graph each type and predicate came from.
+    `about["graph"]` says where in the graph each type and predicate came from. If `when` gives
+    each example a time, the graph is read as tables.
     """
     nodes = [node if node.labels else node._replace(labels=("Node",)) for node in nodes]
     if not nodes:
         raise InputError("The graph has no nodes. Add some, or name another source.")
+    if is_timed(when, target, earlier):
+        recipe = amended(when or Recipe(), name=name, target=target, as_of=as_of)
+        return timed_dataset(nodes, edges, recipe, key, columns, earlier, guess_keys, undirected)
     edges, reading = list(edges), GraphReading(earlier, undirected=undirected)
     target, labelled = reading.target(target, nodes, {edge.type for edge in edges})
     _, equals, chosen_class = (target or "").partition("=")

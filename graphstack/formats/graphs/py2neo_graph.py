@@ -6,6 +6,7 @@ from typing import Any
 from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
 from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.recipe_format import Recipe
 
 
 def is_subgraph(source: object) -> bool:
@@ -21,6 +22,7 @@ def from_py2neo(
     key: Iterable[str] | str | None = (),
     columns: Mapping[str, str] | None = None,
     as_of: str | None = None,
+    when: Recipe | None = None,
     earlier: Earlier | None = None,
 ) -> Dataset:
     """A node with no key property is known by its identity, or is numbered if it has none."""
@@ -44,6 +46,7 @@ def from_py2neo(
         key=key,
         columns=columns,
         as_of=as_of,
+        when=when,
         earlier=earlier,
         guess_keys=True,
     )

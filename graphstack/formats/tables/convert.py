@@ -17,7 +17,7 @@ from graphstack.data.reading import Meaning
 from graphstack.data.rows import row_keys
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.data.spelling import YES
-from graphstack.data.times import read_duration
+from graphstack.data.times import Seconds, read_duration
 from graphstack.data.timing import Timing
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe
@@ -27,7 +27,7 @@ from graphstack.formats.tables.column import TEXT, Codes, Column, Mask, stacked
 from graphstack.formats.tables.joins import Join, follow, row_ids
 from graphstack.formats.tables.numbers import read_numbers
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
-from graphstack.formats.tables.timed import Clocks
+from graphstack.formats.tables.timed import Clocks, is_label_table
 
 MAX_CLASSES = 1000
 
@@ -52,7 +52,7 @@ class Conversion:
         self.hidden = self.timeline.hidden
         self._ids, self._links = _entities(plans, joins, self.hidden)
         if isinstance(self.timeline, Clocks) and self.timeline.subjects:
-            self._ids[self.timeline.examples.name] = self._example_ids(self.timeline)
+            self._ids[self.timeline.place[0]] = self._example_ids(self.timeline)
         self._pairs = {name: _joined_by(plan, plans) for name, plan in plans.items()}
         self._bare = _bare_types(plans)
         self.names = _predicate_names(plans, self.timeline.has_cutoff)
@@ -84,31 +84,50 @@ class Conversion:
                 self._add_labels(plan, plan.label, subject)
         data = self._builder.build(modes=self._modes)
         data = with_dates(data, self.timeline.columns(self.names), self._recipe.as_of)
-        return self._timed(data, self.timeline) if isinstance(self.timeline, Clocks) else data
+        if isinstance(self.timeline, Clocks) and self.timeline.examples:
+            return self._timed(data, self.timeline, self.timeline.examples)
+        return data
 
     def _example_ids(self, clocks: Clocks) -> Coded:
         """Such as 17/2024-01-31, so that an example has the same id in next month's tables."""
-        links = [self._links[clocks.examples.name, name][1] for name in clocks.subjects]
+        links = [self._links[clocks.place[0], name][1] for name in clocks.subjects]
         kept = np.all([each.codes >= 0 for each in links], axis=0)
         subjects = [each.values.take(each.codes[kept]).cast(TEXT).to_pylist() for each in links]
         ids = np.full(len(kept), "", object)
         ids[kept] = timed_ids(subjects, clocks.at[kept])
         return _coded(Column.of("", ids))
 
-    def _timed(self, data: Dataset, clocks: Clocks) -> Dataset:
-        dated = {
-            name: self._builder.times(data, name, self._entities[name], seconds)
-            for name, seconds in clocks.known.items()
-        }
-        examples = clocks.examples
-        timing = Timing(
-            examples.name,
-            read_duration(self._recipe.horizon, "horizon"),
-            dated.pop(examples.name),
-            dated,
-            clocks.is_label_table,
-            tuple(examples.links[name].table for name in clocks.subjects),
-            {n: f"{self.names[n, p.dated_by]}/2" for n, p in self._plans.items() if p.dated_by},
+    def timing(self, data: Dataset, examples: str, at: Seconds) -> Timing:
+        clocks, recipe = self.timeline, self._recipe
+        assert isinstance(clocks, Clocks)
+        return Timing(
+            examples,
+            read_duration(recipe.horizon, "horizon"),
+            at,
+            {n: self._times(data, n, each) for n, each in clocks.known.items() if n != examples},
+            dated_by={
+                name: f"{self.names[name, plan.dated_by]}/2"
+                for name, plan in self._plans.items()
+                if plan.dated_by
+            },
+            grain=clocks.grain,
+            active=None if recipe.active is None else read_duration(recipe.active, "active"),
+        )
+
+    def listed(self, data: Dataset, type_name: str) -> Mask:
+        """Which entities have a row of their own, and are not merely mentioned."""
+        if type_name not in self._entities:
+            return np.zeros(len(data.domains[type_name]), bool)
+        return self._times(data, type_name, np.zeros(len(self._plans[type_name].sheet))) == 0
+
+    def _times(self, data: Dataset, type_name: str, seconds: Seconds) -> Seconds:
+        return self._builder.times(data, type_name, self._entities[type_name], seconds)
+
+    def _timed(self, data: Dataset, clocks: Clocks, examples: Plan) -> Dataset:
+        timing = replace(
+            self.timing(data, examples.name, self._times(data, examples.name, clocks.at)),
+            is_label_table=is_label_table(examples, self._plans),
+            subjects=tuple(examples.links[name].table for name in clocks.subjects),
         )
         return replace(data, timing=timing)
 

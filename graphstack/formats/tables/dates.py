@@ -210,12 +210,6 @@ def period_of(column: Column, seconds: Seconds) -> str | None:
     return _unit(_in_full(column)[column.codes[stated[0]]], False) or "D"
 
 
-def period_start(seconds: Seconds, unit: str, *, after: int = 0) -> Seconds:
-    """When the day, month or year of each moment began, or one that is `after` it."""
-    periods = np.floor(np.nan_to_num(seconds)).astype("M8[s]").astype(f"M8[{unit}]") + after
-    return np.where(np.isnan(seconds), np.nan, periods.astype("M8[s]").astype(np.float64))
-
-
 def ages(seconds: Seconds, now: float) -> NDArray[np.float64]:
     """Days before `now`, to about a second."""
     return np.round((now - seconds) / SECONDS_A_DAY, 5)

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from graphstack.data.dates import is_cutoff
+from graphstack.data.questions import is_question
 from graphstack.data.reading import Earlier, Meaning, Reading
 from graphstack.data.spelling import respellings
 from graphstack.errors import InputError, listing
-from graphstack.formats.recipe_format import ARROW, Recipe, TableRecipe, amended
+from graphstack.formats.recipe_format import ARROW, TIME_OPTIONS, Recipe, TableRecipe, amended
 from graphstack.formats.tables import dates, names, numbers
 from graphstack.formats.tables.column import Column, is_blank
 from graphstack.formats.tables.parts import join_test_rows
@@ -52,6 +54,7 @@ def settled(
             "recipe": spec.model_copy(update=kept).model_dump(exclude_defaults=True),
             "names": {c: predicates[name, c] for c in columns if (name, c) in predicates},
             "habits": habits,
+            **({"ended": plan.ended} if plan.ended else {}),
         }
     places = {f"{p.name}.{name}": (p, name) for p in plans.values() for name in p.attributes()}
     return {
@@ -59,6 +62,7 @@ def settled(
         "target": recipe.target,
         "label": next(([plan.name, plan.label] for plan in plans.values() if plan.label), None),
         "ages": any(each.role == "age" for each in meanings.values()),
+        **({"time": recipe.model_dump(include={*TIME_OPTIONS})} if recipe.horizon else {}),
         "tables": tables,
         "open": [name for name, plan in plans.items() if plan.has_strangers],
         "classes": next(
@@ -134,8 +138,11 @@ def followed(
     sheets = {renamed.get(n, n): replace(s, name=renamed.get(n, n)) for n, s in sheets.items()}
     tables = {renamed.get(name, name): spec for name, spec in recipe.tables.items()}
     target = recipe.target or reading["target"]
+    recipe = _timed_as_before(recipe, earlier, str(target))
     if earlier.fixed:
-        target = ".".join(label) if label and label[0] in sheets else None
+        target = reading["target"]
+        has_labels = label and (label[0] in sheets or recipe.horizon)
+        target = ".".join(label) if has_labels else target if is_question(target) else None
         recipe = recipe.model_copy(update={"target": target, "tables": {**tables, **specs}})
         sheets = join_test_rows(with_label_column(sheets, recipe), recipe)
         sheets, corrections = _emptied(sheets, corrections)
@@ -151,7 +158,7 @@ def followed(
         sheet = _with_headings(sheets[name], spec)
         own_label = label[1] if label[:1] == (name,) and not is_retargeted else None
         spec = _without_absent_tables(spec, specs, sheets)
-        if lacking := _lacking(sheet, spec, specs, dated=recipe.as_of is not None):
+        if lacking := _lacking(sheet, spec, specs, dated=bool(recipe.as_of or recipe.horizon)):
             if earlier.fixed:
                 raise InputError(
                     f"{sheet.file or name} lacks {listing(lacking)}, by which the rows of {name} "
@@ -170,7 +177,7 @@ def followed(
         habits = _lasting(reading["tables"][name]["habits"], sheet, spec, recipe)
         sheet = _spelled_as_before(replace(sheet, habits=habits), spec, reading)
         sheets[name], tables[name] = sheet, spec
-    if label and label[0] not in sheets and holds_only_labels(specs[label[0]], label[1]):
+    if label and label[0] not in sheets and holds_only_labels(specs[label[0]], label[1], recipe):
         if not earlier.fixed and not is_retargeted and _parents(specs[label[0]]) <= {*sheets}:
             tables[label[0]] = specs[label[0]]
     elif recipe.target is None and target and not specs.keys() & sheets.keys():
@@ -179,10 +186,26 @@ def followed(
     return sheets, recipe, dict(corrections)
 
 
+def _timed_as_before(recipe: Recipe, earlier: Earlier, target: str) -> Recipe:
+    """A model asks its question where the new rows end, not at a date that it was given once."""
+    before = dict(earlier.reading.get("time", {}))
+    if earlier.fixed and before:
+        if is_cutoff(recipe.as_of):
+            raise InputError("The model's examples each have a time. Give --at, not --as-of.")
+        asks = is_question(earlier.reading["target"])
+        return recipe.model_copy(update=before | ({"at": None} if asks else {}))
+    if earlier.fixed:
+        return recipe.model_copy(update=dict.fromkeys(TIME_OPTIONS))
+    if recipe.as_of or is_question(target) != is_question(earlier.reading["target"]):
+        return recipe
+    return recipe.model_copy(update={k: getattr(recipe, k) or each for k, each in before.items()})
+
+
 def name_as_before(plans: Plans, earlier: Earlier, *, as_ages: bool) -> None:
     """A predicate keeps its name, whichever other columns of that name have come or gone."""
     for name in plans.keys() & earlier.reading["tables"].keys():
         plan, was_ages = plans[name], earlier.reading["ages"]
+        plan.ended = dict(earlier.reading["tables"][name].get("ended", {}))
         plan.predicates = {
             column: predicate
             for column, predicate in earlier.reading["tables"][name]["names"].items()
@@ -210,7 +233,7 @@ def with_label_column(sheets: Sheets, recipe: Recipe, *, stated_only: bool = Tru
     name, label = place
     spec, present = recipe.tables[name], find_name(name, sheets)
     if present is None:
-        if not holds_only_labels(spec, label):
+        if not holds_only_labels(spec, label, recipe):
             return sheets
         columns = {each: Column.of(each, []) for each in spec.columns}
         return {**sheets, name: Sheet(name, columns, np.empty(0, np.int64))}
@@ -224,7 +247,7 @@ def with_label_column(sheets: Sheets, recipe: Recipe, *, stated_only: bool = Tru
 def with_optional_labels(recipe: Recipe) -> Recipe:
     """Next month's folder need have no table that would hold nothing but labels."""
     place = label_place(recipe)
-    if place is None or not holds_only_labels(recipe.tables[place[0]], place[1]):
+    if place is None or not holds_only_labels(recipe.tables[place[0]], place[1], recipe):
         return recipe
     spec = recipe.tables[place[0]].model_copy(update={"optional": True})
     return recipe.model_copy(update={"tables": {**recipe.tables, place[0]: spec}})
@@ -243,9 +266,11 @@ def label_place(recipe: Recipe, *, stated_only: bool = True) -> tuple[str, str] 
     return None
 
 
-def holds_only_labels(spec: TableRecipe, label: str) -> bool:
+def holds_only_labels(spec: TableRecipe, label: str, recipe: Recipe) -> bool:
     """Whether a table says nothing but the labels of another table's rows."""
     others = [role for name, role in spec.columns.items() if name != label and role != "ignore"]
+    if recipe.horizon and spec.dated_by and not spec.key:
+        return len(others) == 2 and min(others).startswith(ARROW)
     return spec.rows == "facts" and len(others) == 1 and others[0].startswith(ARROW)
 
 

@@ -29,6 +29,8 @@ def from_tables(
     as_of: str | date | None = None,
     at: str | date | None = None,
     horizon: str | timedelta | None = None,
+    every: str | timedelta | None = None,
+    active: str | timedelta | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
     write_recipe: str | Path | None = None,
@@ -41,7 +43,8 @@ def from_tables(
     tables : dict of DataFrames
         The tables by name. A named index counts as columns.
     target : str, optional
-        "table.column", or "table.column=class" for one class against the rest.
+        "table.column", or "table.column=class" for one class against the rest. Or a question
+        about the time ahead, such as "customers: count(orders) = 0".
     keep : list of str, optional
         Columns to keep although they give the label away.
     name : str, optional
@@ -58,8 +61,13 @@ def from_tables(
         "now" says that all the rows came first.
     at : str, optional
         The "table.column" with each example's time. An example sees only the rows dated before it.
+        For a question, one of the dates at which to ask it.
     horizon : str or timedelta, optional
         How long after its time a label is known, such as "28d" or "4h".
+    every : str or timedelta, optional
+        How often to ask a question; by default, once in each horizon.
+    active : str or timedelta, optional
+        Ask only about entities that had a row within this long before.
     decimal, day_first : optional
         How to read numbers and dates in text, where it does not show.
     write_recipe : path, optional
@@ -88,6 +96,7 @@ def from_tables(
         stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
     )
     stated = amended(stated, keep=keep or None, at=at, horizon=horizon)
+    stated = amended(stated, every=every, active=active)
     data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
     logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
     return screened(data, stated.keep)

@@ -8,12 +8,21 @@ from pathlib import Path
 from graphstack.data import Dataset
 from graphstack.data.dates import NOW, all_came_first, is_cutoff
 from graphstack.data.hindsight import hindsight_questions
+from graphstack.data.questions import is_question, parse_question
 from graphstack.data.reading import Earlier
 from graphstack.data.targets import retarget
 from graphstack.errors import InputError, Questions
 from graphstack.files import check_file
-from graphstack.formats.recipe_format import ARROW, RECIPE, Recipe, amended, save_recipe
+from graphstack.formats.recipe_format import (
+    ARROW,
+    RECIPE,
+    TIME_OPTIONS,
+    Recipe,
+    amended,
+    save_recipe,
+)
 from graphstack.formats.tables import following, summary
+from graphstack.formats.tables.asked import with_answers
 from graphstack.formats.tables.convert import Conversion
 from graphstack.formats.tables.keys import find_keys_and_links
 from graphstack.formats.tables.parts import join_test_rows
@@ -21,7 +30,7 @@ from graphstack.formats.tables.plan import Plans, split_column, stated_plans, un
 from graphstack.formats.tables.predictions import less_predictions
 from graphstack.formats.tables.roles import find_roles
 from graphstack.formats.tables.sheet import Sheet, find_name, named
-from graphstack.formats.tables.timed import mark_time, with_time
+from graphstack.formats.tables.timed import horizon_questions, mark_time, with_time
 
 
 @dataclass(frozen=True)
@@ -49,9 +58,12 @@ class Overrides:
                 f"--as-of {recipe.as_of} cannot be applied to {kind}, only to tables and graphs. "
                 f"Take the later facts out, and say --as-of {NOW}."
             )
+        for name in TIME_OPTIONS if kind != "a graph" else ():
+            if getattr(recipe, name) is not None:
+                raise InputError(
+                    f"--{name} is for tables and graphs, not for {kind}. Leave it out."
+                )
         options = {
-            "--at": recipe.at,
-            "--horizon": recipe.horizon,
             "--decimal": recipe.decimal,
             "--day-first": recipe.day_first,
             "--column": self.columns or None,
@@ -77,6 +89,8 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
         own = [f"{name}.{s.declared.target}" for name, s in sheets.items() if s.declared.target]
         recipe = amended(recipe, target=own[0]) if own else recipe
     sheets = following.with_label_column(sheets, recipe)
+    if is_question(recipe.target):
+        parse_question(str(recipe.target))  # a slip in it must not wait for the tables
     recipe, questions = _overridden(recipe, sheets, overrides), []
     while True:
         try:
@@ -114,13 +128,16 @@ def _converted(
         following.close_examples(plans, earlier.reading)
     conversion = Conversion(plans, recipe)
     data = conversion.facts_and_labels()
-    if chosen_class is not None:
+    asked: list[str] = []
+    if is_question(recipe.target):
+        data, asked = with_answers(data, conversion, recipe, strict=not (earlier and earlier.fixed))
+    elif chosen_class is not None:
         data = retarget(data, f"{data.target_name}={chosen_class}")
     elif recipe.target is not None and data.target_name is None:
         data = retarget(data, recipe.target)
     about = {
         **data.about,
-        "inferred": list(summary.describe(plans, conversion.hidden, recipe.as_of)),
+        "inferred": [*summary.describe(plans, conversion.hidden, recipe), *asked],
         "reading": {
             **following.settled(plans, recipe, conversion.names, conversion.meanings),
             "stated": stated,
@@ -128,7 +145,10 @@ def _converted(
     }
     warnings = (*data.warnings, *summary.warnings(plans, data))
     data = replace(data, about=about, warnings=warnings)
-    return as_stated(data, recipe), plans, conversion.timeline.questions()
+    questions = conversion.timeline.questions()
+    if not (earlier and earlier.fixed):
+        questions += horizon_questions(plans, recipe)
+    return as_stated(data, recipe), plans, questions
 
 
 def as_stated(data: Dataset, recipe: Recipe) -> Dataset:
@@ -171,7 +191,7 @@ def _overridden(recipe: Recipe, sheets: Mapping[str, Sheet], overrides: Override
 
 def _mark_target(plans: Plans, target: str | None) -> str | None:
     """Note which column holds the labels. Gives the class of `table.column=class`."""
-    if target is None:
+    if target is None or is_question(target):
         return None
     sheets = {name: plan.sheet for name, plan in plans.items()}
     head, _, tail = target.partition("=")

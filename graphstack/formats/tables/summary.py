@@ -17,7 +17,8 @@ from graphstack.formats.tables.values import look_alikes
 _WORDS = {"flag": "yes or no", "list": "list of categories", "words": "words", "ignore": "ignored"}
 
 
-def describe(plans: Plans, hidden: Mapping[str, Mask], as_of: str | None) -> Iterator[str]:
+def describe(plans: Plans, hidden: Mapping[str, Mask], recipe: Recipe) -> Iterator[str]:
+    as_of = recipe.as_of
     for plan in plans.values():
         yield f"{plan.name}: {len(plan.sheet):,} rows, {_rows(plan, plans)}"
         columns = defaultdict(list)
@@ -27,6 +28,10 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], as_of: str | None) -> Ite
         yield from (f"  {meaning}: {listing(each)}" for meaning, each in columns.items())
         if plan.dated_through:
             yield f"  dated by its {' and '.join(plan.dated_through)}"
+        if plan.ended:
+            yield f"  seen once the whole day or period is over: {listing(plan.ended)}"
+        if recipe.horizon and recipe.at == f"{plan.name}.{plan.dated_by}":
+            yield f"  each asked at its {plan.dated_by}, and known {recipe.horizon} later"
         if plan.is_counted:
             yield f"  repeated links: {plan.repeats:,}, counted by {plan.name}_count"
         elif plan.repeats:

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from graphstack.data.dates import is_cutoff
-from graphstack.data.times import Seconds, read_duration, time_text
+from graphstack.data.questions import is_question
+from graphstack.data.times import (
+    FIRST_SECOND,
+    SECONDS_A_DAY,
+    Seconds,
+    period_start,
+    read_duration,
+    read_time,
+    time_text,
+)
 from graphstack.data.timing import ALWAYS, NEVER, TICK, whole_ticks
 from graphstack.errors import InputError, listing
 from graphstack.formats.recipe_format import Recipe, amended
@@ -21,10 +30,12 @@ from graphstack.formats.tables.plan import (
     unknown_column,
 )
 
+_FIRST_YEAR_ASKED = 1900
+
 
 def mark_time(plans: Plans, recipe: Recipe) -> None:
     """The column that `at` names holds dates, whatever else it might be taken for."""
-    if recipe.at is not None:
+    if recipe.at is not None and not is_question(recipe.target):
         table, column = _stated_place(plans, recipe.at)
         if column == plans[table].label or column in plans[table].links:
             raise InputError(f"--at {recipe.at} is the target or a link. Name a column of dates.")
@@ -47,20 +58,45 @@ def default_time(plans: Plans) -> str | None:
     return None
 
 
+def horizon_questions(plans: Plans, recipe: Recipe) -> list[str]:
+    """A table of labels with dates must say how it is meant."""
+    at = default_time(plans)
+    if at is None or recipe.horizon or recipe.as_of or recipe.format_version == 1:
+        return []
+    return [
+        f"Each label has its own date ({at}). How long after that is it known? Say so with "
+        "--horizon, such as --horizon 28d, and each example will see only its own past. To hide "
+        "the same rows from all, give --as-of DATE instead (horizon= or as_of= in Python)."
+    ]
+
+
 def with_time(plans: Plans, recipe: Recipe) -> Recipe:
     """The recipe with both `at` and `horizon`, or with neither."""
-    if recipe.at is None and recipe.horizon is None:
+    asks = is_question(recipe.target)
+    if recipe.every is not None and not asks:
+        raise InputError(
+            '--every is for a question, such as --target "customers: count(orders) = 0". A table '
+            "of labels has its own dates, so leave it out."
+        )
+    if recipe.at is None and recipe.horizon is None and recipe.active is None and not asks:
         return recipe
     if is_cutoff(recipe.as_of):
         raise InputError(
             f"--as-of {recipe.as_of} gives all examples one time, and --at with --horizon gives "
             "each its own. Keep one of the two."
         )
+    if asks:
+        if recipe.horizon is None:
+            raise InputError(
+                "How far ahead does the question look? Say so with --horizon, such as "
+                "--horizon 28d (horizon= in Python)."
+            )
+        return recipe
     at = recipe.at or default_time(plans)
     if at is None:
         raise InputError(
-            "--horizon needs the time of each example. Name its column with --at TABLE.COLUMN "
-            "(at= in Python)."
+            "--horizon and --active need the time of each example. Name its column with "
+            "--at TABLE.COLUMN (at= in Python)."
         )
     if recipe.horizon is None:
         raise InputError(
@@ -80,15 +116,20 @@ class Clocks(Timeline):
     def __init__(self, plans: Plans, recipe: Recipe, parents: Mapping[Place, Codes]) -> None:
         super().__init__(plans, recipe, parents)
         self._parents = parents
-        self.place = _time_place(plans, recipe)
-        self.examples = plans[self.place[0]]
-        self.examples.dated_by = self.place[1]
         self._dates = {place: whole_ticks(each) for place, each in self._dates.items()}
-        self.at = self._times_of_examples()
-        self.is_label_table = is_label_table(self.examples, plans)
-        self.subjects = self._subjects()
-        self.examples.has_timed_ids = bool(self.subjects)
-        self.ends_of_periods = self._end_periods(np.unique(self.at))
+        self.examples: Plan | None = None  # a question makes its own
+        self.subjects: list[str] = []
+        self.at, self.place = np.empty(0), ("", "")
+        if is_question(recipe.target):
+            moments = _some_dates(recipe)
+        else:
+            self.place = _time_place(plans, recipe)
+            self.examples = plan = plans[self.place[0]]
+            plan.dated_by = self.place[1]
+            self.at = self._times_of_examples(plan)
+            self.subjects, moments = self._subjects(plan), np.unique(self.at)
+            plan.has_timed_ids = bool(self.subjects)
+        self.grain = self._end_periods(moments)
         self.known: dict[str, Seconds] = {}
         self._events: set[str] = set()  # tables of things that happen, rather than of lives
         for plan in plans.values():
@@ -106,8 +147,8 @@ class Clocks(Timeline):
             for question in (*self._unread(plan), *self._undated(plan))
         ]
 
-    def _times_of_examples(self) -> Seconds:
-        plan, seconds = self.examples, self._dates[self.place]
+    def _times_of_examples(self, plan: Plan) -> Seconds:
+        seconds = self._dates[self.place]
         if (missing := np.isnan(seconds)).any():
             raise InputError(
                 f"{plan.sheet.place(int(missing.argmax()))} has no {self.place[1]}, which is the "
@@ -116,32 +157,37 @@ class Clocks(Timeline):
             )
         return seconds
 
-    def _subjects(self) -> list[str]:
+    def _subjects(self, plan: Plan) -> list[str]:
         """The links that tell the examples apart, together with their times."""
-        plan = self.examples
         links = outer_links(plan, self._plans)
         is_open = {*plan.key} <= {*links, self.place[1]} and links == list(plan.links)
         is_whole = all(self._is_whole(plan, name) for name in links)
         if not (links and is_open and is_whole) or plan.name in linked_tables(self._plans):
             return []
         is_single = len(links) == 1 and not plan.sheet.repeats([*links, self.place[1]]).any()
-        return links if self.is_label_table or is_single else []
+        return links if is_label_table(plan, self._plans) or is_single else []
 
     def _is_whole(self, plan: Plan, link: str) -> bool:
         column = plan.sheet.columns[link]
         return column.filled == len(plan.sheet) and not column.blanks.any()
 
-    def _end_periods(self, moments: Seconds) -> list[Place]:
-        """A day, month or year within which an example is asked is known only once it is over."""
-        moved = []
+    def _end_periods(self, moments: Seconds) -> str:
+        """A day, month or year within which an example is asked is known only once it is over.
+
+        Gives the longest of the periods that can stay dated by their start.
+        """
+        unmoved = []
         for (table, name), seconds in self._dates.items():
-            column = self._plans[table].sheet.columns[name]
-            unit = None if (table, name) == self.place else dates.period_of(column, seconds)
-            if unit and (dates.period_start(moments, unit) != moments).any():
-                ends = dates.period_start(seconds, unit, after=1)
-                self._dates[table, name] = whole_ticks(ends - TICK)
-                moved.append((table, name))
-        return moved
+            plan = self._plans[table]
+            if (table, name) == self.place or names.is_birth(name):
+                continue
+            unit = plan.ended.get(name) or dates.period_of(plan.sheet.columns[name], seconds)
+            if unit and (name in plan.ended or (period_start(moments, unit) != moments).any()):
+                self._dates[table, name] = whole_ticks(period_start(seconds, unit, after=1) - TICK)
+                plan.ended[name] = unit
+            elif unit:
+                unmoved.append(unit)
+        return max(unmoved, key="DMY".index, default="")
 
     def _date_by_own(self, plan: Plan) -> None:
         is_stated = plan.spec.dated_by is not None or plan is self.examples
@@ -195,7 +241,9 @@ class Clocks(Timeline):
             rows = self._parents[plan.name, name]
             known = np.maximum(known, np.append(self.known[plan.links[name].table], ALWAYS)[rows])
             is_placed |= (rows >= 0) & (name in events)
-        self.known[plan.name] = np.where(is_placed, known, NEVER) if events else known
+        self.known[plan.name] = (
+            np.where(is_placed, known, NEVER) if events else known.clip(FIRST_SECOND)
+        )
         if events:
             self._events.add(plan.name)
         plan.dated_through = list(dict.fromkeys(plan.links[name].table for name in links))
@@ -213,8 +261,8 @@ class Clocks(Timeline):
 
     def _unread(self, plan: Plan) -> Iterator[str]:
         if plan.name not in self._events:
-            first = time_text(self.at.min()) if len(self.at) else None
-            yield from self._unreadable(plan, "The examples' times", int((first or "9999")[:4]))
+            year = int(time_text(self.at.min())[:4]) if len(self.at) else _FIRST_YEAR_ASKED
+            yield from self._unreadable(plan, "--horizon", year if plan.links else 9999)
 
     def _undated(self, plan: Plan) -> Iterator[str]:
         """Of rows that hang on others and have dates, none of which says when they arose."""
@@ -225,12 +273,21 @@ class Clocks(Timeline):
             for name, role in plan.attributes().items()
             if role == "date" and not (names.is_planned(name) or names.is_birth(name))
         ]
-        if dated and plan.rows == "entities" and hangs_on_labels(plan, self._plans):
+        is_below = hangs_on_labels(plan, self._plans) if self.examples else bool(plan.links)
+        if dated and plan.rows == "entities" and is_below:
             yield (
                 f"{plan.name} has dates ({listing(dated)}), but none that says when each row came "
                 'to be. Name one with dated_by in a recipe, or say dated_by = "" if all its rows '
                 "came before every example."
             )
+
+
+def _some_dates(recipe: Recipe) -> Seconds:
+    """Moments that fall within a day or a month if any of a question's dates may."""
+    lengths = [read_duration(recipe.horizon, "horizon")]
+    lengths += [read_duration(recipe.every, "every")] if recipe.every else []
+    start = 0.0 if recipe.at is None else read_time(recipe.at, "--at (at=)")
+    return start + np.array([0, SECONDS_A_DAY, *lengths])
 
 
 def _stated_place(plans: Plans, wanted: str) -> Place:
