@@ -62,6 +62,7 @@ def test_absent_files_say_where_to_get_them(monkeypatch, name):
     monkeypatch.delenv("GRAPHSTACK_DATA", raising=False)
     recipe = load_recipe(recipe_path(name))
     assert recipe.credit
+    monkeypatch.setattr("graphstack.formats.recipe_reader.find_spec", lambda name: None)
     with pytest.raises(gs.GraphstackError, match="--from DIR") as raised:
         gs.read(name)
     assert " ".join(recipe.where.split()) in str(raised.value)

@@ -65,7 +65,7 @@ def horizon_questions(plans: Plans, recipe: Recipe) -> list[str]:
         return []
     return [
         f"Each label has its own date ({at}). How long after that is it known? Say so with "
-        "--horizon, such as --horizon 28d, and each example will see only its own past. To hide "
+        "--horizon, such as --horizon 28d; otherwise an example would see its own future. To hide "
         "the same rows from all, give --as-of DATE instead (horizon= or as_of= in Python)."
     ]
 
