@@ -189,11 +189,14 @@ def _docker_answers():
 
 @contextmanager
 def _container():
+    import yaml
     from testcontainers.community.neo4j import Neo4jContainer
 
     container = Neo4jContainer(NEO4J_IMAGE, username="neo4j", password=os.urandom(16).hex())
-    container.with_env("NEO4J_dbms_usage__report_enabled", "false")
-    container.with_env("NEO4J_client_allow__telemetry", "false")
+    compose = yaml.safe_load((Path(__file__).parents[1] / "docker" / "compose.yaml").read_bytes())
+    for name, value in compose["services"]["neo4j"]["environment"].items():
+        if name.startswith(("NEO4J_dbms_", "NEO4J_client_")):  # those that keep it quiet
+            container.with_env(name, value)
     container.ports = dict.fromkeys(("7687", "7474"), ("127.0.0.1", None))  # loopback only
     with container:
         browser_url = f"http://127.0.0.1:{container.get_exposed_port(7474)}/browser/"

@@ -72,7 +72,8 @@ def test_compose_runs_neo4j_as_the_local_server_does():
         for name, value in service["environment"].items()
     }
     quiet = {"dbms.usage_report.enabled=false", "client.allow_telemetry=false"}
-    assert quiet <= settings & set(local)
+    (policy,) = (line for line in local if "content_security_policy" in line)
+    assert {*quiet, policy} <= settings & set(local)
     assert {port.split(":")[0] for port in service["ports"]} == {"127.0.0.1"}
     series = service["image"].replace(":", "-").rpartition(".")[0]
     assert any(each.file_name.startswith(f"{series}.") for each in pinned_artifacts())

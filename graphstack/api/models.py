@@ -185,13 +185,14 @@ class ModelCalls:
 
         The page numbers its examples, and names them only `with_ids`.
         """
-        from graphstack.report.page import report
+        from graphstack.report.page import check_out, report
 
         if is_model_file(run):
             raise InputError(
                 f"A report needs test scores, and the model file {run} has none. Name a run from "
                 "`graphstack runs`, or read the file with `graphstack rules`."
             )
+        check_out(out, force=force)
         return report(self._fetched(run), out=out, force=force, with_ids=with_ids)
 
     def _fetched(self, model: Any) -> Any:

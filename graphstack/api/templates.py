@@ -92,12 +92,12 @@ class TemplateCalls:
         elif query is None:
             query = "voters" if entity is not None and stored and stored.levels[1:] else "overview"
         id_ = None if entity is None else str(entity)
+        if stored is not None and (id_ is not None or query == "voters"):
+            id_ = runs.find_example(self._connection, stored, id_)
         text = browser.browser_query(query, stored.id if stored else None, id_)
         text = with_own_types(self._connection, text)
-        if stored is not None and query == "voters":
-            text = self._ballots_query(stored, runs.find_example(self._connection, stored, id_))
-        elif stored is not None and id_ is not None:
-            runs.find_example(self._connection, stored, id_)
+        if stored is not None and id_ is not None and query == "voters":
+            text = self._ballots_query(stored, id_)
         link = browser.browser_link(self._connection, text)
         if len(link) > browser.LONGEST_LINK:
             raise InputError(
@@ -141,9 +141,10 @@ class TemplateCalls:
         level = printed.voting_level(run, template) if index is None else None
         level = level or runs.level_of(run, index)
         tally = printed.tally_of(template, run, [level])
-        text = printed.votes_query(template, self._checked_schema(template, run), tally, entity)
+        schema = self._checked_schema(template, run)
         if entity is not None:
-            runs.find_example(self._connection, run, entity)
+            entity = runs.find_example(self._connection, run, entity)
+        text = printed.votes_query(template, schema, tally, entity)
         _log.info("The votes of %s at level %d of %s:", template, level.index, run.id)
         return with_own_types(self._connection, text).rstrip()
 

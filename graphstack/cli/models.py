@@ -267,12 +267,14 @@ def report(
       graphstack report cora
       graphstack report cora --out cora.html
     """
+    from graphstack.api.models import is_model_file
+    from graphstack.report.page import check_out
+
+    check_out(out, force=force)
     with gs.connect() as graph:
-        if out is None:
-            page = graph.report(run, with_ids=with_ids)
-            out = page.save(f"{page.name}.html", force=force)
-        else:
-            page = graph.report(run, out=out, force=force, with_ids=with_ids)
+        found = run if is_model_file(run) else graph.get_run(run)
+        out = out or Path(f"{getattr(found, 'id', 'report')}.html")
+        page = graph.report(found, out=out, force=force, with_ids=with_ids)
     if as_json:
         print_json({"path": str(out), **page.to_dict()})
     else:

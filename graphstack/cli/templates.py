@@ -9,7 +9,9 @@ import graphstack as gs
 from graphstack.cli.output import JsonFlag, print_json, print_note, print_table, print_text
 from graphstack.errors import InputError
 
-Entity = Annotated[str | None, typer.Option(metavar="ID", help="Show this entity's voters.")]
+Entity = Annotated[
+    str | None, typer.Option(metavar="ID", help="Show this example's voters. A pair is a,b.")
+]
 
 
 def templates(
@@ -89,7 +91,9 @@ def browse(
     ] = None,
     query: Annotated[
         str | None,
-        typer.Option(help="overview, voters, changed, mistakes, stacked, scores or schema."),
+        typer.Option(
+            help="overview, picture, voters, changed, mistakes, stacked, scores or schema."
+        ),
     ] = None,
     entity: Entity = None,
     open_: Annotated[

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 SETTING = ["method", "trees", "templates", "iterations", "folds", "uses_labels"]
 ERRORS = ("rmse", "mae")
+# Past this, more splits narrow the corrected interval little, since they overlap.
+ENOUGH_SPLITS = 10
 FILES = [f"experiment{end}" for end in (".md", ".csv", ".tex", ".svg", ".html", "-splits.csv")]
 
 
@@ -110,29 +112,44 @@ class Experiment:
 
     @property
     def conclusion(self) -> str:
-        """One or two sentences on which differences are significant."""
+        """The greatest gain with its interval, and which differences are significant."""
         compared = self.summary[self.summary["method"] != "unstacked"]
         if compared.empty:
             return "Only the unstacked model was run."
+        return " ".join(filter(None, [self._greatest_gain(compared), self._verdict(compared)]))
+
+    def _greatest_gain(self, compared: pd.DataFrame) -> str:
+        if compared["gain"].isna().all():
+            return ""
+        best = compared.loc[compared["gain"].idxmax()]
+        interval = tables.comparison(best)["95% interval"]
+        return (
+            f"The {'greatest ' * (len(compared) > 1)}gain in {self._metric_name} over the "
+            f"unstacked model is {best['gain']:+z.3f}"
+            f"{f' (95% interval {interval})' if interval else ''}, for: {tables.describe(best)}."
+        )
+
+    def _verdict(self, compared: pd.DataFrame) -> str:
         if compared["p"].isna().all():
             return (
-                "No difference was tested: that takes two or more different splits on which "
-                f"{self._metric_name} is defined. For random ones, give --test-size and --repeats."
+                "No difference was tested, since there are too few splits to tell: that takes two "
+                f"or more different ones on which {self._metric_name} is defined. For random "
+                "ones, give --test-size and --repeats."
             )
         clear = compared[compared["p_adjusted"] < ALPHA]
-        better, worse = clear[clear["gain"] > 0], clear[clear["gain"] < 0]
-        if clear.empty:
+        if len(clear):
             return (
-                f"No setting differs significantly from the unstacked model in {self._metric_name}."
+                f"Settings with significantly better {self._metric_name} than the unstacked "
+                f"model: {(clear['gain'] > 0).sum()} of {len(compared)}; with worse: "
+                f"{(clear['gain'] < 0).sum()}."
             )
-        words = (
-            f"Settings with significantly better {self._metric_name} than the unstacked model: "
-            f"{len(better)} of {len(compared)}; with worse: {len(worse)}."
+        words = f"No setting differs significantly from the unstacked model in {self._metric_name}"
+        if len(self.splits) >= ENOUGH_SPLITS or (compared["p"] == 1).all():
+            return f"{words}."
+        return (
+            f"{words}, but {len(self.splits)} splits are too few to tell that there is no "
+            f"difference. {ENOUGH_SPLITS} or more would narrow the interval."
         )
-        if better.empty:
-            return words
-        best = better.loc[better["gain"].idxmax()]
-        return f"{words} The greatest gain is {best['gain']:+.3f}, by {tables.describe(best)}."
 
     def table(self) -> pd.DataFrame:
         """The summary as text, as the paper's tables have it."""
@@ -188,7 +205,8 @@ class Experiment:
         return f"<Experiment on {self.dataset}: {sizes}>"
 
     def _repr_html_(self) -> str:
-        return fragment(render("experiments/results.html", found=self, summary=self._cells()))
+        both = {"gains": tables.gains_table(self.summary, self.metric), "summary": self._cells()}
+        return fragment(render("experiments/results.html", found=self, **both))
 
     def _page(self) -> str:
         """A page that needs no other file."""
@@ -196,6 +214,7 @@ class Experiment:
             "experiments/page.html",
             title=f"Stacking {shown(self.target)} in {shown(self.dataset)}",
             experiment=self,
+            gains=tables.gains_table(self.summary, self.metric),
             summary=self._cells(),
             image=image_of(self.plot()),
             scores=table_of(self.scores),
@@ -203,5 +222,5 @@ class Experiment:
         return str(page)
 
     def _cells(self) -> Table:
-        table = self.table()
+        table = self.table().drop(columns=list(tables.COMPARISON), errors="ignore")
         return table_of(table, dict.fromkeys(table.columns, str))

@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from graphstack.experiments.grid import AUTO
+from graphstack.markup.tables import Table, table_of
 from graphstack.markup.text import aligned, measure_name
 
+COMPARISON = ("gain", "95% interval", "p")
 _LEFT_ALIGNED = ("model", "templates")
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans({
@@ -45,9 +47,20 @@ def text_table(summary: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
             cells[heading] = count if row["method"] == "stacked" else ""
         for name in measures:
             cells[measure_name(name)] = _with_spread(row[name], row[f"{name}_std"])
-        rows.append(cells | _comparison(row))
+        rows.append(cells | comparison(row))
     table = pd.DataFrame(rows)
     return table.loc[:, (table != "").any()]
+
+
+def gains_table(summary: pd.DataFrame, metric: str) -> Table:
+    """Narrow enough for a phone: each setting, its gain, and its mean score."""
+    rows = [
+        {"setting": describe(row), **comparison(row), metric: _with_spread(row[metric], None)}
+        for row in summary.to_dict("records")
+    ]
+    table = pd.DataFrame(rows)
+    table = table.loc[:, (table != "").any()]
+    return table_of(table, dict.fromkeys(table.columns, str))
 
 
 def markdown(table: pd.DataFrame, caption: str, conclusion: str) -> str:
@@ -88,13 +101,13 @@ def _model(row: Any) -> str:
     return "stacked with labels" if row["uses_labels"] else row["method"]
 
 
-def _with_spread(mean: float, deviation: float) -> str:
+def _with_spread(mean: float, deviation: float | None) -> str:
     if pd.isna(mean):
         return ""
     return f"{mean:z.3f}" if pd.isna(deviation) else f"{mean:z.3f} ± {deviation:.3f}"
 
 
-def _comparison(row: Any) -> dict[str, str]:
+def comparison(row: Any) -> dict[str, str]:
     gain, low, high, p = (row[name] for name in ("gain", "gain_low", "gain_high", "p_adjusted"))
     return {
         "gain": "" if pd.isna(gain) else f"{gain:+z.3f}",

@@ -7,6 +7,7 @@ import networkx as nx
 
 from graphstack.explanations.subgraph import Entity, Link, Subgraph
 from graphstack.markup.html import render
+from graphstack.markup.tables import short_number
 from graphstack.translate.names import shown
 
 MAX_BOXES = 12
@@ -14,6 +15,14 @@ GAP, LINE, PADDING, SPACING, MARGIN = 104, 16, 7, 12, 6
 _LETTERS, _LINK_LETTERS, _NOTES = 38, 14, 3
 _LABEL_HEIGHT = 12
 _LETTER_WIDTH = 7  # enough for the widest of the usual sans-serif fonts
+_KEY_WIDTH = 190
+_MEANINGS = {
+    "example": "the example explained",
+    "voter": "a voter, and what it said",
+    "cited": "named in a rule's facts",
+    "fact": "a link in the data",
+    "vote": "a vote with no link drawn",
+}
 
 
 class Box(NamedTuple):
@@ -42,11 +51,21 @@ class Arrow(NamedTuple):
     y: float
 
 
+class Key(NamedTuple):
+    """One entry of the legend: a kind of box or of arrow, and what it means."""
+
+    x: float
+    y: float
+    kind: str
+    text: str
+
+
 class Drawing(NamedTuple):
     width: float
     height: float
     boxes: list[Box]
     arrows: list[Arrow]
+    legend: list[Key]
     left_out: int
 
 
@@ -80,7 +99,21 @@ def draw(subgraph: Subgraph) -> Drawing:
     arrows = _labels_apart([_arrow(links, boxes) for links in between.values()])
     width = max([box.right for box in boxes.values()] + [each.x + 44 for each in arrows])
     left_out = len(subgraph.notes) - len(boxes)
-    return Drawing(width + MARGIN, max(totals) + 2 * MARGIN, [*boxes.values()], arrows, left_out)
+    width = max(width, _KEY_WIDTH)
+    kinds = {box.kind for box in boxes.values()} | {("fact", "vote")[a.is_vote] for a in arrows}
+    legend = _legend(kinds, max(totals) + 2 * MARGIN + SPACING, min(width, 2 * _KEY_WIDTH))
+    height = legend[-1].y + LINE + MARGIN
+    return Drawing(width + MARGIN, height, [*boxes.values()], arrows, legend, left_out)
+
+
+def _legend(kinds: set[str], top: float, width: float) -> list[Key]:
+    """The kinds that are drawn, in rows under the drawing."""
+    across = int(width // _KEY_WIDTH)
+    drawn = [(kind, text) for kind, text in _MEANINGS.items() if kind in kinds]
+    return [
+        Key(MARGIN + place % across * _KEY_WIDTH, top + place // across * LINE, kind, text)
+        for place, (kind, text) in enumerate(drawn)
+    ]
 
 
 def _columns(subgraph: Subgraph) -> list[list[Entity]]:
@@ -100,7 +133,11 @@ def _texts(subgraph: Subgraph, entity: Entity) -> list[str]:
     if len(notes) > _NOTES + 1:
         notes[_NOTES:] = [f"and {len(notes) - _NOTES} more"]
     ballot = [subgraph.ballots[entity]] if entity in subgraph.ballots else []
-    return [" ".join(map(shown, entity)), *ballot, *notes]
+    weights = [
+        f"weight {short_number(weight)} in {shown(template)}"
+        for template, weight in subgraph.weights.get(entity, {}).items()
+    ]
+    return [" ".join(map(shown, entity)), *ballot, *weights, *notes]
 
 
 def _arrow(links: list[Link], boxes: dict[Entity, Box]) -> Arrow:

@@ -24,6 +24,7 @@ from graphstack.explanations.explanation import (
     leading_votes,
     steps,
 )
+from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.links import with_link
 from graphstack.explanations.rule_list import signed
 from graphstack.explanations.subgraph import Subgraph
@@ -116,6 +117,8 @@ def explain(
             _at_stage(subject, stage, rows[0], chosen), below=explanation, _top=top
         )
     assert explanation is not None
+    if subject.run and explanation.votes and were_taught(subject, data, rows)[0]:
+        explanation = replace(explanation, _taught_in_run=True)
     explanation = replace(
         explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data)
     )
@@ -292,5 +295,5 @@ def subgraph_of(explanation: Explanation, data: Dataset) -> Subgraph:
             subgraph.add_fact(fact, data)
     for vote in leading_votes(explanation):
         for voter in vote.voters[: explanation._top]:
-            subgraph.add_voter(types, vote.ids, voter.ids, voter.weight, voter.text)
+            subgraph.add_voter(types, vote.ids, voter.ids, vote.template, voter.weight, voter.text)
     return subgraph

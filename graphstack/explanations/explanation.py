@@ -97,6 +97,7 @@ class Explanation:
     query: str | None = None
     link: str | None = None
     lacks: str = ""
+    _taught_in_run: bool = False
     _title: str = ""
     _totals: tuple[str, str] = ("", "")
     _top: int = 5
@@ -108,7 +109,11 @@ class Explanation:
             f" It has no {self.lacks}, unlike almost all training examples, so a model that needs "
             "none scored it."
         )
-        return self.headline + why * bool(self.lacks)
+        ballots = (
+            " The model learned from this example. The ballots here are the final model's, so they "
+            "differ from the out-of-fold ballots that Neo4j Browser shows for it."
+        )
+        return self.headline + why * bool(self.lacks) + ballots * self._taught_in_run
 
     def to_dict(self) -> dict[str, Any]:
         """What `graphstack explain --json` prints."""

@@ -25,6 +25,7 @@ class Subgraph:
     example: list[Entity] = field(default_factory=list)
     notes: dict[Entity, dict[str, list[str]]] = field(default_factory=dict)
     ballots: dict[Entity, str] = field(default_factory=dict)
+    weights: dict[Entity, dict[str, float]] = field(default_factory=dict)  # by template
     links: list[Link] = field(default_factory=list)
 
     @classmethod
@@ -51,14 +52,17 @@ class Subgraph:
         types: tuple[str, ...],
         receiver: tuple[str, ...],
         voter: tuple[str, ...],
+        template: str,
         weight: float,
         ballot: str,
     ) -> None:
         for type_name, own, other in zip(types, receiver, voter, strict=True):
             start, end = (type_name, other), (type_name, own)
-            if start not in self.ballots and start != end and self._admit([start, end]):
-                self.ballots[start] = ballot
-                self._link(Link(start, end, f"votes \u00d7{weight:.2g}", is_vote=True))
+            if start != end and self._admit([start, end]):
+                self.weights.setdefault(start, {}).setdefault(template, weight)
+                if start not in self.ballots:
+                    self.ballots[start] = ballot
+                    self._link(Link(start, end, "votes", is_vote=True))
 
     def _admit(self, entities: list[Entity]) -> bool:
         if len(self.notes.keys() | set(entities)) > MAX_ENTITIES:

@@ -96,6 +96,7 @@ class RunWriter:
             "types": list(data.target.types),
             "columns": [*data.target.columns, *["world"] * (len(data.worlds) > 1)],
             "classes": names,
+            "positive": names[positive] if len(names) == 2 else None,
             "facts": list(data.tables),
             "relationship_types": self.layout.relationship_types(data.tables),
             "final_level": levels[-1].index,

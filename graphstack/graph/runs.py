@@ -95,10 +95,12 @@ def read_stacked(connection: Connection, run: StoredRun, level: int) -> pd.DataF
 
 
 def find_example(connection: Connection, run: StoredRun, id_: str | None) -> str:
-    """This id, if the run predicts it, or by default a test example's. A pair's is "a, b"."""
-    for record in connection.read(load_query("runs/find_example"), {"run": run.id, "id": id_}):
+    """The stored name of this example, or by default of a test example. A pair is "a,b"."""
+    spaced = ", ".join(map(str.strip, id_.split(","))) if id_ and run.types[1:] else id_
+    names = {"run": run.id, "id": id_, "spaced": spaced}
+    for record in connection.read(load_query("runs/find_example"), names):
         return str(record["id"])
-    wanted = "the id of one" if len(run.types) == 1 else "ids, with a comma and a space between:"
+    wanted = "the id of one" if len(run.types) == 1 else "ids, with a comma between them:"
     raise InputError(
         f"The run {run.id} has no prediction for {id_!r}. Give {wanted} {', '.join(run.types)}."
     )

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from graphstack.explanations.explain import explain
+from graphstack.explanations.explanation import Explanation
 from graphstack.report.plots import Plot, class_plots, number_plots
 from graphstack.runs.scores import level_name
 from graphstack.translate.subject import Subject
@@ -25,9 +27,10 @@ class Confusion(NamedTuple):
 
 class Findings:
     def __init__(self, run: "Run") -> None:
-        self._subject = Subject.of(run)
+        self._subject = Subject(run.model, run)  # with no graph, so that no link to it is made
         tested = (run.predictions["role"] == "test").to_numpy()
-        self.examples = run.data._frame(run._rows[tested])
+        self._rows = run._rows[tested]
+        self.examples = run.data._frame(self._rows)
         self._truth = run.predictions["label"].to_numpy(object)[tested]
         self._outputs = {
             level_name(each["level"], each["uses_labels"]): outputs[tested]
@@ -72,16 +75,19 @@ class Findings:
         ]
         return pd.DataFrame(rows, columns=["level", *words, "as_before"])
 
-    def telling_examples(self) -> dict[str, pd.DataFrame]:
+    def telling_explanations(self) -> dict[str, Explanation]:
         """A success, a correction and a failure, each by a fixed rule and under its title."""
-        first, last = (list(self._outputs.values())[place] for place in (0, -1))
+        first, last = self._explained_outputs()
         before, after = self._errors(first), self._errors(last)
-        if self._subject.classes:
-            rarer = last[:, self._subject.positive] if last.shape[1] == 2 else last.max(axis=1)
+        classes = self._subject.classes
+        if classes:
+            decided = self._subject.model.decide(last)
+            sureness = last[np.arange(len(last)), decided]
+            rarer = last[:, self._subject.positive] if len(classes) == 2 else sureness
             merits = {
                 "A confident, correct prediction": np.where(after == 0, rarer, -1),
-                "One that stacking corrected": np.where(after < before, last.max(axis=1), -1),
-                "The most confident mistake": np.where(after > 0, last.max(axis=1), -1),
+                "One that stacking corrected": np.where(after < before, sureness, -1),
+                "The most confident mistake": np.where(after > 0, sureness, -1),
             }
         else:
             merits = {
@@ -93,7 +99,24 @@ class Findings:
         for title, merit in merits.items():
             if merit.max() >= 0:
                 chosen.setdefault(int(merit.argmax()), title)
-        return {title: self.examples.iloc[[place]] for place, title in chosen.items()}
+        explained = {}
+        for place, title in chosen.items():
+            found = explain(self._subject, self.examples.iloc[[place]], top=4)
+            # A sampled prediction near the threshold may be explained as the other class.
+            if not classes or found.prediction == classes[decided[place]]:
+                explained[title] = found
+        return explained
+
+    def _explained_outputs(self) -> list[NDArray[np.float64]]:
+        """Level 0's and the last level's, by the model that `explain` reads."""
+        subject, stored = self._subject, list(self._outputs.values())
+        if not subject.run.settings["refit"]:
+            return [stored[0], stored[-1]]
+        outputs = [np.empty_like(stored[0]) for _ in subject.levels[:2]]
+        for level, each in zip((0, None), outputs, strict=False):
+            for trace in subject.trace(self._rows, subject.data, level):
+                each[trace.places] = trace.outputs
+        return [outputs[0], outputs[-1]]
 
     def _errors(self, outputs: NDArray[np.float64]) -> NDArray[Any]:
         classes = self._subject.classes

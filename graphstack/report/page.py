@@ -11,24 +11,26 @@ from typing import Any
 from graphstack.errors import InputError
 from graphstack.experiments.diagnose import diagnose
 from graphstack.explanations.anonymous import Numbering
-from graphstack.explanations.explain import explain, subgraph_of
+from graphstack.explanations.explain import subgraph_of
 from graphstack.explanations.rules import rules
 from graphstack.files import SEAL, FileKind, beginning, check_file, sealed, write_file
 from graphstack.markup.html import render
-from graphstack.markup.tables import figure, heading, table_of
+from graphstack.markup.tables import table_of
 from graphstack.report.findings import Findings
+from graphstack.report.headline import Headline
 from graphstack.runs.run import TRAINING, Run
 from graphstack.runs.scores import scores_html
 from graphstack.templates.fitness import can_vote
 from graphstack.translate.meanings import voting_noun
 from graphstack.translate.named import refuse_named_examples
-from graphstack.translate.names import counted, shown
+from graphstack.translate.names import shown
 from graphstack.translate.subject import Subject
 
 _log = logging.getLogger("graphstack")
 
 # The diagnosis learns its own unstacked models; at the run's size they would cost a second run.
 DIAGNOSIS_TREES = 10
+_SETTING_NAMES = {"iterations": "Iterations (K)", "folds": "Folds (J)"}
 _HEADING = '<main class="gs">\n<div class="soft">graphstack report</div>'
 _REPORT = FileKind("a report", lambda file: _HEADING in beginning(file).replace("\r", ""))
 
@@ -59,6 +61,12 @@ class Report:
         )
 
 
+def check_out(out: str | PathLike[str] | None, *, force: bool = False) -> None:
+    """Refuse a file that could not be written, before any work."""
+    if out is not None:
+        check_file(out, _REPORT, force=force)
+
+
 def report(
     source: Any,
     *,
@@ -66,8 +74,7 @@ def report(
     force: bool = False,
     with_ids: bool = False,
 ) -> Report:
-    if out is not None:
-        check_file(out, _REPORT, force=force)
+    check_out(out, force=force)
     if isinstance(source, Run):
         page = _of_run(source, with_ids)
     elif hasattr(source, "conclusion"):
@@ -88,10 +95,7 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         refuse_named_examples((each.estimator for each in subject.levels), run.data)
     diagnosis, why_not = _diagnosis(run)
     confusion, changes, strongest = findings.confusion(), findings.changes(), rules(run)
-    explanations = {
-        title: explain(Subject(run.model, run), example, top=4)
-        for title, example in findings.telling_examples().items()
-    }
+    explanations = findings.telling_explanations()
     if not with_ids:
         numbering = Numbering(run.data)
         explanations = {
@@ -99,14 +103,14 @@ def _of_run(run: Run, with_ids: bool) -> Report:
             for title, each in explanations.items()
             for numbered in [numbering.explanation(each)]
         }
-    training = int((run.predictions["role"] == TRAINING).sum())
+    headline = Headline(run)
     html = render(
         "report/page.html",
         title=f"Predicting {shown(run.target)} in {shown(run.dataset)}",
         run=run,
         scores=scores_html(run.scores, run.candidates),
-        lead=_lead(run, len(findings.examples)),
-        tiles=_tiles(run, training, len(findings.examples)),
+        lead=headline.sentences(),
+        tiles=headline.tiles(),
         positive=len(subject.classes) == 2 and subject.class_name(subject.positive),
         plots=findings.plots(),
         confusion=confusion,
@@ -118,12 +122,15 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         diagnosis=diagnosis,
         diagnosis_trees=_diagnosis_trees(run),
         why_not=why_not,
+        with_ids=with_ids,
         rules=strongest,
         explanations=explanations,
         settings=_settings(run),
     )
     figures = {
         **run.to_dict(),
+        "measure": headline.measure,
+        "baseline": headline.baseline,
         "confusion": confusion and confusion._asdict(),
         "changes": changes.to_dict("records"),
         "diagnosis": diagnosis and diagnosis.to_dict(),
@@ -158,44 +165,6 @@ def _diagnosis_trees(run: Run) -> int:
     )
 
 
-def _lead(run: Run, tested: int) -> str:
-    scores = run.scores
-    measure, name = "accuracy", "accuracy"
-    if "rmse" in scores:
-        measure, name = "rmse", "the root mean squared error"
-    elif len(run.data.target.types) > 1 and scores["auc_pr"].notna().all():
-        measure, name = "auc_pr", "average precision"  # few pairs are links, so accuracy flatters
-    first, last = figure(scores[measure].iloc[0]), figure(scores[measure].iloc[-1])
-    lead = f"On {counted(tested, 'test example')}, {name} is {last}"
-    if run.settings.get("gibbs"):
-        return f"{lead}. Their labels were inferred together by Gibbs sampling, with no stacking."
-    if len(scores) == 1:
-        return f"{lead}. The model is not stacked."
-    if not scores["uses_labels"].iloc[-1]:
-        return f"{lead} with stacking, and {first} without."
-    unlabelled = figure(scores.loc[~scores["uses_labels"], measure].iloc[-1])
-    return (
-        f"{lead} when neighbours vote with their known labels. It is {unlabelled} when no label "
-        f"votes, and {first} without stacking."
-    )
-
-
-def _tiles(run: Run, training: int, tested: int) -> list[tuple[str, str, str]]:
-    scores = run.scores
-    shown_first = [
-        name for name in ("accuracy", "auc_roc", "auc_pr", "rmse", "mae", "r2") if name in scores
-    ]
-    tiles = [
-        (
-            heading(name),
-            figure(scores[name].iloc[-1]),
-            f"{figure(scores[name].iloc[0])} unstacked" if len(scores) > 1 else "on the test set",
-        )
-        for name in shown_first
-    ]
-    return [*tiles, ("Training examples", f"{training:,}", f"and {tested:,} to test")]
-
-
 def _settings(run: Run) -> dict[str, str]:
     plain = run.model.estimator.get_params()
     settings = {
@@ -204,7 +173,7 @@ def _settings(run: Run) -> dict[str, str]:
         "max_depth": plain.get("max_depth"),
     }
     given = {
-        name.replace("_", " ").capitalize(): _setting(value)
+        _SETTING_NAMES.get(name, name.replace("_", " ").capitalize()): _setting(value)
         for name, value in settings.items()
         if name != "n_jobs" and value is not None and value is not False and value != []
     }

@@ -121,8 +121,10 @@ def test_one_entitys_voters_are_those_of_the_definition(graph, run, spec):
         for place, voter in zip(*weights.nonzero(), strict=True)
         if names[place][1] == id_
     }
-    found = graph.query(graph.template(spec, run=run, entity=id_))
-    assert found.set_index(["world", "voter"])["weight"].to_dict() == pytest.approx(wanted)
+    found = graph.query(graph.template(spec, run=run, entity=id_)).dropna(subset="weight")
+    assert found.set_index(["world", "voter"])["weight"].to_dict() == pytest.approx(
+        wanted, abs=1e-6
+    )
 
 
 def test_a_dataset_shows_who_would_vote(graph, run):

@@ -1,5 +1,6 @@
 from urllib.parse import parse_qs, urlsplit
 
+import networkx as nx
 import pytest
 from stack_data import town
 
@@ -54,6 +55,14 @@ def test_browse_shows_an_entitys_voters_under_each_template(cli, graph, run, ope
     known = {p for f in run.data.facts() if f[0] == "knows" and "p3" in f for p in f[1:]} - {"p3"}
     by_template = voters.groupby("template")["voter"].agg(set)
     assert by_template["adjacent"] == known < by_template["depth:2"]
+
+
+def test_an_example_with_no_voter_is_said_to_have_none(cli, graph, opened):
+    lonely = nx.karate_club_graph()
+    lonely.add_node(99, club="Officer")
+    run = graph.run(lonely, target="club", templates="adjacent", iterations=1, **SMALL)
+    found = graph.query(query_in(cli("browse", run.id, "--entity", "99").stdout.strip()))
+    assert found["voter"].tolist() == ["Nothing to show: this example has no voter."]
 
 
 def test_browse_shows_an_entity_of_a_run_with_no_votes(cli, graph, run, opened):

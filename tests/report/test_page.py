@@ -1,5 +1,7 @@
 """The report and the notebook displays, in Chromium."""
 
+import re
+
 import pytest
 from report_cases import FORMULA, SCRIPT, awkward, model_of
 from stack_data import friendships, town
@@ -54,7 +56,7 @@ def test_a_runs_report_with_awkward_names(graph, run, page, tmp_path):
 def test_reports_of_a_regression_of_links_and_of_an_experiment(graph, page, tmp_path):
     sources = {
         "Predicted against true": graph.run(town(60, kind="number", name="page_number"), **SMALL),
-        "examples, average precision is": graph.run(
+        "examples, average precision (AUC-PR) is": graph.run(
             friendships(10, name="page_links"), iterations=0, trees=2
         ),
         "Scores by setting": gs.experiment(
@@ -64,6 +66,36 @@ def test_reports_of_a_regression_of_links_and_of_an_experiment(graph, page, tmp_
     for expected, source in sources.items():
         graph.report(source, out=tmp_path / "report.html")
         assert expected in show(page, tmp_path / "report.html")
+
+
+def test_a_report_defines_its_terms_and_its_drawings_can_be_read(graph, run, page, tmp_path):
+    graph.report(run, out=tmp_path / "report.html")
+    show(page, tmp_path / "report.html")
+    assert {"Stacking", "level", "K", "J"} <= set(page.locator(".terms b").all_inner_texts())
+    voters = page.locator("svg.subgraph > g", has_text=re.compile("predicted|labelled"))
+    assert voters.count() and all("weight 1 in" in each for each in voters.all_text_contents())
+    legends = page.locator("svg.subgraph .legend").all_text_contents()
+    assert len(legends) == page.locator(".card").count()
+    assert all("the example explained" in each for each in legends)
+    assert any("a voter" in each for each in legends)
+
+
+def test_an_experiments_gain_and_interval_come_first_and_are_in_view(graph, page, tmp_path):
+    data = town(60, agreement=0.6)
+    found = gs.experiment(data, templates="adjacent", trees=2, iterations=1, repeats=2, n_jobs=1)
+    graph.report(found, out=tmp_path / "report.html")
+    show(page, tmp_path / "report.html")
+    best, lead = found.summary.loc[found.summary["gain"].idxmax()], page.inner_text(".lead")
+    assert f"{best['gain']:+z.3f} (95% interval {best['gain_low']:+z.3f} to" in lead
+    assert "2 splits are too few to tell" in lead
+    assert {"K", "J"} <= set(page.locator(".terms b").all_inner_texts())
+    for width in (390, 1280):
+        page.set_viewport_size({"width": width, "height": 900})
+        for name in ("Gain", "95% interval", "P"):
+            box = page.get_by_role(
+                "columnheader", name=re.compile(f"^{name}$", re.I)
+            ).bounding_box()
+            assert box["x"] + box["width"] <= width and box["y"] < 900
 
 
 def test_notebook_displays(graph, run, page, tmp_path):
