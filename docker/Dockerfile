@@ -13,8 +13,10 @@ COPY cypher /source/cypher
 COPY loaders /source/loaders
 RUN pip install --no-cache-dir /source && rm -rf /source
 
-RUN useradd --create-home --uid 1000 graphstack
-USER graphstack
+# The entry point starts as root, and becomes the owner of /files before it runs graphstack.
+COPY docker/entrypoint.py /entrypoint.py
+RUN install -d -o 1000 -g 1000 /files && install -d -m 1777 /cache
+ENV GRAPHSTACK_CACHE=/cache
 WORKDIR /files
-ENTRYPOINT ["graphstack"]
+ENTRYPOINT ["python", "-I", "/entrypoint.py", "graphstack"]
 CMD ["--help"]

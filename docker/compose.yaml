@@ -35,9 +35,11 @@ services:
       NEO4J_PASSWORD: ${NEO4J_PASSWORD}
     volumes:
       - ${GRAPHSTACK_FILES:-..}:/files
+      - cache:/cache  # compiled kernels, and the finished parts of experiments
     depends_on:
       neo4j:
         condition: service_healthy
 
 volumes:
+  cache:
   data:

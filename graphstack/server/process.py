@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from graphstack.server import console
 from graphstack.server.java import child_environment
 
 _ENTRY_POINT = "org.neo4j.server.CommunityEntryPoint"
@@ -26,6 +27,7 @@ _JAVA_OPTIONS = [
 ]
 _START_SECONDS = 300
 _STOP_SECONDS = 120
+_ON_WINDOWS = sys.platform == "win32"
 
 
 def log_file(folder: Path) -> Path:
@@ -41,7 +43,7 @@ def launch(java: Path, jars: Path, folder: Path) -> int:
     command = [str(java), *_JAVA_OPTIONS, "-cp", str(jars / "*"), *_signature(folder)]
     flags = 0
     if sys.platform == "win32":
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        flags = subprocess.CREATE_NO_WINDOW  # its own console; a new group would ignore Ctrl-C
     with log.with_name("java.log").open("wb") as output:
         child = subprocess.Popen(
             command,
@@ -93,11 +95,18 @@ def wait_until_ready(pid: int, folder: Path) -> bool:
 
 def end(pid: int, folder: Path) -> None:
     """Ask the server to shut down; kill it if it will not. It recovers at its next start."""
-    for send in (psutil.Process.terminate, psutil.Process.kill):
+    for send in (_ask_to_stop, psutil.Process.kill):
         if is_server(pid, folder):
             with suppress(psutil.NoSuchProcess):
                 send(psutil.Process(pid))
             _wait_for(lambda: not _is_alive(pid), _STOP_SECONDS)
+
+
+def _ask_to_stop(server: psutil.Process) -> None:
+    """On Windows `terminate` is a hard kill, so it is only the fallback there."""
+    sender = [sys.executable, "-I", console.__file__, str(server.pid)]
+    if not _ON_WINDOWS or subprocess.run(sender, capture_output=True).returncode:
+        server.terminate()
 
 
 def lost_a_port(folder: Path) -> bool:
