@@ -155,6 +155,11 @@ def test_the_readme_links_to_every_page():
     assert [page.name for page in PAGES[1:] if page not in linked] == []
 
 
+def test_the_glossary_defines_the_words_that_a_newcomer_meets():
+    defined = re.findall(r"^\| (\w+) \|", (ROOT / "docs" / "glossary.md").read_text("utf-8"), re.M)
+    assert {"Fact", "Predicate", "Mode", "World", "Level", "Vote", "Mirror"} <= set(defined)
+
+
 def test_the_command_reference_is_current():
     script = runpy.run_path(ROOT / "scripts" / "write_commands.py")
     remedy = "Run: python scripts/write_commands.py"
