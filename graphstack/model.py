@@ -47,7 +47,8 @@ class Level:
     """A fitted estimator, and how the predictions of level `source` become its predicates.
 
     If it `uses_labels`, a voter whose label is known casts that instead of a prediction. The
-    trees see each number rounded to `decimals` places.
+    trees see each number rounded to `decimals` places. Where examples have a time, level 1 has no
+    source: it uses labels as rows of the past.
 
     Almost every training example had a voter by the `templates` in `needs_voters`, and one with a
     known label by those in `needs_labels`. A lower level scores an example that has not.
@@ -63,6 +64,14 @@ class Level:
     decimals: int = 0
     needs_voters: Groups = ()
     needs_labels: Groups = ()
+
+    @property
+    def reads_history(self) -> bool:
+        return self.uses_labels and self.source is None and self.index > 0
+
+    @property
+    def polls_labels(self) -> bool:
+        return self.uses_labels and not self.reads_history
 
     @property
     def templates(self) -> list[Any]:

@@ -276,7 +276,7 @@ def _note(use: dict[str, Any]) -> str:
     learned = use["learned_from"]
     labels = counted(learned, "label") if learned else "an unknown number of labels"
     note = f"Scored {counted(use['examples'], 'example')} with level {use['level']}"
-    voting = f" {counted(use['voting_labels'], 'label')} voted." * use["uses_labels"]
+    voting = f" {counted(use['voting_labels'], 'label')} voted." * bool(use["voting_labels"])
     return f"{note}, which was learned from {labels}.{voting}"
 
 

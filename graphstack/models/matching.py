@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate
+from graphstack.data.outcomes import outcomes_of, with_outcomes
 from graphstack.data.reading import (
     FRACTIONS,
     PERCENT,
@@ -26,6 +27,7 @@ from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded,
 from graphstack.data.text import as_text, is_number
 from graphstack.data.times import as_years, from_years
 from graphstack.errors import InputError, listing
+from graphstack.explanations.examples import with_target
 from graphstack.logic.rules import (
     Ensemble,
     Leaf,
@@ -85,6 +87,7 @@ def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> D
 
 
 def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
+    data = _with_history(ensemble, data)
     _refuse(data, _absences(ensemble, data))
     given, tested = data, {each.key for each in ensemble.predicates}
     # Votes may pass along links that no tree tests.
@@ -105,6 +108,22 @@ def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
     changed = {each.key: ours[each.key] for each in arranged if each.key in ours}
     reading = {**theirs, "predicates": {**theirs.get("predicates", {}), **changed}}
     return data._sharing_facts(about={**data.about, "reading": reading})
+
+
+def _with_history(ensemble: Ensemble, data: Dataset) -> Dataset:
+    """With its labels as rows of the past, if the model tests those."""
+    missing = [each for each in ensemble.predicates if each.key not in data.tables]
+    if not missing or data.timing is None or ensemble.target.types != (data.timing.examples,):
+        return data
+    labelled = with_target(data, ensemble.target.name, ensemble.target)
+    if not any(outcomes_of(labelled).type in each.types for each in missing):
+        return data
+    if not len(labelled.labels.rows):
+        raise InputError(
+            f"The model uses earlier labels of {ensemble.target.name}, and {data.name} has none. "
+            "Give it the labels so far, or use --level 0 (level=0), which needs none."
+        )
+    return with_outcomes(labelled)
 
 
 def spelled_as(ensemble: Ensemble, data: Dataset) -> Ensemble:

@@ -127,6 +127,8 @@ class Origin:
 
 def fingerprint(data: Dataset) -> str:
     """A hash of the entities and facts; names, labels and the order of codes do not count."""
+    if data.timing is not None:  # no label is ever held by id: history is read from the data
+        return ""
     key = ("fingerprint", *data.tables)
     if key not in data._cache:
         parts = [(key, each.predicate, each.rows) for key, each in data.tables.items()]

@@ -151,6 +151,8 @@ def wording_of(level: Level, data: Dataset) -> Wording:
 
 def level_title(level: Level) -> str:
     """What a level learns from."""
+    if level.reads_history:
+        return f"Level {level.index}, from the facts and the labels that were complete"
     if level.source is None:
         return f"Level {level.index}, from the facts alone"
     labels = " and known labels" * level.uses_labels

@@ -63,7 +63,7 @@ def _stand_ins(
 ) -> tuple[Indexes, Words]:
     """The level that scores each row when `top` is asked for, and what it lacks if another."""
     voted, labelled = needs_met(top, data, rows, known.rows if known else rows[:0], model.graph)
-    labelled &= known is not None or not top.uses_labels
+    labelled &= known is not None or not top.polls_labels
     indexes = np.select([~voted, ~labelled], [0, label_free(model.levels_, top).index], top.index)
     return indexes, np.select([~voted, ~labelled], [VOTERS, LABELS], "").astype(object)
 
@@ -85,7 +85,7 @@ def _gathered(model: Any, level: Level, rows: Rows, parts: list[tuple[Indexes, S
 
 def label_free(levels: tuple[Level, ...], top: Level) -> Level:
     """The level that stands in for `top` where no label is known."""
-    return next(each for each in levels[top.index :: -1] if not each.uses_labels)
+    return next(each for each in levels[top.index :: -1] if not each.polls_labels)
 
 
 def adopt(model: Any, data: Dataset | None) -> Dataset:
@@ -98,14 +98,14 @@ def adopt(model: Any, data: Dataset | None) -> Dataset:
 
 def matched_levels(levels: tuple[Level, ...], data: Dataset) -> Dataset:
     """`data` as the tests of every level expect its facts."""
-    for level in levels:
+    for level in (each for each in levels if not each.reads_history):
         data = matched(level.estimator.ensemble_, data, {each.name for each in level.predicates})
     return data
 
 
 def known_labels(model: Any, data: Dataset | None = None) -> Known | None:
     """The labels that vote for entities with no label: the training labels, or `data`'s own."""
-    if not model.levels_[-1].uses_labels:
+    if not model.levels_[-1].polls_labels:
         return None
     if _at_home(model, data):
         return _training_labels(model, data)
@@ -143,7 +143,7 @@ def _audiences(
     """
     waiting = np.ones(len(rows), bool)
     offers: list[tuple[Known | None, NDArray[np.bool_]]] = []
-    if top.uses_labels:
+    if top.polls_labels:
         known = known_labels(model, data)
         if known is None or _at_home(model, data):
             offers = [(known, waiting.copy())]
@@ -168,6 +168,8 @@ def _climb(model: Any, data: Dataset, asked: Rows, top: Level, known: Known | No
         rows = asked if level is top else with_outsiders(voters, asked)
         values: NDArray[Any] = np.empty((len(rows), 0))
         poll, facts = None, data
+        if level.reads_history:
+            facts = matched(level.estimator.ensemble_, data)
         if stages:
             below = stages[-1]
             poll = cast(voters, below.outputs, known if level.uses_labels else None)

@@ -160,8 +160,10 @@ def _check_agreement(model: Any, levels: tuple[Level, ...]) -> None:
     sound &= levels[0].source is None and not (levels[0].predicates or levels[0].uses_labels)
     sound &= {*map(len, origin.examples.values())} == {len(origin.labels)} - {0}
     for level in levels[1:]:
-        sound &= level.source is not None and level.source < level.index
         sound &= np.asarray(getattr(level.estimator, "classes_", [])).tolist() == classes
+        if level.reads_history and len(levels) == 2 and not level.predicates:
+            continue
+        sound &= level.source is not None and level.source < level.index
         sound &= bool(level.predicates) and all(
             each.kind in allowed
             and each.column < width

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data.copies import twins
-from graphstack.errors import InputError, listing
+from graphstack.errors import listing
 from graphstack.model import Fitted, Level, Outputs, Said
 from graphstack.models.folds import Indexes
 from graphstack.models.stacking.choice import best_templates, improves
+from graphstack.models.stacking.history import fit_history
 from graphstack.models.stacking.needs import with_needs
 from graphstack.models.stacking.nesting import inner_outputs, make_nests, nest_of
 from graphstack.models.stacking.soft import Views
@@ -43,11 +44,10 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
     """
     choosing, count = plan.iterations is None, plan.iterations
     if training.data.timing is not None:
-        if count or plan.templates:
-            raise InputError(
-                "Votes would see past the examples' times. Leave out -K and --templates."
-            )
-        count = 0
+        unstacked = _unstacked(training, plan, hold_out_last)
+        if count == 0 or not plan.use_labels:
+            return Fitted([unstacked])
+        return fit_history(training, plan.base, plan.folds, unstacked, forced=not choosing)
     if count is None:
         count = 1 if plan.templates or suggest(training.data) else 0
         if not count:

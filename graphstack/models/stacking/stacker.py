@@ -127,7 +127,7 @@ class Stacker(Estimator, Learner):
         last = self.levels_[-1]
         again = clone(self).set_params(
             templates=last.templates or None,
-            iterations=last.index - last.uses_labels,
+            iterations=last.index - last.polls_labels,
             use_labels=last.uses_labels,
         )
         again.learn(lesson)
@@ -173,7 +173,7 @@ class Stacker(Estimator, Learner):
         levels = tuple(each.level for each in fitted.kept)
         everybody = np.ones(len(training.rows), bool)
         self._classes, self.cutoff = training.classes, None
-        self.known_ = training.known(everybody) if levels[-1].uses_labels else None
+        self.known_ = training.known(everybody) if levels[-1].polls_labels else None
         self._origin = Origin.of(self.data, self.known_, self._classes)
         self.levels_: tuple[Level, ...] = levels
         return fitted
@@ -233,12 +233,23 @@ class Stacker(Estimator, Learner):
         if classes is not None:
             for each in filter(None, (self.estimator, self.final_estimator)):
                 each._check_classes(classes)
-        fallback = [Template("adjacent")] if self.iterations else []
+        if self.data.timing is not None:
+            self._check_timed()
+        fallback = [Template("adjacent")] if self.iterations and not self.data.timing else []
         for template in parsed_templates(self.templates) or fallback:
             check_fits(template, self.data)
         threads = effective_n_jobs(self.n_jobs)
         weights = None if sample_weight is None else weights
         return Training(self.data, rows, labels, classes, weights, groups, threads, X)
+
+    def _check_timed(self) -> None:
+        refused = ["--templates"] * bool(self.templates) + ["--paper"] * (self.variant == "paper")
+        refused += [f"-K {self.iterations}"] * ((self.iterations or 0) > self.use_labels)
+        if refused:
+            raise InputError(
+                f"Each example of {self.data.name} has a time, so what votes is the labels that were "
+                f"complete by then, at one level, along links that it finds itself. Drop {refused[0]}."
+            )
 
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """`y`, checked, and its classes if it has any."""

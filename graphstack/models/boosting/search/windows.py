@@ -1,22 +1,21 @@
 """Which quantities of the past suit a dataset.
 
-The example leads to a hub: its customer, its airport, a friend of its customer. The rows of a dated
-table that lead to the same hub are a history, and each statistic of each of their values is offered
-over a few windows. The windows come from how far apart the rows are, and how far back they go.
+Each statistic of each value of a history's rows is offered over a few windows. The windows come from
+how far apart the rows are, and how far back they go.
 """
 
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphstack.data import Dataset
-from graphstack.data.origins import origins_of
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.engine.past.histories import history_of
 from graphstack.engine.past.past import Past
-from graphstack.engine.past.routes import Hop, Route
+from graphstack.engine.past.routes import Route
+from graphstack.engine.past.sources import NEAR_HOPS, ROW, VALUE, Chain, Schema, Source
 from graphstack.engine.plans import TooCostlyError
 from graphstack.engine.proof_kernels import Floats, Ints
 from graphstack.logic.conditions import canonical_amount
@@ -28,8 +27,8 @@ from graphstack.logic.rules import (
     Plain,
     Quantity,
     Statistic,
-    Term,
     Window,
+    variables,
 )
 from graphstack.models.boosting.search.pool import round_between
 
@@ -37,25 +36,13 @@ HOUR, DAY = 3600.0, float(SECONDS_A_DAY)
 WINDOWS = (HOUR, 4 * HOUR, DAY, 7 * DAY, 28 * DAY, 91 * DAY, 365 * DAY, 4 * 365 * DAY)
 FINER_WINDOWS = (2 * HOUR, 12 * HOUR, 3 * DAY, 14 * DAY, 56 * DAY, 182 * DAY, 2 * 365 * DAY)
 MOST_WINDOWS, LATEST = 3, (1, 2, 3, 5, 10)
-NEAR_HOPS, FAR_HOPS, MOST_HISTORIES, MOST_OFFERS = 2, 3, 48, 2000
+MOST_HISTORIES, MOST_OFFERS, FILTER_COST = 48, 2000, 4.0
 COMMONEST, FILTERED, LEAST_SHARE = 3, 12, 0.02  # of a category's values
 SURVEYED_ROWS = 20_000
-PARENTS_CELLS = 4e6  # a history's rows, times the values of their parents that are offered
+EXTRA_CELLS = 4e6  # a history's rows, times the filters and the parents' values that are offered
 IN_STEP = 0.95  # a number that correlates so well with the date is a date in disguise
-ROW, HUB, VALUE = 1, 2, 3  # variables; the others follow
 
-Chain = tuple[Hop, ...]
 Goals = tuple[Plain, ...]
-
-
-class Source(NamedTuple):
-    """A history: `goals` join the example to a ROW of the type `table`, by way of `chains`."""
-
-    table: str
-    goals: Goals
-    chains: tuple[Chain, ...]
-    several: bool = False  # an example has many hubs
-    windows: tuple[float, ...] = ()
 
 
 class Offer(NamedTuple):
@@ -82,22 +69,16 @@ class Offers:
     def __init__(self, data: Dataset, past: Past, cutoff: float, node_size: int) -> None:
         assert data.timing is not None
         self._data, self._timing, self._past, self._cutoff = data, data.timing, past, cutoff
-        self._node_size = node_size
-        self._hops: dict[str, list[Hop]] = {}
-        self._many: dict[str, list[Hop]] = {}
+        self._node_size, self._schema = node_size, Schema(data)
         self._surveys: dict[str, tuple[int, list[_Value]]] = {}
-        origins = origins_of(data)
-        for key in dict.fromkeys(mode.key for mode in data.modes):
-            types = data.tables[key].predicate.types
-            if len(types) in (1, 2) and not data.tables[key].example_only:
-                self._note(key, types, key in origins and origins[key].kind == "link")
 
     def first(self) -> list[Offer]:
         """What the schema suggests."""
         offers = [*self._of_calendar(), *self._of_own_times()]
-        sources = filter(None, map(self._with_windows, self._sources()))
-        for source in islice(sources, MOST_HISTORIES * max(self._node_size - 1, 1)):
-            offers += self._of_history(source)
+        sources = ((source, self._windows(source)) for source in self._schema.sources())
+        useful = ((source, windows) for source, windows in sources if windows)
+        for source, windows in islice(useful, MOST_HISTORIES * max(self._node_size - 1, 1)):
+            offers += self._of_history(source, windows)
         if len(offers) > MOST_OFFERS:
             return sorted(offers, key=lambda offer: offer.cost)[:MOST_OFFERS]
         return offers
@@ -122,63 +103,32 @@ class Offers:
         """The same statistic of the rows that have one value of a category."""
         assert amount.window is not None
         count, values = self._survey(source.table)
-        used = [
-            term
-            for goal in amount.body + amount.condition
+        goals = [goal for goal in amount.body + amount.condition if isinstance(goal, Literal)]
+        fresh = 1 + max(variable for goal in goals for variable in variables(goal))
+        # The window of a later date is on a value, and the row is what has it.
+        row = next(
+            variable
+            for goal in reversed(amount.body)
             if isinstance(goal, Literal)
-            for term in goal.args
-        ]
-        fresh, row = 1 + max(term for term in used if isinstance(term, int)), amount.window.variable
+            for variable, of in zip(
+                goal.args, self._data.tables[goal.key].predicate.types, strict=True
+            )
+            if of == source.table and amount.window.variable in goal.args
+        )
         filters = [
-            _walk(self._data, value.chain, row, text, fresh)
+            self._schema.walk(value.chain, int(row), text, fresh)
             for value in self._apart_from(source, values)
+            if value.chain[-1].key not in {goal.key for goal in goals}
             for text in value.common
         ]
-        offers = []
-        for goals in filters[: int(PARENTS_CELLS // max(count, 1))][: 4 * FILTERED]:
-            if not {goal.key for goal in goals[-1:]} & {
-                g.key for g in amount.body + amount.condition if isinstance(g, Literal)
-            }:
-                narrower = canonical_amount(amount._replace(body=amount.body + goals), 1)
-                offers.append(Offer(narrower, offer.cost + 4, (offer.family, goals)))
-        return offers
-
-    def _note(self, key: str, types: tuple[str, ...], is_column: bool) -> None:
-        store, kinds = self._past.store, [self._data.domains[name].kind for name in types]
-        for place in (place for place, kind in enumerate(kinds) if kind == "entity"):
-            hop = Hop(key, place, len(types) - 1 - place)
-            if place and is_column:  # that no two rows share a parent is chance
-                continue
-            if store.determines(key, (place,)):
-                self._hops.setdefault(types[place], []).append(hop)
-            elif kinds == ["entity", "entity"] and not store.determines(key, (hop.target,)):
-                self._many.setdefault(types[place], []).append(hop)
-
-    def _end(self, start: str, chain: Chain) -> str:
-        return (
-            self._data.tables[chain[-1].key].predicate.types[chain[-1].target] if chain else start
-        )
-
-    def _chains(self, start: str, most: int) -> Iterator[Chain]:
-        """From a type through its parents, the shortest first. None goes straight back."""
-        chains: list[Chain] = [()]
-        for chain in chains:
-            yield chain
-            end = self._end(start, chain)
-            is_flag = bool(chain) and chain[-1].source == chain[-1].target
-            if len(chain) < most and not is_flag and len(chains) < 2000:
-                hops = self._hops.get(end, ())
-                chains += [
-                    (*chain, hop)
-                    for hop in hops
-                    if not chain or hop.key != chain[-1].key or hop.source == chain[-1].source
-                ]
-
-    def _kind(self, start: str, chain: Chain) -> str:
-        if chain and chain[-1].source == chain[-1].target:
-            return "flag"
-        domain = self._data.domains[self._end(start, chain)]
-        return "time" if domain.is_time else domain.kind
+        return [
+            Offer(
+                canonical_amount(amount._replace(body=amount.body + each), 1),
+                offer.cost + FILTER_COST,
+                (offer.family, each),
+            )
+            for each in filters[: min(int(EXTRA_CELLS // max(count, 1)), 4 * FILTERED)]
+        ]
 
     def _of_calendar(self) -> Iterator[Offer]:
         """A part of the calendar is offered only once the examples have been round it twice."""
@@ -191,106 +141,34 @@ class Offers:
     def _of_own_times(self) -> Iterator[Offer]:
         """The time since each date of the example and of its parents, such as a birth."""
         own = self._timing.examples
-        for chain in self._chains(own, NEAR_HOPS + 1):
-            if self._kind(own, chain) == "time":
-                goals = _walk(self._data, chain, 0, 1, 2)
+        for chain in self._schema.chains(own, NEAR_HOPS + 1):
+            if self._schema.kind(own, chain) == "time":
+                goals = self._schema.walk(chain, 0, 1)
                 amount = canonical_amount(Quantity("since", None, goals, (), Window(1)), 1)
                 yield Offer(amount, 0.5 * len(chain), chain)
 
-    def _sources(self) -> list[Source]:
-        data, own = self._data, self._timing.examples
-        tables = [name for name in data.entities if self._timing.known(name) is not None]
-        if self._timing.is_label_table:  # which rows it has says nothing that the others do not
-            tables.remove(own)
-        ways: dict[str, list[tuple[str, Chain]]] = {}
-        for table in tables:
-            for chain in self._chains(table, FAR_HOPS):
-                if chain and self._kind(table, chain) in ("entity", "category"):
-                    ways.setdefault(self._end(table, chain), []).append((table, chain))
-        hubs = [
-            chain
-            for chain in self._chains(own, NEAR_HOPS)
-            if self._kind(own, chain) == "entity"
-            or (len(chain), self._kind(own, chain)) == (1, "category")
-        ]
-        found = [
-            Source(
-                table,
-                (*_walk(data, near, 0, HUB, 10), *_walk(data, far, ROW, HUB if near else 0, 20)),
-                (far,),
-            )
-            for near in hubs
-            for table, far in ways.get(self._end(own, near), ())
-        ]
-        links = [chain for chain in hubs if len(chain) == 1 and self._kind(own, chain) == "entity"]
-        for first, second in combinations(links if self._timing.is_label_table else (), 2):
-            found += [
-                Source(
-                    table,
-                    (*_walk(data, first, 0, HUB, 10), *_walk(data, second, 0, 9, 15),
-                     *_walk(data, one, ROW, HUB, 20), *_walk(data, two, ROW, 9, 25)),
-                    (one, two),
-                )
-                for table, one in ways.get(self._end(own, first), ())
-                for other, two in ways.get(self._end(own, second), ())
-                if other == table and one != two and len(one) + len(two) <= FAR_HOPS + 1
-            ]  # fmt: skip
-        for near in [(), *links] if self._node_size > 1 else ():
-            start = 9 if near else 0
-            for end, step in self._neighbours(self._end(own, near), start):
-                found += [
-                    Source(
-                        table,
-                        (*_walk(data, near, 0, start, 10), *step, *_walk(data, far, ROW, HUB, 20)),
-                        (far,),
-                        True,
-                    )
-                    for table, far in ways.get(end, ())
-                    if not any(goal.key == far[-1].key for goal in step)
-                ]
-        return sorted(found, key=lambda source: len(source.goals))
-
-    def _neighbours(self, start: str, variable: int) -> Iterator[tuple[str, tuple[Literal, ...]]]:
-        """The steps to many a HUB: a link, or a row that links two things of the same type."""
-        for hop in self._many.get(start, ()):
-            yield self._end(start, (hop,)), _walk(self._data, (hop,), variable, HUB, 0)
-        for table, hops in self._hops.items():
-            ends = [
-                hop
-                for hop in hops
-                if hop.source != hop.target and self._end(table, (hop,)) == start
-            ]
-            for mine in ends if table != self._timing.examples else ():
-                for theirs in (hop for hop in ends if hop != mine):
-                    yield (
-                        start,
-                        (
-                            *_walk(self._data, (mine,), 8, variable, 0),
-                            *_walk(self._data, (theirs,), 8, HUB, 0),
-                        ),
-                    )
-
-    def _with_windows(self, source: Source) -> Source | None:
+    def _windows(self, source: Source) -> tuple[float, ...]:
         """None if hardly an example has such a past."""
         try:
             counts = self._past.values(Quantity("count", None, source.goals, (), Window(ROW)))
         except TooCostlyError:
-            return None
+            return ()
         if np.count_nonzero(counts > 0) < 2:
-            return None
+            return ()
         by = tuple(Route(0, chain) for chain in source.chains)
         history = history_of(self._past.everyone(source.table), by, Route(0))
         dates = history.dates[history.dates < self._cutoff]
         follows = np.isfinite(dates[:-1]) & np.isfinite(dates[1:])
         gaps = dates[1:][follows] - dates[:-1][follows]
         if not len(gaps):
-            return source._replace(windows=WINDOWS[3:6])
+            return WINDOWS[3:6]
         lengths = np.bincount(np.isinf(dates).cumsum()[1:][follows], gaps)
         shortest, longest = np.quantile(gaps, 0.2), np.quantile(lengths[lengths > 0], 0.9) / 2
         windows = [each for each in WINDOWS if each > shortest]
-        return source._replace(
-            windows=tuple(each for each in windows if each <= longest)[:MOST_WINDOWS]
-            or tuple(windows[:1])
+        return tuple(
+            [each for each in windows if each <= longest][:MOST_WINDOWS]
+            or windows[:1]
+            or WINDOWS[-1:]
         )
 
     def _survey(self, table: str) -> tuple[int, list[_Value]]:
@@ -310,7 +188,7 @@ class Offers:
                     few.known(_on_the_way(chain)),
                     times[some],
                 )
-                for chain in self._chains(table, 2)
+                for chain in self._schema.chains(table, 2)
                 if chain
             ]
             self._surveys[table] = len(rows), [value for value in values if value]
@@ -319,7 +197,10 @@ class Offers:
     def _value(
         self, table: str, chain: Chain, codes: Ints, known: Floats | None, times: Floats
     ) -> _Value | None:
-        kind, domain = self._kind(table, chain), self._data.domains[self._end(table, chain)]
+        kind, domain = (
+            self._schema.kind(table, chain),
+            self._data.domains[self._schema.end(table, chain)],
+        )
         present = codes >= 0 if known is None else (codes >= 0) & (known < self._cutoff)
         if not present.any():
             return None
@@ -338,15 +219,18 @@ class Offers:
             return value._replace(high=high if len(found) > 2 else None)
         order = (-counts).argsort(kind="stable")[:FILTERED]
         common = found[order[counts[order] >= max(LEAST_SHARE * len(codes), 2)]]
-        is_named = kind == "category" or (len(chain) == 1 and self._may_name(chain[0], domain.name))
+        is_named = kind == "category" or (len(chain) == 1 and self._may_name(domain.name))
         return value._replace(
             common=tuple(domain.values[common]) if is_named and len(common) else (),
             repeats=len(found) > 2 and (kind == "category" or len(chain) == 1),
         )
 
-    def _may_name(self, hop: Hop, type_name: str) -> bool:
+    def _may_name(self, type_name: str) -> bool:
         """Whether a rule may name one of a link's ends, as it may a status but not a customer."""
-        own = {self._end("", (each,)) for each in self._hops.get(self._timing.examples, ())}
+        own = {
+            self._schema.end("", (each,))
+            for each in self._schema.hops.get(self._timing.examples, ())
+        }
         is_subject = self._timing.is_label_table and type_name in own
         return not is_subject and self._timing.known(type_name) is None
 
@@ -358,8 +242,8 @@ class Offers:
             if not any(value.chain[: len(chain)] == chain for chain in source.chains)
         ]
 
-    def _of_history(self, source: Source) -> Iterator[Offer]:
-        windows = [Window(ROW, seconds) for seconds in (*source.windows, None)]
+    def _of_history(self, source: Source, lengths: tuple[float, ...]) -> Iterator[Offer]:
+        windows = [Window(ROW, seconds) for seconds in (*lengths, None)]
         latest = [] if source.several else [Window(ROW, None, 1)]
         cost = 0.5 * (len(source.goals) - 1)
 
@@ -380,16 +264,20 @@ class Offers:
             overdue = Arithmetic("/", since[0].amount, usual)
             yield from (*since, since[0]._replace(amount=overdue, cost=cost + 2))
         count, values = self._survey(source.table)
-        room = PARENTS_CELLS // max(count, 1)
+        room = EXTRA_CELLS // max(count, 1)
         for value in self._apart_from(source, values):
             is_own = len(value.chain) == 1
             if not is_own and (room := room - 1 - len(value.common[:COMMONEST])) < 0:
                 continue
             some = [*latest, *windows] if is_own else [*latest, *windows[-2:-1]]
-            to_value = _walk(self._data, value.chain, ROW, VALUE, 30)
-            asked = [_walk(self._data, value.chain, ROW, text, 30) for text in value.common]
+            to_value = self._schema.walk(value.chain, ROW, VALUE)
+            asked = [self._schema.walk(value.chain, ROW, text) for text in value.common]
             asked = asked[: 1 if len(asked) == 2 else COMMONEST] + [to_value] * value.is_missing
             yield from (offer("share", w, (), goals) for goals in asked for w in some)
+            if is_own and len(value.common) > 1 and len(value.common) * count < EXTRA_CELLS:
+                # A kind of row may matter though the count of all shows nothing.
+                kinds = [self._schema.walk(value.chain, ROW, text) for text in value.common]
+                yield from (offer("count", windows[len(lengths) // 2], each) for each in kinds)
             if value.kind == "time":
                 later = [Window(VALUE, each.seconds) for each in windows]
                 yield from (offer("count", window, to_value) for window in later)
@@ -415,12 +303,3 @@ def follows_the_clock(codes: Any, times: Floats) -> bool:
 
 def _on_the_way(chain: Chain) -> list[Route]:
     return [Route(0, chain[:length]) for length in range(1, len(chain) + 1)]
-
-
-def _walk(data: Dataset, chain: Chain, start: int, end: Term, fresh: int) -> tuple[Literal, ...]:
-    """A chain's literals. The variables between its ends are numbered from `fresh`."""
-    terms, goals = [start, *range(fresh, fresh + len(chain) - 1), end], []
-    for place, (key, source, target) in enumerate(chain):
-        ends = {target: terms[place + 1], source: terms[place]}
-        goals.append(Literal(data.tables[key].predicate.name, tuple(ends[i] for i in sorted(ends))))
-    return tuple(goals)
