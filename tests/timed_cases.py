@@ -153,3 +153,14 @@ def with_another_future(tables, moment, seed=0):
     products.loc[products.created_at >= moment, "price"] += 5
     labels["stays"] ^= labels.date + HORIZON > moment
     return {**changed, "products": products, "labels": labels}
+
+
+def moody(tables):
+    """With labels that only the customer's previous label foretells."""
+    labels = tables["labels"]
+    turns = pd.Series(np.random.default_rng(1).random(len(labels)) < 0.1)
+    turns |= (labels.date == labels.date.min()) & (labels.customer_id % 7 < 3)
+    return {
+        **tables,
+        "labels": labels.assign(stays=turns.groupby(labels.customer_id).cumsum() % 2 == 1),
+    }

@@ -73,6 +73,7 @@ class Estimator(Model):
         it is written against the labels and properties that the dataset was read from.
         `level` chooses a level of a stacked model other than the last. Rules that name an example
         are written only `with_ids`. With `single`, it scores the one example whose id is `$id`.
+        Where an example is a thing at a time, every such thing is scored at the parameter `$at`.
         """
 
         return to_cypher(

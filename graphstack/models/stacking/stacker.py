@@ -247,8 +247,8 @@ class Stacker(Estimator, Learner):
         refused += [f"-K {self.iterations}"] * ((self.iterations or 0) > self.use_labels)
         if refused:
             raise InputError(
-                f"Each example of {self.data.name} has a time, so what votes is the labels that were "
-                f"complete by then, at one level, along links that it finds itself. Drop {refused[0]}."
+                f"Each example of {self.data.name} has a time, so there is one level of votes: the "
+                f"labels that were complete by then, along every link. Drop {refused[0]}."
             )
 
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:

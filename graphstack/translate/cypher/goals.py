@@ -6,11 +6,13 @@ Goals that share no unbound variable are solved apart, so that they never multip
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphstack.data import Predicate
+from graphstack.data.times import SECONDS_A_DAY
 from graphstack.graph.cypher import literal
 from graphstack.logic.rules import (
+    CALENDAR,
     Aggregate,
     Amount,
     Arithmetic,
@@ -20,9 +22,10 @@ from graphstack.logic.rules import (
     Literal,
     OneOf,
     Quantity,
+    Window,
     as_ratio,
 )
-from graphstack.translate.cypher.places import Facts, Places
+from graphstack.translate.cypher.places import NOW, Facts, Places
 from graphstack.translate.cypher.surroundings import Found, stem
 
 # The facts of a stacked predicate that have a node at a place, given all arguments that are bound.
@@ -37,7 +40,15 @@ class _Amount(NamedTuple):
     variable: int
 
 
-_Goal = Literal | Comparison | OneOf | _Amount
+class _Since(NamedTuple):
+    """The variable's date is at least `start` and before `end`, which are expressions."""
+
+    variable: int
+    start: str | None
+    end: str = NOW
+
+
+_Goal = Literal | Comparison | OneOf | _Amount | _Since
 
 
 class _Step(NamedTuple):
@@ -92,7 +103,49 @@ class Translator:
             return f"({left} - {right})" if amount.op == "-" else f"({left} / nullIf({right}, 0.0))"
         if not isinstance(amount, Quantity):
             return self.spell(float(amount))
+        if amount.window is not None:
+            return self._in_window(amount, amount.window, alone)
         return _STATISTICS[amount.statistic](self, amount, alone)
+
+    def _in_window(self, quantity: Quantity, window: Window, alone: bool) -> str:
+        variable, seconds, last = window
+        start = f"{NOW} - {self.spell(float(seconds))}" if seconds else None
+
+        def within(*limits: Any) -> Quantity:
+            body: Any = (*quantity.body, _Since(variable, *limits))
+            return quantity._replace(body=body, window=None)
+
+        def of_dates(fold: _Fold, *limits: Any) -> str:
+            return self._folded(within(*limits)._replace(variable=variable), fold, of_dates=True)
+
+        def measured(start: str | None) -> str:
+            if quantity.statistic != "moments":
+                return self.value(within(start), alone=alone)
+            count = f"toFloat(size({of_dates(_DISTINCT, start)}))"
+            return f"nullIf({count}, 0.0)" if alone else count
+
+        # Step back from the example's time, a moment at a time.
+        back = f"reduce(edge = {NOW}, back IN range(1, {last}) | {{}})".format
+        if quantity.statistic == "since":
+            first = back(of_dates(_GREATEST, start, "edge")) if last else of_dates(_LEAST, start)
+            return f"(({NOW} - {first}) / {SECONDS_A_DAY})"
+        if not last:
+            return measured(start)
+        first = back(f"coalesce({of_dates(_GREATEST, start, 'edge')}, edge)")
+        return f"[first IN [{first}] | {measured('first')}][0]"
+
+    def _calendar(self, quantity: Quantity, alone: bool) -> str:
+        part = "dayOfWeek" if quantity.statistic == "weekday" else quantity.statistic
+        return f"datetime({{epochSeconds: toInteger(floor({NOW})), timezone: 'Z'}}).{part}"
+
+    def _date(self, variable: int, bound: Bound) -> str:
+        """The example's own row is in no window."""
+        is_own = variable < len(self.head)
+        return "null" if is_own else str(self._places.date(self._types[variable], bound[variable]))
+
+    def _visible(self, type_name: str, value: str) -> list[str]:
+        date = self._places.date(type_name, value)
+        return [f"{date} < {NOW}"] if date else []
 
     def _added(self, quantity: Quantity, alone: bool) -> str:
         added = [] if quantity.variable is None else [_Amount(quantity.variable)]
@@ -107,7 +160,7 @@ class Translator:
     def _distinct(self, quantity: Quantity, alone: bool) -> str:
         return f"nullIf(toFloat(size({self._folded(quantity, _DISTINCT)})), 0.0)"
 
-    def _folded(self, quantity: Quantity, fold: "_Fold") -> str:
+    def _folded(self, quantity: Quantity, fold: "_Fold", *, of_dates: bool = False) -> str:
         """The fold of the measured variable's values, over the loops that lead to it."""
 
         def folded(goals: Sequence[_Goal], bound: Bound, before: str) -> str:
@@ -115,7 +168,8 @@ class Translator:
             onward = next(part for part in every if any(isinstance(g, _Amount) for g in part))
             tests = [t for part in every if part is not onward for t in self._proof(part, bound)]
             if not _unbound(onward[0], bound):
-                value = bound[quantity.variable or 0]
+                variable = quantity.variable or 0
+                value = self._date(variable, bound) if of_dates else bound[variable]
                 inner = (
                     value if before == "null" else fold.joined.format(before=before, value=value)
                 )
@@ -144,6 +198,10 @@ class Translator:
             return [f"{bound[goal.variable]} {goal.op} {self.spell(float(goal.threshold))}"]
         if isinstance(goal, OneOf) and goal.variable in bound:
             return [self._is_among(bound[goal.variable], self._types[goal.variable], goal.values)]
+        if isinstance(goal, _Since) and goal.variable in bound:
+            date = self._date(goal.variable, bound)
+            ends = goal.end != NOW or goal.variable < len(self.head)  # else its literal tested that
+            return [f"{date} >= {goal.start}"] * bool(goal.start) + [f"{date} < {goal.end}"] * ends
         step = self._step(part, bound, once=False)
         tests = _needed([*step.tests, *self._tests(step.rest, step.bound)])
         if step.loop is None:
@@ -215,6 +273,8 @@ class Translator:
         for term, of, value in zip(
             goal.args, predicate.types, facts.arguments(member), strict=True
         ):
+            if term not in bound:
+                tests += self._visible(of, value)
             if isinstance(term, str):
                 tests.append(self._is_constant(value, of, term))
                 continue
@@ -230,11 +290,12 @@ class Translator:
         loop = item, self._places.everyone(of, self.home)
         if isinstance(term, int):
             self._types[term] = of
-            return _Step(loop, [], {**bound, term: item}, part)
+            return _Step(loop, self._visible(of, item), {**bound, term: item}, part)
         variable = -next(self._numbers)
         freed = goal._replace(args=(*goal.args[:place], variable, *goal.args[place + 1 :]))
         rest = [freed if each is goal else each for each in part]
-        return _Step(loop, [self._is_constant(item, of, term)], {**bound, variable: item}, rest)
+        tests = [self._is_constant(item, of, term), *self._visible(of, item)]
+        return _Step(loop, tests, {**bound, variable: item}, rest)
 
     def _anchor(self, goal: Literal, bound: Bound) -> int | None:
         places = self._entities(self._predicates[goal.key])
@@ -293,6 +354,7 @@ _STATISTICS = {
     "least": Translator._extreme,
     "greatest": Translator._extreme,
     "distinct": Translator._distinct,
+    **dict.fromkeys(CALENDAR, Translator._calendar),
 }
 
 

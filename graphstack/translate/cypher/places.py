@@ -10,6 +10,8 @@ from graphstack.data.text import is_number
 from graphstack.graph.cypher import literal
 from graphstack.templates.queries import Schema
 
+NOW = "asked"  # the variable that holds an example's time, in seconds
+
 
 class Facts(NamedTuple):
     """Some facts of one predicate: one for each of `items`, or without them a single one.
@@ -52,6 +54,10 @@ class Places(ABC):
     @abstractmethod
     def label(self, target: Target, head: Sequence[str]) -> tuple[str, str]:
         """After `examples`: the label or null, and whether the source has it in its test split."""
+
+    def date(self, type_name: str, value: str) -> str | None:
+        """After when a node or value of this type is visible, in seconds; None if it always is."""
+        return None
 
     def guard(self) -> list[str]:
         """Clauses that fail if the graph no longer has what was asked for so far."""

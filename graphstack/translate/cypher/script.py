@@ -11,9 +11,10 @@ from graphstack.graph.cypher import literal, quote
 from graphstack.graph.layout import plan_layout
 from graphstack.translate.cypher.goals import Translator, head_variables, home_variable
 from graphstack.translate.cypher.own_graph import OwnPlaces
-from graphstack.translate.cypher.places import Places
+from graphstack.translate.cypher.places import NOW, Places
 from graphstack.translate.cypher.scoring import comment, scoring
 from graphstack.translate.cypher.stored import StoredPlaces
+from graphstack.translate.cypher.timed import TimedPlaces
 from graphstack.translate.named import refuse_named_examples
 from graphstack.translate.subject import Subject
 
@@ -45,8 +46,11 @@ def to_cypher(
     if not subject.model.can("cypher"):
         raise InputError(subject.model.refusal("cypher"))
     own = subject.model.own_data
-    if own.timing is not None:
-        raise InputError("Cypher would see past the examples' times. Use predict.")
+    if own.timing is not None and own_graph:
+        raise InputError(
+            "Your own nodes do not say when each was known, as graphstack's copy of them does. "
+            "Leave out --own-graph (own_graph=), or use predict."
+        )
     if subject.model.adopt(own).tables is not own.tables:
         raise InputError(
             f"{subject.data.name} holds values, dates or links otherwise than the model's "
@@ -59,7 +63,10 @@ def to_cypher(
     places = _places(subject, own_graph)
     where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
     title = comment(f"Scores {target.name} on {where}. Written by graphstack.") + f"\n// {SEAL}"
-    ids, result = _ids(subject, places), _result(subject, places)
+    columns = _ids(subject, places)
+    ids, result = list(columns.values()), _result(subject, list(columns))
+    if isinstance(places, TimedPlaces) and places.subject:
+        title += "\n" + comment("Give the time as the parameter $at, such as '2024-07-01'.")
     if top.source is not None and single:
         raise InputError(
             "A stacked model needs its voters' scores, so it cannot score one example alone. "
@@ -70,7 +77,7 @@ def to_cypher(
         first, *rest = script.statements(ids, result)
         return Script.of([f"{title}\n{first}", *rest])
     translator = Translator(subject.ensemble, places)
-    kept = list(dict.fromkeys([*translator.head, translator.home]))
+    kept = list(dict.fromkeys([*translator.head, translator.home, *[NOW] * bool(own.timing)]))
     source = (
         places.named(target, translator.head)
         if single
@@ -91,27 +98,30 @@ def _places(subject: Subject, own_graph: bool) -> Places:
     data = subject.data
     if own_graph:
         return OwnPlaces(data)
-    if subject.graph is not None:
-        return StoredPlaces(current_layout(subject.graph._connection, data.name))
-    if "graph" in data.about:
+    if subject.graph is None and "graph" in data.about:
         raise InputError(
             f"The dataset {data.name} was read from a graph, and its copy there has other labels. "
             "Pass own_graph=True to score your own nodes, or graph= to score the copy."
         )
-    return StoredPlaces(plan_layout(data))
+    graph = subject.graph
+    layout = plan_layout(data) if graph is None else current_layout(graph._connection, data.name)
+    return StoredPlaces(layout) if data.timing is None else TimedPlaces(layout, data)
 
 
-def _ids(subject: Subject, places: Places) -> list[str]:
+def _ids(subject: Subject, places: Places) -> dict[str, str]:
     """The columns of an X."""
+    if isinstance(places, TimedPlaces):
+        return places.columns()
     types = subject.ensemble.target.types
     ids = [
         places.id(of, variable) if places.kinds[of] == "entity" else variable
         for of, variable in zip(types, head_variables(types), strict=True)
     ]
-    return [*ids, places.world(home_variable(types, places))] if len(places.worlds) > 1 else ids
+    world = {"world": places.world(home_variable(types, places))} if len(places.worlds) > 1 else {}
+    return dict(zip(subject.ensemble.target.columns, ids, strict=True)) | world
 
 
-def _result(subject: Subject, places: Places) -> str:
+def _result(subject: Subject, names: list[str]) -> str:
     """From `ids` and `outputs`, the columns that `predict` gives, with probabilities as a list."""
     classes, columns = subject.classes, {"value": "outputs[0]"}
     lines = []
@@ -125,7 +135,6 @@ def _result(subject: Subject, places: Places) -> str:
         columns["probability"] = f"outputs[{subject.positive if len(classes) == 2 else 'best'}]"
     if classes and not subject.is_yes_or_no:
         columns["probabilities"] = "outputs"
-    names = [*subject.ensemble.target.columns, *["world"] * (len(places.worlds) > 1)]
     ids = [f"ids[{i}] AS {_column(name, list(columns))}" for i, name in enumerate(names)]
     values = [f"{value} AS {name}" for name, value in columns.items()]
     return "\n".join([*lines, f"RETURN {', '.join(ids)},\n       " + ",\n       ".join(values)])

@@ -1,7 +1,7 @@
 """Which quantities of the past suit a dataset.
 
-Each statistic of each value of a history's rows is offered over a few windows. The windows come from
-how far apart the rows are, and how far back they go.
+Each statistic of each value of a history's rows is offered over a few windows. The windows come
+from how far apart the rows are, and how far back they go.
 """
 
 from collections.abc import Iterator
