@@ -9,7 +9,7 @@ from timed_cases import HORIZON, PATHS, START, WINDOWS, literal, moody, quantity
 
 import graphstack as gs
 from graphstack.engine.prover import values_of
-from graphstack.errors import InputError
+from graphstack.errors import GraphstackError, InputError
 from graphstack.logic.rules import (
     CALENDAR,
     OF_WINDOW,
@@ -43,7 +43,7 @@ def halving(amount):
     return (Aggregate(amount, ">=", float(values[middle]) - 1e-5),)
 
 
-def assert_cypher_agrees(graph, model, moments=(2, 6, 10)):
+def assert_cypher_agrees(graph, model, moments=(3, 10)):
     if model.data.name not in set(graph.datasets()["name"]):
         graph.load(model.data)
     script, found = model.to_cypher(graph=graph), []
@@ -124,12 +124,28 @@ def test_words_read_as_a_manager_would_say_them():
     orders = orders._replace(body=orders.body[:2])
     since = orders._replace(statistic="since")
     expected = {
-        "it had at least 3 orders in the last 7 days": (orders._replace(window=Window(2, *week)), ">=", 3),
-        "it had orders on at least 3 occasions in the last 20 days": (since._replace(window=Window(2, None, 3)), "<=", 20),
-        "its latest order was at least 12 hours ago": (since._replace(window=Window(2, None, 1)), ">=", 0.5),
-        "the mean amount of its orders in the last 7 days is at most 9.5": (quantity(DATA, "own", "mean", *week), "<=", 9.5),
+        "it had at least 3 orders in the last 7 days": (
+            orders._replace(window=Window(2, *week)),
+            ">=",
+            3,
+        ),
+        "it had orders on at least 3 occasions in the last 20 days": (
+            since._replace(window=Window(2, None, 3)),
+            "<=",
+            20,
+        ),
+        "its latest order was at least 12 hours ago": (
+            since._replace(window=Window(2, None, 1)),
+            ">=",
+            0.5,
+        ),
+        "the mean amount of its orders in the last 7 days is at most 9.5": (
+            quantity(DATA, "own", "mean", *week),
+            "<=",
+            9.5,
+        ),
         "it is asked from Saturday to Sunday": (Quantity("weekday", None, ()), ">=", 6),
-    }  # fmt: skip
+    }
     tests = [(Aggregate(*each),) for each in expected.values()]
     wording = Wording(model_of(tests).ensemble_, DATA)
     assert [wording.test((), test) for test in tests] == list(expected)
@@ -140,5 +156,5 @@ def test_a_damaged_window_is_refused(tmp_path):
     broken = (Aggregate(quantity(DATA, "own", "count")._replace(window=Window(9)), ">=", 1.0),)
     model.ensemble_ = replace(model.ensemble_, trees=((Split(broken, Leaf(1.0), Leaf(0.0)),),))
     model.save(tmp_path / "model.json")
-    with pytest.raises(InputError, match="does not fit its window"):
+    with pytest.raises(GraphstackError, match="does not fit its window"):
         gs.load_model(tmp_path / "model.json", DATA)

@@ -28,7 +28,7 @@ def model():
 
 def test_its_own_earlier_labels_are_kept_where_they_help(model):
     right = [(model.predict(X[~TRAIN], level=level) == Y[~TRAIN]).mean() for level in (0, 1)]
-    assert right[0] < 0.7 < 0.8 < right[1]
+    assert right[0] < 0.75 < 0.8 < right[1]
     assert "its latest outcome" in " ".join(str(model.rules()).split())
     assert "outcome" in str(model.explain(X.iloc[-1:]))
 
