@@ -119,8 +119,9 @@ def explain(
     assert explanation is not None
     if subject.run and explanation.votes and were_taught(subject, data, rows)[0]:
         explanation = replace(explanation, _taught_in_run=True)
+    cited = stage.data if stage.level.reads_history else data
     explanation = replace(
-        explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data)
+        explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, cited)
     )
     return with_link(explanation, subject, data)
 

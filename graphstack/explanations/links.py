@@ -29,7 +29,8 @@ def with_link(explanation: Explanation, subject: Subject, data: Dataset) -> Expl
 def subgraph_query(explanation: Explanation, layout: Layout) -> str:
     ids = defaultdict(list)
     for type_name, id_ in explanation._subgraph.notes:
-        ids[type_name].append(id_)
+        # An outcome has no node but its example's.
+        ids[type_name if type_name in layout.labels else layout.timed or type_name].append(id_)
     wanted = " OR ".join(
         f"n:{quote(layout.labels[name])} AND n.id IN {literal(each)}" for name, each in ids.items()
     )

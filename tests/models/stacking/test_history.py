@@ -89,3 +89,18 @@ def test_a_model_file_reads_history_from_the_data_or_is_refused(model, tmp_path)
 def test_votes_that_ignore_time_are_refused(options):
     with pytest.raises(InputError, match="labels that were complete"):
         stacked(DATA, **options)
+
+
+@pytest.mark.slow
+def test_a_stored_run_with_history_explains_reports_and_predicts(graph):
+    data = read(moody(shop()), name="timed_history")
+    graph.load(data)
+    run = graph.run(data.name, iterations=1, trees=4, min_samples_leaf=5)
+    assert run.scores["uses_labels"].tolist() == [False, True]
+    example = data.examples()[0].iloc[-1:]
+    explanation = graph.explain(run.id, example)
+    assert "outcome" in str(explanation) and len(graph.query(explanation.query))
+    assert "outcome" in str(graph.rules(run.id)) and "outcome" in graph.report(run.id).html
+    scored = graph.predict(run.id, at=str(example["at"].iloc[0])).set_index("customers")
+    expected = run.model.predict_proba(example)[0, 1]
+    assert scored.loc[example["customers"].iloc[0], "probability"] == pytest.approx(expected)

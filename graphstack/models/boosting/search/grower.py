@@ -27,6 +27,7 @@ RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 LEAST_SAMPLE = 2048
 # Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
 MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
+BEST_IF_DRIFTING = 2
 
 
 _Choice = tuple[Conjunction, int, float]  # a test, its yes child (no is next), and its gain
@@ -84,7 +85,7 @@ class Sapling:
             promise[columns] = np.maximum(promise[columns], seen[columns])
             self._splits.update(self._split(nodes, level, best))
             split = [slot for slot, node in enumerate(nodes) if node in self._splits]
-            if split and shape.node_size > 1:
+            if split and shape.node_size > 1 and (shape.max_depth == 1 or not self._search.drifts):
                 order = (-promise[columns]).argsort(kind="stable")
                 some = np.sort(columns[order[: max(LEAST_SECONDS, len(order) // 4)]])
                 self._narrow([nodes[slot] for slot in split], level.nodes[split], some, threads)
@@ -125,10 +126,11 @@ class Sapling:
 
     def _columns(self, promise: Floats) -> Longs:
         small = len(promise) <= MOST_COLUMNS and self._search.pool.cells <= MOST_CELLS
-        if small or len(promise) <= BEST_COLUMNS:
+        if (small and not self._search.drifts) or len(promise) <= BEST_COLUMNS:
             return np.arange(len(promise))
         drawn = np.random.default_rng(self._seed).random(len(promise)) < SHARE_OF_OTHERS
-        bar = np.partition(promise, -BEST_COLUMNS)[-BEST_COLUMNS]
+        best = BEST_IF_DRIFTING if self._search.drifts else BEST_COLUMNS
+        bar = np.partition(promise, -best)[-best]
         return np.flatnonzero(drawn | (promise > bar) | (promise == np.inf))
 
     def _level(self, nodes: list[int]) -> Level:

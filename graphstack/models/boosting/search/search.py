@@ -76,6 +76,8 @@ class Block(NamedTuple):
 
 
 class Search:
+    drifts = False  # where the future differs, trees do better with simple tests on varied columns
+
     def __init__(
         self, data: Dataset, rows: Rows, node_size: int, least: int, threads: Threads
     ) -> None:

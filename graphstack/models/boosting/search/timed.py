@@ -66,6 +66,8 @@ class Column(NamedTuple):
 class TimedSearch(Search):
     """The columns of the past are screened on a sample, and join the pool as the gradients ask."""
 
+    drifts = True
+
     def __init__(
         self, data: Dataset, rows: Rows, node_size: int, least: int, threads: Threads
     ) -> None:
