@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from graphstack.data import Dataset
+from graphstack.data.outcomes import with_outcomes
 from graphstack.data.text import is_number
 from graphstack.explanations.examples import example_name
 from graphstack.explanations.explanation import Explanation, Fact, Vote
@@ -15,7 +16,7 @@ class Numbering:
     """Numbers the entities of each type as they come up: #1, #2."""
 
     def __init__(self, data: Dataset) -> None:
-        self._data = data
+        self._data = data if data.timing is None else with_outcomes(data)
         self._numbers: dict[tuple[str, str], str] = {}
         self._counts: Counter[str] = Counter()
 

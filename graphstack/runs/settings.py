@@ -26,6 +26,8 @@ TREES = 50
 PAPER_TREES = 10
 # Each class has a tree in each round, so many classes need fewer rounds and smaller trees.
 MANY_CLASSES, FOR_MANY_CLASSES = 5, {"n_estimators": 30, "max_depth": 3}
+# The future differs from the past, so its trees are many, shallow and cautious.
+FOR_TIME = {"n_estimators": 100, "max_depth": 3, "min_samples_leaf": 20, "l2_regularization": 10.0}
 MAX_SEED = 2**32 - 1
 _COSTS = ("cost_false_negative", "cost_false_positive")
 
@@ -118,6 +120,8 @@ class Settings:
             raise unknown(f"option of the learner {self.learner}", flag, sorted(accepted))
         rounds = PAPER_TREES if self.paper or self.engine != "native" else TREES
         usual: dict[str, Any] = {"n_estimators": rounds, "random_state": self.seed}
+        if data.timing is not None and self.learner == "rdn":
+            usual |= FOR_TIME
         if len(data.target.classes) >= MANY_CLASSES:
             usual |= FOR_MANY_CLASSES
         usual = {option: value for option, value in usual.items() if option in accepted}

@@ -29,6 +29,7 @@ from graphstack.models.rule_model import RuleModel
 from graphstack.translate.named import refuse_named_examples
 
 MAX_DEPTH, MAX_NODE_SIZE = 30, 6
+TIMED_STEPS = 8  # the learning rate times the trees: more of both fits only the past
 SPLITTERS = ("best", "random")
 # The label is a smooth function of the votes. Shallow trees that cut at random follow it best.
 UPPER_SETTINGS = {
@@ -144,6 +145,8 @@ class BoostedTrees(RuleModel):
 
     def _schedule(self, negative_ratio: float | None) -> Schedule:
         rate = self.learning_rate
+        if rate == "auto" and self.data.timing is not None:
+            rate = min(1.0, 1.6 / math.sqrt(self.n_estimators), TIMED_STEPS / self.n_estimators)
         return Schedule(
             rounds=int(self.n_estimators),
             rate=min(1.0, 1.6 / math.sqrt(self.n_estimators)) if rate == "auto" else float(rate),
