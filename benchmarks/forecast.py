@@ -81,10 +81,9 @@ def main():
             results[name] = [rival(given.rivals, name, task)]
         for name, runs in results.items():
             table = pd.DataFrame(runs)
+            score, seconds = table.score.mean(), table.seconds.mean()
             each = ", ".join(f"{score:.4f}" for score in table.score)
-            print(
-                f"{task:13} {name:11} {table.score.mean():.4f} ({each}) {table.seconds.mean():.1f} s"
-            )
+            print(f"{task:13} {name:11} {score:.4f} ({each}) {seconds:.1f} s")
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         print(
             f"Most memory so far: {peak >> (20 if sys.platform == 'darwin' else 10):,} MB",
