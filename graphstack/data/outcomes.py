@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from graphstack.data.origins import Origin, origins_of
 from graphstack.data.rows import unique_rows
@@ -68,8 +69,7 @@ def _with_outcomes(data: "Dataset") -> "Dataset":
     dates = np.full(len(timing.at), NEVER)
     dates[labels.rows[:, 1]] = whole_ticks(timing.complete(labels.rows) - TICK)
     if labels.target.kind == "number":
-        numbers, codes = np.unique(labels.values + 0.0, return_inverse=True)
-        values = Domain(names.label.types[1], "number", numbers)
+        values, codes = Domain.sorting(names.label.types[1], "number", pa.array(labels.values))
     else:
         classes = labels.target.classes or (NO, YES)
         values = Domain.of(names.label.types[1], "category", classes)

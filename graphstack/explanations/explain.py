@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.outcomes import with_outcomes
 from graphstack.data.rows import find_rows
 from graphstack.engine.prover import count_solutions
 from graphstack.engine.scores import leaf_numbers, scores
@@ -119,9 +120,8 @@ def explain(
     assert explanation is not None
     if subject.run and explanation.votes and were_taught(subject, data, rows)[0]:
         explanation = replace(explanation, _taught_in_run=True)
-    cited = stage.data if stage.level.reads_history else data
     explanation = replace(
-        explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, cited)
+        explanation, lacks=trace.lacks[0], _subgraph=subgraph_of(explanation, data)
     )
     return with_link(explanation, subject, data)
 
@@ -290,6 +290,8 @@ def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple
 
 def subgraph_of(explanation: Explanation, data: Dataset) -> Subgraph:
     types = data.target.types
+    if data.timing is not None and explanation.uses_labels:
+        data = with_outcomes(data)
     subgraph = Subgraph.around(list(zip(types, explanation.ids, strict=True)))
     for step in steps(explanation):
         for fact in (fact for each in leading(step)[0] for fact in each.facts[:FACTS_SHOWN]):
