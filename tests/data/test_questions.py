@@ -117,8 +117,12 @@ def test_a_bad_question_gives_one_clear_message(question, options, message):
 
 
 def test_a_table_of_labels_asks_for_its_horizon():
+    tables = with_labels(shop(60, 9), [14, 28])
+    with pytest.raises(gs.GraphstackError, match="--at labels.date and a --horizon"):
+        gs.from_tables(tables, target="labels.left")
+    del tables["orders"]
     with pytest.raises(gs.GraphstackError, match=r"\(labels.date\). How long after"):
-        gs.from_tables(with_labels(shop(60, 9), [14, 28]), target="labels.left")
+        gs.from_tables(tables, target="labels.left")
 
 
 def test_a_recipe_keeps_the_question(tmp_path):

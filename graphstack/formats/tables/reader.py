@@ -100,7 +100,7 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
             questions += asked.questions
             recipe = amended(recipe, **asked.meanwhile)
     if not open_questions and not (recalled and recalled.fixed):
-        open_questions = hindsight_questions(data)
+        open_questions = hindsight_questions(data) or horizon_questions(plans, recipe)
     if questions := [*questions, *open_questions]:
         raise Questions(questions)
     if overrides.write_recipe is not None:
@@ -145,10 +145,7 @@ def _converted(
     }
     warnings = (*data.warnings, *summary.warnings(plans, data))
     data = replace(data, about=about, warnings=warnings)
-    questions = conversion.timeline.questions()
-    if not (earlier and earlier.fixed):
-        questions += horizon_questions(plans, recipe)
-    return as_stated(data, recipe), plans, questions
+    return as_stated(data, recipe), plans, conversion.timeline.questions()
 
 
 def as_stated(data: Dataset, recipe: Recipe) -> Dataset:
