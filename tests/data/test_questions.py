@@ -118,7 +118,7 @@ def test_a_bad_question_gives_one_clear_message(question, options, message):
 
 def test_a_table_of_labels_asks_for_its_horizon():
     tables = with_labels(shop(60, 9), [14, 28])
-    with pytest.raises(gs.GraphstackError, match="--at labels.date and a --horizon"):
+    with pytest.raises(gs.GraphstackError, match=r"--at labels.date and a --horizon"):
         gs.from_tables(tables, target="labels.left")
     del tables["orders"]
     with pytest.raises(gs.GraphstackError, match=r"\(labels.date\). How long after"):
