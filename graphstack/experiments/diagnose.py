@@ -8,6 +8,7 @@ out-of-fold prediction, with and without the votes that a stacked level would he
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from graphstack.data.splits import make_splits
 from graphstack.errors import InputError
 from graphstack.experiments.agreement import Agreement, measure_agreement, relation_templates
 from graphstack.experiments.diagnosis import Diagnosis, Verdict
+from graphstack.experiments.history import diagnose_history
 from graphstack.formats.source import read
 from graphstack.model import Outputs
 from graphstack.models.folds import Indexes
@@ -120,6 +122,11 @@ def diagnose(
     training, plan = model._checked(X, y, None, groups), model._plan()
     classes = None if training.classes is None else training.classes.tolist()
     positive = None if classes is None else positive_class(training.y)
+    if data.timing is not None:
+        if templates:
+            raise InputError("Timed examples hear earlier labels, not templates. Drop --template.")
+        scorer = partial(score, classes=classes, positive=positive)
+        return diagnose_history(training, plan.base, scorer, _nearly_perfect)
     return _diagnose_training(
         training,
         plan.base,

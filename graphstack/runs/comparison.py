@@ -127,8 +127,9 @@ def _taught(subject: Subject, data: Dataset) -> NDArray[np.bool_]:
     taught = learned_from(subject)
     assert taught is not None
     own, rows = subject.data, data.labels.rows
-    if own.timing is not None and data.timing is not None:  # or asked before it had learned all
-        return data.timing.asked(rows) < own.timing.complete(taught).max()
+    if own.timing is not None and data.timing is not None:  # all before its test, or its refit
+        tested = own.timing.asked(subject.run._rows[subject.run._roles == "test"])
+        return data.timing.asked(rows) < max(own.timing.complete(taught).max(), tested.min())
     types, codes = own.target.types, []
     for name, ids in zip(types, data._decode(types, rows), strict=True):
         known = respellings(ids, own.domains[name].values.tolist())

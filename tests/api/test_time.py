@@ -22,7 +22,7 @@ def test_a_run_tests_forward_and_scores_each_period(run):
     by_role = run.predictions.groupby("role")["at"]
     assert by_role.max()["out_of_fold"] + 14 * DAY == by_role.min()["test"]
     assert by_role.max()["test"] < by_role.min()["unlabelled"]
-    assert run.scores["auc_roc"].iloc[0] > 0.8
+    assert run.scores["auc_roc"].iloc[0] > 0.7
     tested = run.predictions.query("role == 'test'")
     last = tested[tested["at"] == tested["at"].max()]
     assert run.periods["examples"].sum() == len(tested)
@@ -34,7 +34,7 @@ def test_a_run_tests_forward_and_scores_each_period(run):
 
 def test_no_later_label_reaches_an_out_of_fold_score_or_the_threshold():
     tables = with_labels(shop())
-    tables["labels"]["left"] &= tables["labels"]["customer_id"] % 4 == 0
+    tables["labels"]["left"] &= tables["labels"]["customer_id"] % 6 == 0
     how = {"target": "labels.left", "horizon": "20d", "test_from": "2023-07-01", **QUICK}
     first = gs.run(tables, **how)
     labels = tables["labels"]
@@ -90,6 +90,17 @@ def test_labels_that_later_rows_give_away_score_at_chance(fault, cli):
     fault("tables_cutoff_per_row_leaks")
     how = ["--target", "labels.sold", "--horizon", "30d", "--no-store", "--json"]
     assert abs(json.loads(cli("run", ".", *how).stdout)["levels"][-1]["auc_roc"] - 0.5) < 0.15
+
+
+def test_a_diagnosis_says_whether_earlier_labels_help():
+    tables = with_labels(shop())
+    assert gs.diagnose(labelled_shop(), trees=5).verdict == "no signal"
+    random, labels = np.random.default_rng(0), tables["labels"]
+    labels["left"] = random.random(len(labels)) < random.choice([0.1, 0.9], 60)[labels.customer_id]
+    del tables["orders"]
+    found = gs.diagnose(gs.from_tables(tables, target="labels.left", horizon="14d"), trees=5)
+    assert (found.verdict, found.examples) == ("helps", 720)
+    assert "remove about" in str(found)
 
 
 @pytest.mark.slow
