@@ -55,7 +55,7 @@ def answered(
     span = None if times is None else span_of(times, timing.horizon)
     if times is None or span is None:
         raise InputError(
-            f"The question counts rows of {table} in a window of time, and they have no dates. "
+            f"The question counts rows of {table} in a window of time, and none has a date. "
             f'Name their dates with --column "{table}.COLUMN=date" (columns= in Python).'
         )
     subjects = _subjects(data, question, table)

@@ -76,6 +76,11 @@ def make_splits(
             f"The test size must lie between 0 and 1, not {test_size:g}. "
             "For 40% of the examples, give --test-size 0.4."
         )
+    if data.timing is not None and not len(data.labels.rows):
+        raise InputError(
+            f"With a horizon of {duration_text(data.timing.horizon)}, no example of {data.name} "
+            "has a label, so no training examples are left. Shorten --horizon, or add older rows."
+        )
     if len(data.labels.rows) < 2:
         raise InputError(
             f"{data.name} has {len(data.labels.rows)} labelled examples of {data.target.name}, "

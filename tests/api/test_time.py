@@ -86,6 +86,14 @@ def test_a_model_of_timed_examples_refuses_untimed_data(run):
         gs.predict(run, data=gs.from_tables(tables, target="customers.left", as_of="now"))
 
 
+def test_a_test_from_among_the_training_examples_is_called_out():
+    data = labelled_shop()
+    X, y = data.examples()
+    model = gs.RDNBoostClassifier(data, n_estimators=2).fit(X[::2], y[::2])
+    with pytest.warns(gs.GraphstackWarning, match="ForwardSplit"):
+        model.predict(X[1::2])
+
+
 def test_labels_that_later_rows_give_away_score_at_chance(fault, cli):
     fault("tables_cutoff_per_row_leaks")
     how = ["--target", "labels.sold", "--horizon", "30d", "--no-store", "--json"]

@@ -105,7 +105,7 @@ def test_rows_are_followed_through_their_parents_and_two_ways_need_a_choice():
         ("customers: median(orders.amount)", {}, "Unknown statistic"),
         ("customers: count(orders = 0", {}, r"has '=' where '\)' belongs"),
         ("customers: count(orders) = many", {}, "where a number belongs"),
-        ("orders: count(customers)", {}, "they have no dates"),
+        ("orders: count(customers)", {}, "none has a date"),
         (CHURN, {"horizon": None}, "How far ahead"),
         (CHURN, {"every": "1s"}, "too many"),
         (CHURN, {"at": "orders.placed_at"}, "which is no time"),
@@ -123,6 +123,31 @@ def test_a_table_of_labels_asks_for_its_horizon():
     del tables["orders"]
     with pytest.raises(gs.GraphstackError, match=r"\(labels.date\). How long after"):
         gs.from_tables(tables, target="labels.left")
+
+
+def test_a_table_of_labels_beside_a_question_is_never_seen():
+    data = ask(tables=with_labels(shop(60, 9), [14, 28]))
+    assert np.isinf(data.timing.known("labels")).all()
+    assert any(each.startswith("labels seems to hold labels") for each in data.warnings)
+
+
+def test_a_numbered_table_of_labels_can_be_asked_too():
+    tables = with_labels(shop(60, 9), [14, 28])
+    tables["labels"].insert(0, "label_id", range(18))
+    data = gs.from_tables(tables, target="labels.left", horizon="14d")
+    newer = read_for_model(shop(70, 9), reading_of(data), at="2023-03-10")
+    assert newer.unlabelled()["customers"].tolist() == list("012345678")
+
+
+def test_rows_whose_time_would_be_lost_are_refused():
+    tables, how = with_labels(shop(60, 9), [14, 28]), {"target": "labels.left", "horizon": "14d"}
+    with pytest.raises(gs.GraphstackError, match="placed_at seems to say when"):
+        gs.from_tables(tables, columns={"orders.placed_at": "ignore"}, **how)
+    tables["orders"]["day"] = (tables["orders"].pop("placed_at") - START).dt.days
+    with pytest.raises(gs.GraphstackError, match="day seems to say when"):
+        gs.from_tables(tables, **how)
+    data = gs.from_tables(tables, recipe={"tables": {"orders": {"dated_by": ""}}}, **how)
+    assert read_for_model(tables, reading_of(data)) == data
 
 
 def test_a_recipe_keeps_the_question(tmp_path):

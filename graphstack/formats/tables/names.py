@@ -102,6 +102,10 @@ _EVENT = re.compile(
     r"|(?:^|_)(?:placed|order|purchas|sold|sale|issu|appl|admi|sent|book|visit|observ|occur|event"
     r"|transact|request|submit|assess)"
 )
+_CLOCK = re.compile(
+    r"(?:day|week|period|date|time|time_?stamp|step|tick)(?:_(?:no|num|number|index))?"
+)
+_LABELS = re.compile(r"(?:^|_)(?:labels?|targets?|churn(?:ed)?|next|future|will)(?:$|_)")
 _YEAR = _words("year yr season yearid")
 
 
@@ -307,6 +311,16 @@ def is_period(column: str) -> bool:
     return not {"year", "month", "week", "day", "hour", "round", "season"}.isdisjoint(
         tokens(column)
     )
+
+
+def is_clock(column: str) -> bool:
+    """Its numbers may count time from some start, as those of `day` or `week_no` do."""
+    return bool(_CLOCK.fullmatch("_".join(tokens(column))))
+
+
+def holds_labels(table: str, column: str) -> bool:
+    """Whether a value beside a date may be about the time that followed that date."""
+    return bool(_LABELS.search("_".join(tokens(table))) or _LABELS.search("_".join(tokens(column))))
 
 
 def is_year(column: str) -> bool:

@@ -28,6 +28,8 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], recipe: Recipe) -> Iterat
         yield from (f"  {meaning}: {listing(each)}" for meaning, each in columns.items())
         if plan.dated_through:
             yield f"  dated by its {' and '.join(plan.dated_through)}"
+        if recipe.horizon and plan.links and not (plan.is_timed or plan.label):
+            yield "  undated, so an example sees its rows at any time"
         if plan.ended:
             yield f"  seen once the whole day or period is over: {listing(plan.ended)}"
         if recipe.horizon and recipe.at == f"{plan.name}.{plan.dated_by}":
@@ -74,7 +76,7 @@ def as_recipe(plans: Plans, recipe: Recipe) -> Recipe:
             "parts": plan.parts,
             "key": plan.key,
             "rows": plan.rows,
-            "dated_by": plan.dated_by or ("" if "date" in roles.values() else None),
+            "dated_by": plan.dated_by or ("" if "date" in roles.values() else plan.spec.dated_by),
             "columns": {column: roles[column] for column in order if column in roles},
         }
         tables[name] = plan.spec.model_copy(update=stated)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from graphstack.data.dates import is_cutoff
-from graphstack.data.questions import is_question
+from graphstack.data.questions import is_question, parse_question
 from graphstack.data.times import (
     FIRST_SECOND,
     SECONDS_A_DAY,
@@ -29,6 +29,7 @@ from graphstack.formats.tables.plan import (
     split_column,
     unknown_column,
 )
+from graphstack.formats.tables.roles import is_dates
 
 _FIRST_YEAR_ASKED = 1900
 
@@ -127,6 +128,8 @@ class Clocks(Timeline):
             self.examples = plan = plans[self.place[0]]
             plan.dated_by = self.place[1]
             self.at = self._times_of_examples(plan)
+            if is_label_table(plan, plans):
+                _drop_key(plan, self.place[1])
             self.subjects, moments = self._subjects(plan), np.unique(self.at)
             plan.has_timed_ids = bool(self.subjects)
         self.grain = self._end_periods(moments)
@@ -204,6 +207,23 @@ class Clocks(Timeline):
         if date_role(plan, plan.dated_by) != "start" or plan is self.examples:
             self._events.add(plan.name)
         self._count_undated(plan, f"no {plan.dated_by}")
+        if self._holds_other_labels(plan):
+            self.known[plan.name] = np.full(len(seconds), NEVER)
+            plan.warnings.append(
+                f"{plan.name} seems to hold labels, which were known only some time after their "
+                f"{plan.dated_by}, so no example sees its rows. If they were known at once, give "
+                "the table and its value other names."
+            )
+
+    def _holds_other_labels(self, plan: Plan) -> bool:
+        values = [name for name, role in plan.attributes().items() if role != "date"]
+        is_narrow = len(values) == len(plan.links) == 1 and plan is not self.examples
+        if not is_narrow or not names.holds_labels(plan.name, values[0]):
+            return False
+        if self.examples is None:  # the rows that a question counts are events
+            rows = parse_question(str(self._recipe.target)).rows.casefold()
+            return not f"{rows}.".startswith(f"{plan.name}.".casefold())
+        return True
 
     def _when_known(self, plan: Plan, first: str) -> str | None:
         """Of the dates that as many rows have, the last: a race's day, not its first practice."""
@@ -274,12 +294,31 @@ class Clocks(Timeline):
             if role == "date" and not (names.is_planned(name) or names.is_birth(name))
         ]
         is_below = hangs_on_labels(plan, self._plans) if self.examples else bool(plan.links)
+        for name, role in plan.roles.items() if is_below and not dated else ():
+            column, is_stated = plan.sheet.columns[name], name in plan.spec.columns
+            is_count = role in ("number", "category") and not is_stated and names.is_clock(name)
+            is_dropped = role == "ignore" and is_stated and not names.is_overwritten(name)
+            if (is_count and column.numbers is not None) or (is_dropped and is_dates(column)):
+                yield (
+                    f"{plan.name} has no dates, so each example would see all its rows, but "
+                    f"{name} seems to say when each came to be. Give it as dates, like 2024-12-31, "
+                    f"and say {plan.override(name, 'date')}. If all the rows came before every "
+                    'example, say dated_by = "" in a recipe.'
+                )
         if dated and plan.rows == "entities" and is_below:
             yield (
                 f"{plan.name} has dates ({listing(dated)}), but none that says when each row came "
                 'to be. Name one with dated_by in a recipe, or say dated_by = "" if all its rows '
                 "came before every example."
             )
+
+
+def _drop_key(plan: Plan, at: str) -> None:
+    """A row of labels is known by its links and its time, whatever number it was given."""
+    for name in plan.key:
+        if name != at and name not in plan.links:
+            plan.ignore(name, "row number")
+    plan.key = []
 
 
 def _some_dates(recipe: Recipe) -> Seconds:
