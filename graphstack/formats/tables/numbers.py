@@ -84,8 +84,12 @@ def read_duration(text: str) -> float | None:
     return None
 
 
+def _is_duration(text: str) -> bool:
+    return len(text) < _MAX_LENGTH and any(each.fullmatch(text) for each in _DURATIONS)
+
+
 def are_durations(column: Column) -> bool:
-    fits = column.is_text and all(is_blank(t) or read_duration(t) is not None for t in column)
+    fits = column.is_text and all(_is_duration(text) or is_blank(text) for text in column)
     return fits and not column.blanks.all()
 
 
@@ -224,7 +228,7 @@ def _decimal_mark(sheet: Sheet, column: Column) -> str:
 
 def mark_shown(texts: Iterable[str]) -> str | None:
     """The decimal mark of the first text that can be read with only one of them."""
-    for text in filter(_has_mark, texts):
+    for text in (each for each in texts if ":" not in each and _has_mark(each)):
         fitting = [mark for mark in _PATTERNS if read_number(text, mark)]
         if len(fitting) == 1:
             return fitting[0]
