@@ -128,7 +128,7 @@ def test_a_stored_run_does_all_that_others_do(graph, cli, tmp_path):
     assert scored.scores["auc_roc"][0] == pytest.approx(made.scores["auc_roc"].iloc[-1])
     assert scored.groups["group"].tolist() == made.periods["period"].tolist()
     assert "By period" in graph.report(made.id).html
-    stored = made.predictions.query("customers == '3' and at == '2023-04-09'")["probability"].item()
+    stored = made.predictions.set_index(["customers", "at"])["probability"]["3", "2023-04-09"]
     for ids in (["3", "2023-04-09"], ["3/2023-04-09"], ["3", "--at", "2023-04-09"]):
         assert json.loads(cli("explain", made.id, *ids, "--json").stdout)[
             "probability"

@@ -233,7 +233,8 @@ def _find_dated_by(
                 f'{plan.name} is dated by {name}, so give that column the role "date".'
             )
         return name or None
-    filled = {name: np.mean(~np.isnan(seconds[plan.name, name])) for name in dated}
+    rows = max(len(plan.sheet), 1)
+    filled = {name: (~np.isnan(seconds[plan.name, name])).sum() / rows for name in dated}
     dated = [name for name in dated if filled[name] > 0]
     fixed = [name for name in dated if names.is_fixed(name)]
     whole = [name for name in fixed if filled[name] >= NEARLY_ALL]
