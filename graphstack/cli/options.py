@@ -72,7 +72,8 @@ def learner_options(
         float | None, option(help="The share of each step to take. Default: by --trees.")
     ] = None,
     loss: Annotated[
-        str | None, option(help="For a numeric target: squared_error or huber.")
+        str | None,
+        option(help="For a numeric target: squared_error, huber, absolute_error or auto."),
     ] = None,
     negative_ratio: Annotated[
         float | None, option(help="Negatives drawn for each positive. Default: all.")

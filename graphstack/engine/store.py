@@ -1,5 +1,6 @@
 """A dataset's facts as sorted indexes in one flat array, which is all that kernels see."""
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from itertools import count
@@ -89,6 +90,11 @@ class Store:
             rows = self.tables[key].rows
             if len(places) == rows.shape[1] - 1:
                 return True
+            types = self.tables[key].predicate.types
+            if len(rows) > self.worlds * math.prod(len(self.domains[types[i]]) for i in places):
+                return False
+            if places == (0,) and self.worlds == 1:
+                return not (rows[1:, 1] == rows[:-1, 1]).any()
             keys = row_keys(rows[:, [0, *(place + 1 for place in places)]])
             if places != tuple(range(len(places))):  # else they are in order already
                 keys.sort()

@@ -13,6 +13,7 @@ LOSSES: dict[str, Loss] = {
     "huber": Huber(),
     "absolute_error": Absolute(),
 }
+MOST_SKEW = 0.25  # the mean less the median, over the mean distance from the median
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -23,8 +24,9 @@ class RDNBoostRegressor(RuleRegressor, BoostedTrees):
     ----------
     data : Dataset
         The facts, and the target.
-    loss : {"squared_error", "huber", "absolute_error"}
-        "huber" limits the pull of outliers, and "absolute_error" predicts the median. The other
+    loss : {"squared_error", "huber", "absolute_error", "auto"}
+        "huber" limits the pull of outliers, and "absolute_error" predicts the median. "auto" is
+        that if the labels' median is near their mean, and else squared error. The other
         parameters are those of `RDNBoostClassifier`.
 
     Examples
@@ -41,8 +43,16 @@ class RDNBoostRegressor(RuleRegressor, BoostedTrees):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        if self.loss not in LOSSES:
-            raise unknown("loss", str(self.loss), LOSSES)
+        if self.loss not in (*LOSSES, "auto"):
+            raise unknown("loss", str(self.loss), [*LOSSES, "auto"])
 
     def _regress(self, rows: Rows, amounts: Floats, weights: Floats) -> None:
-        self._boost(Examples(rows, amounts, weights), LOSSES[self.loss])
+        examples = Examples(rows, amounts, weights)
+        self._boost(examples, _suiting(examples) if self.loss == "auto" else LOSSES[self.loss])
+
+
+def _suiting(examples: Examples) -> Loss:
+    """A median would say 0 of everyone's spending, where most spend nothing."""
+    errors = examples.y - Absolute().start(examples)[0]
+    bias, size = examples.weights @ errors, examples.weights @ abs(errors)
+    return Absolute() if abs(bias) < MOST_SKEW * size else Squared()

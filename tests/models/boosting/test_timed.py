@@ -91,6 +91,14 @@ def test_an_explanation_cites_only_the_past(model):
     assert cited and (placed[sorted(cited)] < TEST_FROM).all()
 
 
+@pytest.mark.parametrize(("amounts", "start"), [([1, 2, 3, 4, 5.5], 3), ([0, 0, 0, 0, 10], 2)])
+def test_the_automatic_loss_takes_the_median_only_where_it_is_near_the_mean(amounts, start):
+    people = pd.DataFrame({"id": range(5), "age": [3, 1, 4, 1, 5.5], "cost": np.add(amounts, 0.5)})
+    data = gs.from_tables({"people": people}, target="people.cost")
+    model = gs.RDNBoostRegressor(data, loss="auto", n_estimators=1).fit(*data.examples())
+    assert model.ensemble_.base == (start + 0.5,)
+
+
 def test_absolute_error_predicts_the_median():
     random = np.random.default_rng(0)
     people = pd.DataFrame({"id": range(600), "smokes": [False, True] * 300})

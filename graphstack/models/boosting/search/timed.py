@@ -32,7 +32,7 @@ SCREENED_EXAMPLES = 20_000
 MOST_SOLUTIONS = 20_000_000  # that a column may list for them
 BINS = 32
 # At rounds 0, 1, 2, 4, 8 and so on, so many columns join the pool, and so many of them are varied.
-CHOSEN_AT_ONCE, VARIED_AT_ONCE = 12, 2
+CHOSEN_AT_ONCE, VARIED_AT_ONCE = 20, 2
 
 
 class Column(NamedTuple):
@@ -78,7 +78,6 @@ class TimedSearch(Search):
         self._sample = np.sort(order[:: -(-len(rows) // SCREENED_EXAMPLES)])
         self._few = Past(data, data.target.types, rows[self._sample], MOST_SOLUTIONS)
         self._screen, self._waiting = Pool(len(self._sample)), np.empty(0, bool)
-        self._spread = np.arange(0, len(self._sample), 1 + len(self._sample) // 500)
         self._tried: set[Amount] = set()
         self._binned: dict[Amount, Binned] = {}
         with self.phase("past"):
@@ -103,7 +102,7 @@ class TimedSearch(Search):
                 self.cut_short = True
                 continue
             found = binned(values, BINS)
-            if follows_the_clock(found.bins[self._spread], self._few.at[self._spread]):
+            if follows_the_clock(found.bins, self._few.at):
                 continue
             if len(self._sample) == self.pool.size:
                 self._binned[offer.amount] = found

@@ -38,7 +38,7 @@ FINER_WINDOWS = (2 * HOUR, 12 * HOUR, 3 * DAY, 14 * DAY, 56 * DAY, 182 * DAY, 2 
 MOST_WINDOWS, LATEST = 3, (1, 2, 3, 5, 10)
 MOST_HISTORIES, MOST_OFFERS, FILTER_COST = 48, 2000, 4.0
 COMMONEST, FILTERED, LEAST_SHARE = 3, 12, 0.02  # of a category's values
-SURVEYED_ROWS = 20_000
+SURVEYED_ROWS, CLOCKED_ROWS = 20_000, 500
 EXTRA_CELLS = 4e6  # a history's rows, times the filters and the parents' values that are offered
 IN_STEP = 0.95  # a number that correlates so well with the date is a date in disguise
 
@@ -63,6 +63,7 @@ class _Value(NamedTuple):
     high: float | None = None  # of a number, about its 80th percentile
     is_missing: bool = False  # in a fair share of the rows
     repeats: bool = False
+    is_of_event: bool = False  # it belongs to a dated parent
 
 
 class Offers:
@@ -70,6 +71,7 @@ class Offers:
         assert data.timing is not None
         self._data, self._timing, self._past, self._cutoff = data, data.timing, past, cutoff
         self._node_size, self._schema = node_size, Schema(data)
+        self._narrowed: set[Any] = set()
         self._surveys: dict[str, tuple[int, list[_Value]]] = {}
 
     def first(self) -> list[Offer]:
@@ -97,13 +99,17 @@ class Offers:
         if amount.statistic in ("mean", "sum") and window.last != 1:
             found += [amount._replace(statistic=each) for each in ("least", "greatest")]
         offers = [offer._replace(amount=each, cost=offer.cost + 1) for each in found]
-        return offers + (self._filtered(offer, source, amount) if self._node_size > 1 else [])
+        if self._node_size > 1 and offer.family not in self._narrowed:
+            self._narrowed.add(offer.family)
+            offers += self._filtered(offer, source, amount)
+        return offers
 
     def _filtered(self, offer: Offer, source: Source, amount: Quantity) -> list[Offer]:
         """The same statistic of the rows that have one value of a category."""
         assert amount.window is not None
         count, values = self._survey(source.table)
         goals = [goal for goal in amount.body + amount.condition if isinstance(goal, Literal)]
+        keys = {goal.key for goal in goals}
         fresh = 1 + max(variable for goal in goals for variable in variables(goal))
         # The window of a later date is on a value, and the row is what has it.
         row = next(
@@ -118,7 +124,7 @@ class Offers:
         filters = [
             self._schema.walk(value.chain, int(row), text, fresh)
             for value in self._apart_from(source, values)
-            if value.chain[-1].key not in {goal.key for goal in goals}
+            if value.chain[-1].key not in keys and not value.is_of_event
             for text in value.common
         ]
         return [
@@ -127,7 +133,7 @@ class Offers:
                 offer.cost + FILTER_COST,
                 (offer.family, each),
             )
-            for each in filters[: min(int(EXTRA_CELLS // max(count, 1)), 4 * FILTERED)]
+            for each in filters[: min(int(EXTRA_CELLS // max(count, 1)), 2 * FILTERED)]
         ]
 
     def _of_calendar(self) -> Iterator[Offer]:
@@ -222,6 +228,7 @@ class Offers:
         is_named = kind == "category" or (len(chain) == 1 and self._may_name(domain.name))
         return value._replace(
             common=tuple(domain.values[common]) if is_named and len(common) else (),
+            is_of_event=known is not None,
             repeats=len(found) > 2 and (kind == "category" or len(chain) == 1),
         )
 
@@ -294,11 +301,12 @@ class Offers:
 
 def follows_the_clock(codes: Any, times: Floats) -> bool:
     """Whether a number rises or falls with its rows' dates, as a year or a serial number does."""
-    step = max(1, len(codes) // SURVEYED_ROWS)
-    ranks = [np.sort(each[::step]).searchsorted(each[::step]) for each in (codes, times)]
-    if len(codes) < 30 or not all(each.any() for each in ranks):
+    if len(codes) < 30:
         return False
-    return bool(abs(np.asarray(np.corrcoef(ranks))[0, 1]) > IN_STEP)
+    step = 1 + len(codes) // CLOCKED_ROWS
+    ours, theirs = (np.sort(each[::step]).searchsorted(each[::step]) for each in (codes, times))
+    ours, theirs = ours - ours.sum() / len(ours), theirs - theirs.sum() / len(theirs)
+    return bool((ours @ theirs) ** 2 > IN_STEP**2 * (ours @ ours) * (theirs @ theirs))
 
 
 def _on_the_way(chain: Chain) -> list[Route]:
