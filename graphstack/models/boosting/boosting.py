@@ -1,9 +1,9 @@
 """Functional gradient boosting of relational trees."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,9 @@ def boost(
     rows, random = own(examples.rows), np.random.default_rng(schedule.seed)
     base = np.array(earlier.base) if earlier else loss.start(examples)
     rounds = [list(each) for each in zip(*earlier.trees, strict=True)] if earlier else []
-    scores, luck = np.tile(base, (len(examples.y), 1)), 1 - random.random(len(examples.y))
+    # In Fortran's order each output's scores lie together, as the trees want them.
+    scores = np.asfortranarray(np.tile(base, (len(examples.y), 1)))
+    luck = 1 - random.random(len(examples.y))
     stopper = _Stopper(data, held_out, loss, base, shape) if held_out else None
     positives = [_positives(loss, examples.y, output) for output in range(len(base))]
     tester, losses, shifts = Tester(data, data.target.types, rows), [], []
@@ -53,10 +55,12 @@ def boost(
         search = kind(data, rows, shape.node_size, shape.min_samples_leaf, threads)
         for number in range(schedule.rounds):
             kept, weights = _sample(examples, schedule.negative_ratio, random)
-            slopes = np.stack(loss.slopes(examples, scores), axis=2) * weights[:, None, None]
+            slopes = np.empty((len(base), len(weights), 2))
+            for part, found in enumerate(loss.slopes(examples, scores)):
+                np.multiply(found.T, weights, out=slopes[:, :, part])
             saplings = [
-                Sapling(search, shape, slopes[:, output].copy(), kept, luck, int(seed))
-                for output, seed in enumerate(random.integers(2**31, size=len(base)))
+                Sapling(search, shape, slopes[output], kept, luck, seed)
+                for output, seed in enumerate(random.integers(2**31, size=len(base)).tolist())
             ]
             # Also before a given round, so that later ones have the columns of one long fit.
             search.prepare(number, [sapling.root for sapling in saplings])
@@ -69,7 +73,8 @@ def boost(
                     rounds.append([sapling.finish(schedule.rate, each) for sapling, each in pairs])
                     added = [sapling.values for sapling in saplings]
             shifts.append(np.array([sapling.shift for sapling in saplings]))
-            scores += np.transpose(added) + shifts[-1]
+            for output, values in enumerate(added):
+                scores[:, output] += values + shifts[-1][output]
             losses.append(np.average(loss.value(examples, scores), weights=examples.weights))
             if (
                 stopper
@@ -133,8 +138,28 @@ def _threads(threads: int) -> Iterator[Threads]:
     if threads == 1:
         yield Threads()
         return
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads - 1)
+
+    def shared(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """This thread works too, so that short jobs seldom wait for another to wake."""
+        waiting, results = list(range(len(items))), [None] * len(items)
+        places = iter(waiting)
+
+        def take() -> None:
+            for place in places:
+                results[place] = work(items[place])
+
+        helpers = [pool.submit(take) for _ in range(min(threads, len(items)) - 1)]
+        try:
+            take()
+        finally:
+            waiting.clear()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
+
     try:
-        yield Threads(threads, pool.map)
+        yield Threads(threads, shared)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -68,7 +68,8 @@ class Logistic:
 
     def value(self, examples: Examples, scores: Floats) -> Floats:
         moved = self._moved(examples.y, scores)[:, 0]
-        return np.logaddexp(0, np.where(examples.y == 1, -moved, moved))
+        wrong = moved * (1 - 2 * examples.y)
+        return np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong)))
 
     def slopes(self, examples: Examples, scores: Floats) -> tuple[Floats, Floats]:
         # scipy's expit differs in the last bit, which would break ties between splits another way.
@@ -76,6 +77,8 @@ class Logistic:
         return examples.y[:, None] - p, p * (1 - p)
 
     def _moved(self, y: Floats, scores: Floats) -> Floats:
+        if not (self.cost_false_negative or self.cost_false_positive):
+            return scores
         margins = np.where(y == 1, -self.cost_false_negative, self.cost_false_positive)
         return scores + margins[:, None]
 
@@ -126,7 +129,8 @@ class Softmax:
 
     def value(self, examples: Examples, scores: Floats) -> Floats:
         true = scores[np.arange(len(scores)), examples.y.astype(np.intp)]
-        return np.logaddexp.reduce(scores, axis=1) - true
+        most = scores.max(axis=1)
+        return most - true + np.log(np.exp(scores - most[:, None]).sum(axis=1))
 
     def slopes(self, examples: Examples, scores: Floats) -> tuple[Floats, Floats]:
         p = softmax(scores, axis=1)

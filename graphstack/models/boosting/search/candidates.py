@@ -108,6 +108,9 @@ class Candidate(NamedTuple):
         return LITERAL_COST * max(steps - 1, 0) + PARENT_COST * (literals - steps) + sum(filters)
 
     def amount(self) -> Quantity:
+        return self.path.root.once((self, "amount"), self._amount, lambda _: 1000)
+
+    def _amount(self) -> Quantity:
         given = len(self.filters) - self.asked
         goals: list[Plain] = [*(self.joined or self.path.goals)]
         goals += [goal for each in self.filters[:given] for goal in each.goals()]

@@ -1,5 +1,7 @@
 """Growing one tree from the pool's columns, a level at a time."""
 
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,22 +17,23 @@ from graphstack.logic.rules import (
     renamed,
     variables,
 )
-from graphstack.models.boosting.search import kernels
+from graphstack.models.boosting.search import branching, kernels
+from graphstack.models.boosting.search.branching import DEPTH, FIRST_TEST, SECOND_TEST, YES
 from graphstack.models.boosting.search.candidates import LITERAL_COST, Candidate
-from graphstack.models.boosting.search.pool import Level, Threads, level_of, root_level
+from graphstack.models.boosting.search.pool import Level, Threads, root_level
 from graphstack.models.boosting.search.search import Search
 
 LEAST_SECONDS = 12  # a second test is sought in the best quarter of the columns, or in so many
 NODES_AT_ONCE = 64
+# The examples are swept in parts that are the same on any number of threads, so that sums are too.
+ROWS_AT_ONCE, MOST_PARTS = 1 << 15, 16
 RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 # Where a few examples hold most of the gradient, a priority sample stands for them all.
 LEAST_SAMPLE = 2048
 # Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
 MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
-BEST_IF_DRIFTING = 2
-
-
-_Choice = tuple[Conjunction, int, float]  # a test, its yes child (no is next), and its gain
+_Moves = tuple[Longs, NDArray[np.bool_]]  # as `branching.route` takes them
+_NO_SETS = np.zeros((0, 0), bool)
 
 
 class Shape(NamedTuple):
@@ -68,59 +71,63 @@ class Sapling:
             np.float64,
         )
         self._sample, self._weighed = _priority_sample(slopes, kept, luck)
+        self._weighed = self._weighed.copy() if shape.counted else self._weighed
         self.root = root_level(self._sample, self._weighed, self._terms)
         self.values, self.shift = np.ones(len(slopes)), 0.0
         self._at = np.zeros(len(slopes), np.int32)
-        self._splits: dict[int, _Choice] = {}
-        self._nodes = 1
+        self._size, most = 1, min(2 ** (shape.max_depth + 1), 2 * len(self._sample))
+        self._tree, self._gains = np.zeros((most, branching.NODE_WIDTH), np.int64), np.zeros(most)
+        self._moves = np.empty((most, branching.MOVE_WIDTH), np.int64)
+        self._slot_of = np.empty(most, np.int32)
+        self._sets: dict[tuple[int, int], Longs] = {}  # the bins of a node's first or second test
+        self._counted: dict[int, Conjunction] = {}
 
     def grow(self, output: int, threads: Threads) -> None:
         pool, shape, promise = self._search.pool, self._shape, self._search.last_seen(output)
-        columns, seen, depths = self._columns(promise), np.empty(len(promise)), {0: 0}
-        promise[columns] = -np.inf
-        while depths:
-            nodes = list(depths)[:NODES_AT_ONCE]
-            level = self._level(nodes) if nodes[0] else self.root
-            best = pool.best(level, columns, seen, self._seed + nodes[0], threads)
-            promise[columns] = np.maximum(promise[columns], seen[columns])
-            self._splits.update(self._split(nodes, level, best))
-            split = [slot for slot, node in enumerate(nodes) if node in self._splits]
-            if split and shape.node_size > 1 and (shape.max_depth == 1 or not self._search.drifts):
-                order = (-promise[columns]).argsort(kind="stable")
-                some = np.sort(columns[order[: max(LEAST_SECONDS, len(order) // 4)]])
-                self._narrow([nodes[slot] for slot in split], level.nodes[split], some, threads)
-            for slot in split if shape.counted else ():
-                self._count(nodes[slot], int(best[slot, kernels.COLUMN]))
-            for node in nodes:
-                depth = depths.pop(node) + 1
-                if node in self._splits and depth < shape.max_depth:
-                    yes = self._splits[node][1]
-                    depths[yes] = depths[yes + 1] = depth
+        columns, seen = self._columns(promise), np.empty(len(promise))
+        scores, first, level = np.full(len(columns), -np.inf), 0, self.root
+        level = level._replace(slots=level.slots.copy(), nodes=level.nodes.copy())
+        while True:
+            best = pool.best(level, columns, seen, self._seed + first, threads)
+            np.maximum(scores, seen.take(columns), out=scores)
+            moves = self._branch(first, level, best, FIRST_TEST)
+            if moves and shape.node_size > 1:
+                passed = self._sweep(level, moves, len(best), threads)._replace(nodes=level.nodes)
+                best = pool.best(passed, _best_quarter(columns, scores), seen, self._seed, threads)
+                moves = self._branch(first, passed, best, SECOND_TEST)
+            if shape.counted:
+                self._sweep(level, moves, 0, threads)
+                moves = None
+                for node in first + np.flatnonzero(self._tree[first : first + len(best), YES]):
+                    self._count(node)
+            first += len(best)
+            count = self._next_nodes(first)
+            level = self._sweep(level, moves, count, threads)
+            if not count:
+                promise[columns] = scores
+                return
 
     def finish(self, rate: float, positive: NDArray[np.bool_] | None) -> Tree:
-        at, times = self._at[self._kept], self.values[self._kept]
-        g, h = self._slopes[self._kept].T
-        sums = [np.bincount(at, each, self._nodes) for each in (g * times, h * times**2)]
-        steps = rate * self._step(*sums)
+        sums, marked = np.zeros((self._size, 4)), self._at < 0 if positive is None else positive
+        branching.leaf_sums(self._at, self._kept, self._slopes, self.values, marked, sums)
+        steps = rate * self._step(sums[:, 0], sums[:, 1])
         if self._shape.flat:
-            times = times * (at == 1)
+            g, h = self._slopes[self._kept].T
+            times = (self.values * (self._at == 1))[self._kept]
             weight = self._step(*_beside_base(g, h, times))
             self.shift = rate * (self._step(g.sum(), h.sum()) - weight * (h @ times) / h.sum())
-            steps = rate * weight * (np.arange(self._nodes) == 1)
-        self.values *= steps[self._at]
-        values, sizes = steps.tolist(), np.bincount(at, minlength=self._nodes).tolist()
-        positives: list[Any] = [None] * self._nodes
-        if positive is not None:
-            positives = np.bincount(at[positive[self._kept]], minlength=self._nodes).tolist()
-        arity = self._search.arity
+            steps = rate * weight * (np.arange(self._size) == 1)
+        self.values *= steps.take(self._at)
+        values, counts = steps.tolist(), sums[:, 2:].astype(np.int64).tolist()
+        arity, nodes, gains = self._search.arity, self._tree[: self._size].tolist(), self._gains
 
         def tree(node: int, taken: int) -> Tree:
             """`taken` variables are in use by the tests passed above."""
-            if node not in self._splits:
-                return Leaf(values[node], sizes[node], positives[node])
-            test, yes, gain = self._splits[node]
-            below = tree(yes, taken + _own(test, arity))
-            return Split(_apart(test, arity, taken), below, tree(yes + 1, taken), gain)
+            if not (yes := nodes[node][YES]):
+                size, positives = counts[node]
+                return Leaf(values[node], size, None if positive is None else positives)
+            test, after = _apart(self._test(node, nodes[node]), arity, taken)
+            return Split(test, tree(yes, after), tree(yes + 1, taken), float(gains[node]))
 
         return tree(0, 0)
 
@@ -133,59 +140,75 @@ class Sapling:
         bar = np.partition(promise, -best)[-best]
         return np.flatnonzero(drawn | (promise > bar) | (promise == np.inf))
 
-    def _level(self, nodes: list[int]) -> Level:
-        slot_of = np.full(self._nodes, -1, np.int32)
-        slot_of[nodes] = range(len(nodes))
-        return level_of(self._at, slot_of, self._sample, self._weighed, self._terms, len(nodes))
+    def _next_nodes(self, first: int) -> int:
+        """Give slots to some nodes from `first` on, of one depth; return how many."""
+        depths = self._tree[first : min(self._size, first + NODES_AT_ONCE), DEPTH].tolist()
+        count = depths.count(depths[0]) if depths and depths[0] < self._shape.max_depth else 0
+        self._slot_of[: self._size] = -1
+        self._slot_of[first : first + count] = range(count)
+        return count
 
-    def _narrow(self, nodes: list[int], sums: Floats, columns: Longs, threads: Threads) -> None:
-        """Add a second test to each node's where that gains: those who fail it go to `no` too."""
-        pool, before = self._search.pool, self._nodes
-        passed = [self._splits[node][1] for node in nodes]
-        level = self._level(passed)._replace(nodes=sums)
-        best = pool.best(level, columns, np.empty(pool.count), self._seed + before, threads)
-        gains = np.array([self._splits[node][2] for node in nodes])
-        worth = best[:, kernels.SCORE] > gains + LITERAL_COST * sums[:, kernels.NOISE]
-        if not worth.any():
-            return
-        best[~worth, kernels.SCORE] = -np.inf
-        seconds = self._split(passed, level, best)
-        moved = np.arange(self._nodes, dtype=np.int32)
-        for node, yes in zip(nodes, passed, strict=True):
-            if yes in seconds:
-                (second, both, gain), first = seconds[yes], self._splits[node][0]
-                second = _apart(second, self._search.arity, _own(first, self._search.arity))
-                self._splits[node], moved[both : both + 2] = (
-                    (first + second, yes, gain),
-                    (yes, yes + 1),
+    def _branch(self, first: int, level: Level, best: Floats, which: int) -> _Moves | None:
+        """Adopt the best tests of the nodes from `first` on. None if there are none."""
+        pool, sets, price = self._search.pool, _NO_SETS, LITERAL_COST * (which == SECOND_TEST)
+        tables = self._tree, self._gains, self._moves, self._slot_of
+        found = branching.branch(best, level.nodes, first, self._size, price, *tables)
+        self._size += 2 * found * (which == FIRST_TEST)
+        moves = self._moves[: self._size]
+        for move in moves[moves[:, branching.TESTED] >= 0] if found and pool.has_sets else ():
+            if (slot := int(move[branching.SET])) >= 0:
+                sets = sets if len(sets) else np.zeros((len(best), pool.widest), bool)
+                bins = self._sets[first + slot, which] = pool.chosen_bins(level, slot, best[slot])
+                sets[slot, bins] = True
+        return (moves, sets) if found else None
+
+    def _sweep(self, old: Level, moves: _Moves | None, count: int, threads: Threads) -> Level:
+        """Move the examples, and gather those at the `count` nodes that have slots."""
+        pool, at, sample, slots = self._search.pool, self._at, self._sample, old.slots
+        active, nodes = np.empty(len(sample), np.int32), np.empty((count, 4))
+
+        def sweep(start: int, end: int, first: int, last: int) -> tuple[Ints, Floats]:
+            if moves:
+                columns = pool.table, pool.bins.array, pool.rows.array
+                branching.route(at, start, end, *moves, *columns)
+            own, some = active[first:last], sample[first : last if count else first]
+            sums = np.empty((2 * count + 2, 4))
+            return own[
+                : kernels.gather(at, self._slot_of, some, old.slopes, slots, own, sums)
+            ], sums
+
+        if len(at) <= ROWS_AT_ONCE:
+            active, sums = sweep(0, len(at), 0, len(sample))
+        else:
+            parts = 2 * min(MOST_PARTS // 2, -(-len(at) // (2 * ROWS_AT_ONCE)))
+            edges = (np.arange(parts + 1) * len(at) // parts).astype(np.int32)
+            spans = pairwise(zip(edges.tolist(), sample.searchsorted(edges).tolist(), strict=True))
+            bounds = [(start, end, first, last) for (start, first), (end, last) in spans]
+            found = list(threads.map(lambda each: sweep(*each), bounds))
+            active, sums = np.concatenate([own for own, _ in found]), sum(s for _, s in found)
+        kernels.settle(sums, nodes)
+        return Level(slots, active, old.slopes, nodes, old.terms)
+
+    def _test(self, node: int, row: list[int]) -> Conjunction:
+        if node in self._counted:
+            return self._counted[node]
+        search, goals = self._search, ()
+        for which in (FIRST_TEST, SECOND_TEST):
+            column, low, high = row[which : which + 3]
+            if high >= 0:
+                test = (
+                    search.test(column, low, high)
+                    if low
+                    else search.category_test(column, self._sets[node, which])
                 )
-        self._at, self._nodes = moved[self._at], before
+                taken = _apart(goals, search.arity, 0)[1] if goals else 0
+                goals += _apart(test, search.arity, taken)[0] if taken else test
+        return goals
 
-    def _split(self, nodes: list[int], level: Level, best: Floats) -> dict[int, _Choice]:
-        """Move the nodes' examples to new children."""
-        chosen = {}
-        search, pool = self._search, self._search.pool
-        moves, table, sets = np.zeros((self._nodes, 4), np.int64), pool.table, []
-        for slot, (score, gain, *found) in enumerate(best[:, : kernels.HIGH + 1].tolist()):
-            if score == -np.inf:
-                continue
-            (column, low, high), yes = map(int, found), self._nodes
-            if table[column, kernels.KIND] == kernels.CATEGORY:
-                bins = pool.chosen_bins(level, slot, best[slot])
-                test = search.category_test(column, bins)
-                sets += [(yes, column, bins)] * (not low)
-            else:
-                test = search.test(column, low, high)
-            moves[nodes[slot]] = yes, column, max(low, 1), high
-            chosen[nodes[slot]], self._nodes = (test, yes, gain), yes + 2
-        kernels.route(self._at, moves, table, pool.bins.array, pool.rows.array)
-        for yes, column, bins in sets:
-            self._at[(self._at == yes + 1) & np.isin(pool.dense(column), bins)] = yes
-        return chosen
-
-    def _count(self, node: int, column: int) -> None:
+    def _count(self, node: int) -> None:
         """Count the solutions of the node's test, or of its bare path, if that gains more."""
-        test, yes, gain = self._splits[node]
+        row = self._tree[node].tolist()
+        test, yes, column = self._test(node, row), row[YES], row[FIRST_TEST]
         members = np.flatnonzero((self._at == yes) | (self._at == yes + 1))
         plain = tuple(goal for goal in test if not isinstance(goal, Aggregate))
         counts = 1.0 * (self._at[members] == yes)
@@ -210,7 +233,7 @@ class Sapling:
             )
 
         test, counts = max(ways, key=worth)
-        self._splits[node], self._at[members] = (test, yes, gain), yes + (counts == 0)
+        self._counted[node], self._at[members] = test, yes + (counts == 0)
         counts = counts.clip(1)
         self.values[members] *= counts
         self._weighed[members] *= np.column_stack([counts, counts**2])
@@ -220,17 +243,18 @@ class Sapling:
         return np.clip(step, -self._shape.max_step, self._shape.max_step)
 
 
-def _own(test: Conjunction, arity: int) -> int:
-    """How many variables the test brings in."""
-    return len({v for goal in test for v in variables(goal) if v >= arity})
+def _best_quarter(columns: Longs, scores: Floats) -> Longs:
+    wanted = max(LEAST_SECONDS, len(columns) // 4)
+    if len(columns) <= wanted:
+        return columns
+    return columns.compress(scores >= max(np.partition(scores, -wanted)[-wanted], -1e300))
 
 
-def _apart(test: Conjunction, arity: int, taken: int) -> Conjunction:
-    """The test with its variables numbered after some that are in use."""
-    if not taken:
-        return test
+@lru_cache(maxsize=2**14)
+def _apart(test: Conjunction, arity: int, taken: int) -> tuple[Conjunction, int]:
+    """The test with its variables numbered after some that are in use, and how many are then."""
     numbers = {v: v + taken for goal in test for v in variables(goal) if v >= arity}
-    return tuple(renamed(goal, numbers) for goal in test)
+    return tuple(renamed(goal, numbers) for goal in test) if taken else test, taken + len(numbers)
 
 
 def _beside_base(g: Floats, h: Floats, counts: Floats) -> tuple[float, float]:
@@ -242,14 +266,14 @@ def _beside_base(g: Floats, h: Floats, counts: Floats) -> tuple[float, float]:
 def _priority_sample(slopes: Floats, kept: Ints, luck: Floats) -> tuple[Ints, Floats]:
     """Some examples, and slopes in which each small one stands for several (Duffield et al.)."""
     if len(kept) < 2 * LEAST_SAMPLE:
-        return kept, slopes.copy()
+        return kept, slopes
     g, h = np.abs(slopes[:, 0]), slopes[:, 1]
     size = g / (g.mean() + 1e-300) + h / (2 * h.mean() + 1e-300) + 1e-12
     wanted = max(LEAST_SAMPLE, int(2 * size.sum() ** 2 / (size @ size)))
     if wanted > 0.7 * len(kept):
-        return kept, slopes.copy()
+        return kept, slopes
     priority = size / luck
     bar = np.partition(priority, -wanted)[-wanted]
-    return np.flatnonzero(priority >= bar).astype(np.int32), slopes * np.maximum(1, bar / size)[
-        :, None
-    ]
+    sample, weighed = np.flatnonzero(priority >= bar), np.zeros(slopes.shape)
+    weighed[sample] = slopes.take(sample, axis=0) * np.maximum(1, bar / size[sample])[:, None]
+    return sample.astype(np.int32), weighed

@@ -8,6 +8,9 @@ missing value, which fails every test.
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from graphstack.engine.compiled import kernel, subroutine
 from graphstack.engine.proof_kernels import Floats, Ints, Longs
@@ -22,6 +25,23 @@ L2, MAX_STEP, MIN_LEAF, CUTS = range(4)  # if CUTS is above 0, so many are drawn
 # A split: bins from LOW to HIGH pass. For a set of categories LOW is 0, and the bounds are on lean.
 SCORE, GAIN, COLUMN, LOW, HIGH, LEAST_LEAN, MOST_LEAN = range(7)
 LEAN_BINS, LEAST_IN_SET, MANY_CATEGORIES = 64, 2, 4
+AT_ONCE = 4  # dense columns that share one pass over the examples
+
+
+@intrinsic
+def add_four(_: Any, cells: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """`cells[row] += (a, b, c, d)` as one vector addition, which LLVM does not find by itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        place = builder.gep(builder.bitcast(array.data, four.as_pointer()), [arguments[1]])
+        added = ir.Constant(four, ir.Undefined)
+        for lane, value in enumerate(arguments[2:]):
+            added = builder.insert_element(added, value, ir.Constant(ir.IntType(32), lane))
+        builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
+
+    return types.void(cells, types.int64, *[types.float64] * 4), generate
 
 
 @subroutine
@@ -42,25 +62,36 @@ def _gain(g: float, h: float, n: float, node: Floats, terms: Floats) -> float:
 
 @kernel
 def gather(
-    at: Ints, slot_of: Ints, sample: Ints, slopes: Floats, slots: Ints, active: Ints, nodes: Floats
+    at: Ints, slot_of: Ints, sample: Ints, slopes: Floats, slots: Ints, active: Ints, sums: Floats
 ) -> int:
-    """Fill `slots`, `active` and the zeroed `nodes`, from the sample; return the active count."""
+    """Fill `slots` and `active` from the sample, and return how many are active.
+
+    `sums` gets two rows for each slot from -1 on: of the slopes, and of their products.
+    """
+    for cell in range(len(sums)):
+        sums[cell, 0] = sums[cell, 1] = sums[cell, 2] = 0.0
     size = 0
-    for row in sample:
-        slot = slots[row] = slot_of[at[row]]
-        if slot >= 0:
-            active[size], size = row, size + 1
-            nodes[slot, GRADIENT] += slopes[row, 0]
-            nodes[slot, CURVATURE] += slopes[row, 1]
-            nodes[slot, COUNT] += 1
-    for row in active[:size]:
-        slot = slots[row]
-        step = nodes[slot, GRADIENT] / (nodes[slot, CURVATURE] + 1e-300)
-        nodes[slot, NOISE] += (slopes[row, 0] - step * slopes[row, 1]) ** 2
-    for node in nodes:
-        pure = node[NOISE] * node[COUNT] <= 1e-20 * node[GRADIENT] ** 2
-        node[NOISE] = 0.0 if pure else node[NOISE] / (node[CURVATURE] + 1e-300)
+    for place in range(len(sample)):
+        row = np.uint32(sample[place])
+        slot = slots[row] = slot_of[np.uint32(at[row])]
+        g, h = slopes[row, 0], slopes[row, 1]
+        active[np.uint64(size)] = row
+        size += slot >= 0
+        add_four(sums, 2 * slot + 2, g, h, 1.0, 0.0)
+        add_four(sums, 2 * slot + 3, g * g, g * h, h * h, 0.0)
     return size
+
+
+@kernel
+def settle(sums: Floats, nodes: Floats) -> None:
+    """Fill `nodes` from what `gather` added up."""
+    for slot in range(len(nodes)):
+        own, products = 2 * slot + 2, 2 * slot + 3
+        g, h = sums[own, 0], sums[own, 1]
+        step = g / (h + 1e-300)
+        spread = sums[products, 0] - step * (2 * sums[products, 1] - step * sums[products, 2])
+        nodes[slot, GRADIENT], nodes[slot, CURVATURE], nodes[slot, COUNT] = g, h, sums[own, 2]
+        nodes[slot, NOISE] = spread / (h + 1e-300) if spread > 1e-9 * sums[products, 0] else 0.0
 
 
 @kernel
@@ -72,54 +103,95 @@ def best_splits(
     """Put each node's best split on these columns in `best`, and each column's in `promise`.
 
     A score is the gain less what its cost, and the best of so many tries, would gain by chance.
+    `cells` is room for the histograms: in each, a row for every bin and every slot from -1 on.
     """
-    leans = cells[len(cells) - LEAN_BINS - 1 :]
-    for column in columns:
-        start, width, kind = table[column, START], table[column, BINS], table[column, KIND]
-        for cell in range(len(nodes) * width):
-            cells[cell, 0] = cells[cell, 1] = cells[cell, 2] = 0.0
-        if table[column, ROWS] == DENSE:
-            for place in range(len(active)):
-                row = np.uint32(active[place])
-                at = np.uint64(slots[row] * width + bins[np.uint64(start + row)])
-                cells[at, 0] += slopes[row, 0]
-                cells[at, 1] += slopes[row, 1]
-                cells[at, 2] += 1.0
-        else:
-            first = table[column, ROWS]
-            for place in range(table[column, LENGTH]):
-                row = np.uint32(rows[np.uint64(first + place)])
-                if slots[row] >= 0:
-                    at = np.uint64(slots[row] * width + bins[np.uint64(start + place)])
-                    cells[at, 0] += slopes[row, 0]
-                    cells[at, 1] += slopes[row, 1]
-                    cells[at, 2] += 1.0
+    height, room = len(nodes) + 1, len(cells) - LEAN_BINS - 1 - len(nodes)
+    wholes, leans = cells[room : room + len(nodes)], cells[room + len(nodes) :]
+    for slot in range(len(nodes)):
+        best[slot, SCORE] = -np.inf
+        wholes[slot, 0] = _leaf_gain(nodes[slot, GRADIENT], nodes[slot, CURVATURE], terms)
+    filled = first = 0
+    for place in range(len(columns)):
+        column = columns[place]
+        width, kind = table[column, BINS], table[column, KIND]
+        if place == filled:
+            filled += _fill(columns[place:], table, bins, rows, slots, active, slopes, height,
+                            cells[:room])  # fmt: skip
+            first = 0
         most = -np.inf
         for slot in range(len(nodes)):
-            node, own = nodes[slot], cells[slot * width : (slot + 1) * width]
-            if node[NOISE] <= 0:
+            at, noise = first + (slot + 1) * width, nodes[slot, NOISE]
+            if noise <= 0 or (width == 2 and cells[at + 1, 2] < terms[MIN_LEAF]):
                 continue
-            whole = _leaf_gain(node[GRADIENT], node[CURVATURE], terms)
-            least_lean = most_lean = 0.0
-            if kind == CATEGORY:
+            node, least_lean, most_lean = nodes[slot], 0.0, 0.0
+            if width == 2:
+                gain = _gain(cells[at + 1, 0], cells[at + 1, 1], cells[at + 1, 2], node, terms)
+                cost, low, high = 0.0, 1, 1
+            elif kind == CATEGORY:
+                own = cells[at : at + width]
                 gain, cost, low, high = _best_value(own, node, terms)
                 if width > MANY_CATEGORIES:
                     more, price, least_lean, most_lean = _best_set(own, node, terms, leans)
-                    if more - price * node[NOISE] > gain - cost * node[NOISE]:
+                    if more - price * noise > gain - cost * noise:
                         gain, cost, low, high = more, price, 0, 0
             else:
                 draw = (seed + column * 7919 + slot * 104729) * 2654435761 % 2147483646 + 1
                 share = terms[CUTS] / width if terms[CUTS] else 1.0
+                own = cells[at : at + width]
                 gain, cost, low, high = _best_range(own, node, terms, kind == NUMBER, share, draw)
-            gain -= whole
-            score = gain - (cost + costs[column]) * node[NOISE]
-            most = max(most, score / node[NOISE])
-            if gain > 1e-9 * node[NOISE] and score > best[slot, SCORE]:
+            gain -= wholes[slot, 0]
+            score = gain - (cost + costs[column]) * noise
+            most = max(most, score / noise)
+            if gain > 1e-9 * noise and score > best[slot, SCORE]:
                 found = best[slot]
                 found[SCORE], found[GAIN], found[COLUMN] = score, gain, column
                 found[LOW], found[HIGH] = low, high
                 found[LEAST_LEAN], found[MOST_LEAN] = least_lean, most_lean
         promise[column] = most
+        first += height * width
+
+
+@subroutine
+def _fill(
+    columns: Longs, table: Longs, bins: Any, rows: Ints, slots: Ints, active: Ints, slopes: Floats,
+    height: int, cells: Floats,
+) -> int:  # fmt: skip
+    """The histograms of the first column or the first few, one after another; return how many."""
+    count = size = 0
+    while count < min(AT_ONCE, len(columns)) and table[columns[count], ROWS] == DENSE:
+        count, size = count + 1, size + height * table[columns[count], BINS]
+    start, width = table[columns[0], START], table[columns[0], BINS]
+    if count < AT_ONCE or size > len(cells):
+        count, size = 1, height * width
+    for cell in range(size):
+        cells[cell, 0] = cells[cell, 1] = cells[cell, 2] = cells[cell, 3] = 0.0
+    if count == AT_ONCE:
+        a, b, c, d = table[columns[0]], table[columns[1]], table[columns[2]], table[columns[3]]
+        of_a, of_b = bins[a[START] :], bins[b[START] :]
+        of_c, of_d = bins[c[START] :], bins[d[START] :]
+        wide_b, wide_c, wide_d = b[BINS], c[BINS], d[BINS]
+        at_b = height * width
+        at_c = at_b + height * wide_b
+        at_d = at_c + height * wide_c
+        for place in range(len(active)):
+            row = np.uint32(active[place])
+            slot, g, h = slots[row] + 1, slopes[row, 0], slopes[row, 1]
+            add_four(cells, slot * width + of_a[row], g, h, 1.0, 0.0)
+            add_four(cells, at_b + slot * wide_b + of_b[row], g, h, 1.0, 0.0)
+            add_four(cells, at_c + slot * wide_c + of_c[row], g, h, 1.0, 0.0)
+            add_four(cells, at_d + slot * wide_d + of_d[row], g, h, 1.0, 0.0)
+    elif table[columns[0], ROWS] == DENSE:
+        for place in range(len(active)):
+            row = np.uint32(active[place])
+            at = (slots[row] + 1) * width + bins[np.uint64(start + row)]
+            add_four(cells, at, slopes[row, 0], slopes[row, 1], 1.0, 0.0)
+    else:
+        first = table[columns[0], ROWS]
+        for place in range(table[columns[0], LENGTH]):
+            row = np.uint32(rows[np.uint64(first + place)])
+            at = (slots[row] + 1) * width + bins[np.uint64(start + place)]
+            add_four(cells, at, slopes[row, 0], slopes[row, 1], 1.0, 0.0)
+    return count
 
 
 @subroutine
@@ -141,7 +213,7 @@ def _best_range(
         if cells[cell, 2] == 0:
             continue
         if share < 1:
-            draw = draw * 48271 % 2147483647  # Park and Miller's generator
+            draw = (draw * 1103515245 + 12345) & 2147483647  # a linear congruential generator
         if before and draw <= share * 2147483647:
             tries += 1
             cut = (before + cell + 1) // 2  # in the middle of the empty bins
@@ -233,23 +305,6 @@ def best_cut(
             if gain > best:
                 best, cut = gain, values[order[rank]]
     return best - _leaf_gain(node[GRADIENT], node[CURVATURE], terms), cut
-
-
-@kernel
-def route(at: Ints, splits: Longs, table: Longs, bins: Any, rows: Ints) -> None:
-    """Move examples down. A node's split is its yes child (no is next), column, low and high."""
-    for row in range(len(at)):
-        node = at[row]
-        if splits[node, 0]:
-            column = splits[node, 1]
-            found = bins[table[column, START] + row] if table[column, ROWS] == DENSE else 0
-            at[row] = splits[node, 0] + ((found < splits[node, 2]) | (found > splits[node, 3]))
-    for yes, column, low, high in splits:
-        if yes and table[column, ROWS] != DENSE:
-            for place in range(table[column, LENGTH]):
-                row = rows[table[column, ROWS] + place]
-                if at[row] == yes + 1 and low <= bins[table[column, START] + place] <= high:
-                    at[row] = yes
 
 
 @kernel

@@ -1,8 +1,10 @@
 """The binned columns that a fit may choose from. Edges come from its own rows alone."""
 
 import math
+import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +19,9 @@ from graphstack.models.boosting.search.kernels import BINS, CATEGORY, DENSE, NUM
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 MAX_CATEGORIES = 16_384  # in one column, the commonest
+USUAL_WIDEST = 512  # bins
 LEAST_THREADED_CELLS = 400_000
+_OWN = threading.local()
 
 
 class Threads(NamedTuple):
@@ -63,10 +67,8 @@ class Pool:
         self._entries: list[Entry] = []
         self._cheapest: dict[int, float] = {}  # many paths give equal columns
         self._firsts: list[int] = []
-
-    @property
-    def table(self) -> Longs:
-        return self._table.array[: 5 * self.count].reshape(-1, 5)
+        self.table: Longs = np.empty((0, 5), np.int64)
+        self.has_sets = False
 
     def entry(self, column: int) -> tuple[Entry, int]:
         """The column's entry, and which of its columns it is."""
@@ -98,6 +100,7 @@ class Pool:
             bin_of[common] = np.arange(1, len(common) + 1)
             row = self.bins.add(bin_of[codes]), self.size, DENSE, len(common) + 1, CATEGORY
             self._add(Entry(source, codes=common), np.array([row]), cost)
+            self.has_sets |= len(common) >= kernels.MANY_CATEGORIES
 
     def add_block(self, source: Any, matrix: Any, least: int, cost: float) -> None:
         """A column for each of the sparse matrix's that has at least `least` examples."""
@@ -125,30 +128,24 @@ class Pool:
     ) -> Floats:
         """Each node's best split. Of equals it is the first column's, on any number of threads."""
         nodes, table = len(level.nodes), self.table
+        room = (nodes + 1) * max(self.widest, kernels.AT_ONCE * min(self.widest, USUAL_WIDEST))
+        arrays = table, self._costs.array, self.bins.array, self.rows.array
 
         def search(some: Longs) -> Floats:
-            best = np.full((nodes, kernels.MOST_LEAN + 1), -np.inf)
-            cells = np.empty((nodes * self.widest + kernels.LEAN_BINS + 1, 4))
-            kernels.best_splits(
-                some,
-                table,
-                self._costs.array,
-                self.bins.array,
-                self.rows.array,
-                *level,
-                seed,
-                cells,
-                best,
-                promise,
-            )
+            best = np.empty((nodes, kernels.MOST_LEAN + 1))
+            cells = _scratch(room + nodes + kernels.LEAN_BINS + 1)
+            kernels.best_splits(some, *arrays, *level, seed, cells, best, promise)
             return best
 
         if threads.size == 1 or self.cells < LEAST_THREADED_CELLS or len(columns) < 2:
             return search(columns)
         work = (table[columns, kernels.LENGTH] + 4 * nodes * table[columns, BINS]).cumsum()
         ends = work.searchsorted(work[-1] * np.arange(1, threads.size) / threads.size, "right")
-        found = np.stack(list(threads.map(search, np.split(columns, ends))))
-        return found[found[:, :, kernels.SCORE].argmax(axis=0), np.arange(nodes)]
+        edges = pairwise([0, *ends.tolist(), len(columns)])
+        best, *others = threads.map(search, [columns[start:end] for start, end in edges])
+        for other in others:
+            np.copyto(best, other, where=other[:, :1] > best[:, :1])
+        return best
 
     def threshold(self, column: int, low: int, high: int) -> tuple[Operator | None, float]:
         """The test that these bins pass. There is no operator if all values do."""
@@ -179,26 +176,26 @@ class Pool:
         self._table.add(table)
         self._costs.add(np.full(len(table), cost))
         self.count += len(table)
+        self.table = self._table.array[: 5 * self.count].reshape(-1, 5)
         self.cells += int(table[:, kernels.LENGTH].sum())
         self.widest = max(self.widest, int(table[:, BINS].max()))
 
 
-def level_of(
-    at: Ints, slot_of: Ints, sample: Ints, slopes: Floats, terms: Floats, size: int
-) -> Level:
-    slots, active, nodes = (
-        np.full(len(at), -1, np.int32),
-        np.empty_like(sample),
-        np.zeros((size, 4)),
-    )
-    count = kernels.gather(at, slot_of, sample, slopes, slots, active, nodes)
-    return Level(slots, active[:count], slopes, nodes, terms)
-
-
 def root_level(sample: Ints, slopes: Floats, terms: Floats) -> Level:
-    return level_of(
-        np.zeros(len(slopes), np.int32), np.zeros(1, np.int32), sample, slopes, terms, 1
-    )
+    at, slots = np.zeros(len(slopes), np.int32), np.full(len(slopes), -1, np.int32)
+    sums, nodes = np.empty((4, 4)), np.empty((1, 4))
+    kernels.gather(at, at[:1], sample, slopes, slots, np.empty_like(sample), sums)
+    kernels.settle(sums, nodes)
+    return Level(slots, sample, slopes, nodes, terms)
+
+
+def _scratch(rows: int) -> Floats:
+    """This thread's room for histograms, with no row across two of the processor's cache lines."""
+    if len(getattr(_OWN, "cells", ())) < rows:
+        room = np.empty(4 * rows + 4)
+        skipped = -room.ctypes.data % 32 // 8
+        _OWN.cells = room[skipped : skipped + 4 * rows].reshape(rows, 4)
+    return _OWN.cells[:rows]
 
 
 def binned(values: Floats, most: int, *, tails: bool = True, cut: float = math.nan) -> Binned:

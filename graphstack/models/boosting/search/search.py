@@ -22,7 +22,7 @@ from graphstack.engine.links import by_value
 from graphstack.engine.plans import TooCostlyError
 from graphstack.engine.proof_kernels import Floats, Longs
 from graphstack.logic.conditions import canonical
-from graphstack.logic.rules import Conjunction, Operator, Statistic, literals, parts
+from graphstack.logic.rules import Conjunction, Statistic, literals, parts
 from graphstack.models.boosting.search import kernels
 from graphstack.models.boosting.search.candidates import (
     FILTER_COST,
@@ -188,10 +188,13 @@ class Search:
 
     def test(self, column: int, low: int, high: int) -> Conjunction:
         """The goals that hold of the examples in these bins."""
-        if (column, low, high) not in self._tests:
-            limit: tuple[Operator | None, float] = self.pool.threshold(column, low, high)
-            self._tests[column, low, high] = self.candidate(column).test(*limit)
-        return self._tests[column, low, high]
+        if (test := self._tests.get((column, low, high))) is None:
+            if self.pool.table[column, kernels.KIND] == kernels.CATEGORY:
+                test = self.category_test(column, np.array([low]))
+            else:
+                test = self.candidate(column).test(*self.pool.threshold(column, low, high))
+            self._tests[column, low, high] = test
+        return test
 
     def category_test(self, column: int, bins: Longs) -> Conjunction:
         entry, _ = self.pool.entry(column)
