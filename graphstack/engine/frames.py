@@ -4,16 +4,18 @@ Columns depend on no label, so the frame of all entities of a type, with all tha
 it, is shared by every fit and prediction on a dataset.
 """
 
+import math
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphstack.data import Rows
 from graphstack.data.rows import row_keys
 from graphstack.engine.links import Link, measure
-from graphstack.engine.plans import EVERY, plan_for
+from graphstack.engine.plans import EVERY, Plan, TooCostlyError, plan_for
 from graphstack.engine.proof_kernels import COUNT, Floats, Longs
 from graphstack.engine.store import Store
 from graphstack.errors import InputError
@@ -36,6 +38,7 @@ T = TypeVar("T")
 CACHE_BYTES = 512 << 20
 # Examples use the shared frame if they are at least this share of it, or if it is this small.
 SHARED_SHARE, SMALL_FRAME = 1 / 8, 4096
+LEAST_FROM_FACTS, LEAST_AT_ONCE = 4096, 1024  # rows, below which each is proved by itself
 
 
 class _Step(NamedTuple):
@@ -77,8 +80,7 @@ class Frame:
         """A link for each solution of the goals, to the frame of the `kept` variables' values."""
 
         def make() -> tuple[Link, Frame]:
-            plan = plan_for(self.store, self.types, goals)
-            counts, found = plan.solutions(self.rows, np.arange(len(self.rows)), EVERY, budget)
+            plan, counts, found = self._from_facts(goals) or self._from_rows(goals, budget)
             ends = np.empty((len(found), 1 + len(kept)), np.int32)
             ends[:, 0] = np.repeat(self.rows[:, 0], counts)
             if len(found):
@@ -116,6 +118,24 @@ class Frame:
             counts *= self._counts(part, budget) if len(self.rows) else 0
         return counts
 
+    def holds(self, part: Conjunction, members: Longs) -> NDArray[np.bool_]:
+        """Whether these rows have a solution. Each row is proved once, when it is first asked."""
+        answers = self.once((part, "holds"), lambda: np.full(len(self.rows), -1, np.int8), _bytes)
+        if len(unknown := members.compress(answers.take(members) < 0)):
+            many = 4 * len(unknown) > max(len(self.rows), LEAST_AT_ONCE)
+            if many and (step := _first_step(part, len(self.types), None)) and _is_chain(step):
+                link, far = self.follow(step.goals, step.kept)
+                passed, everyone = np.ones(len(far.rows)), np.arange(len(far.rows))
+                for each in _parts(step.rest, len(step.kept)) if len(far.rows) else ():
+                    plain = isinstance(each[0], Literal)
+                    passed *= far.holds(each, everyone) if plain else far.counts(each)
+                answers[:] = link.add(passed) > 0
+            elif many and (listed := self._from_facts(part)):
+                answers[:] = listed[1] > 0
+            else:
+                answers[unknown] = plan_for(self.store, self.types, part).holds(self.rows, unknown)
+        return answers.take(members).view(bool)
+
     def numbers(self, variable: int) -> Floats:
         domain = self.store.domains[self.types[variable]]
         if domain.kind != "number":
@@ -134,14 +154,54 @@ class Frame:
         def make() -> Floats:
             step = _first_step(part, len(self.types), None)
             if step is None or not step.rest:
-                plan = plan_for(self.store, self.types, part)
-                return plan.solve(self.rows, np.arange(len(self.rows)), budget=budget)[
-                    :, COUNT
-                ].copy()
+                if listed := self._from_facts(part):
+                    return listed[1].astype(np.float64)
+                plan, everyone = plan_for(self.store, self.types, part), np.arange(len(self.rows))
+                return plan.solve(self.rows, everyone, budget=budget)[:, COUNT].copy()
             link, far = self.follow(step.goals, step.kept)
             return link.add(far.counts(step.rest))
 
         return self.once((part, budget), make, _bytes)
+
+    def _from_rows(self, goals: Conjunction, budget: int | None) -> tuple[Plan, Longs, Rows]:
+        """A plan, how many solutions each row has, and their registers in turn."""
+        plan = plan_for(self.store, self.types, goals)
+        return plan, *plan.solutions(self.rows, np.arange(len(self.rows)), EVERY, budget)
+
+    def _from_facts(self, goals: Conjunction) -> tuple[Plan, Longs, Rows] | None:
+        """As `_from_rows`, if so few facts match that it is quicker to start from them."""
+        store, size, arity = self.store, len(self.rows), len(self.types)
+        named = [goal for goal in goals if isinstance(goal, Literal)]
+        if size < LEAST_FROM_FACTS or not any(_is_rare(store, goal, size) for goal in named):
+            return None
+        if not {term for goal in named for term in goal.args}.issuperset(range(arity)):
+            return None
+        shape = store.worlds, *(len(store.domains[name]) for name in self.types)
+        plan, worlds = plan_for(store, (), goals), np.arange(store.worlds)
+        if math.prod(shape) >= 2**63 or tuple(map(plan.types.get, range(arity))) != self.types:
+            return None
+
+        def ordered() -> tuple[Longs, Longs]:
+            return np.unique(np.ravel_multi_index(tuple(self.rows.T), shape), return_index=True)
+
+        keys, places = self.once("ordered", ordered, lambda found: 2 * found[0].nbytes)
+        if len(keys) < size:  # a row is there twice
+            return None
+        try:
+            counts, found = plan.solutions(
+                worlds.astype(np.int32)[:, None].copy(), worlds, EVERY, size
+            )
+        except TooCostlyError:
+            return None
+        wanted = np.ravel_multi_index((np.repeat(worlds, counts), *found.T[:arity]), shape)
+        nearest = keys.searchsorted(wanted).clip(max=size - 1)
+        matched = np.flatnonzero(keys[nearest] == wanted)
+        owners = places[nearest[matched]]
+        return (
+            plan,
+            np.bincount(owners, minlength=size),
+            found[matched[owners.argsort(kind="stable")]],
+        )
 
     def _measured(self, quantity: Quantity) -> Floats:
         """Follow the links to the measured variable. What branches off on the way is a weight."""
@@ -168,6 +228,21 @@ class Frame:
         return measure(
             statistic, links, weights, codes if statistic == "distinct" else frame.numbers(variable)
         )
+
+
+def _is_chain(step: _Step) -> bool:
+    """Whether other literals follow the first, and none of them joins back."""
+    later = [p for p in _parts(step.rest, len(step.kept)) if isinstance(p[0], Literal)]
+    return bool(later) and all(_first_step(part, len(step.kept), None) for part in later)
+
+
+def _is_rare(store: Store, goal: Literal, rows: int) -> bool:
+    """Whether the literal is likely to match far fewer facts than there are rows."""
+    if goal.key not in store.tables:
+        return False
+    spreads = zip(goal.args, store.spread(goal.key), strict=True)
+    share = math.prod(spread for term, spread in spreads if isinstance(term, str))
+    return 4 * len(store.tables[goal.key].rows) < rows * share
 
 
 def combined(op: str, left: Floats, right: Floats) -> Floats:
@@ -230,5 +305,5 @@ def _distinct(rows: Rows) -> tuple[Longs, Any]:
     return places[taken], (taken.cumsum(dtype=np.int32) - 1)[keys]
 
 
-def _bytes(values: Floats) -> int:
+def _bytes(values: NDArray[Any]) -> int:
     return values.nbytes

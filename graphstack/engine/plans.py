@@ -81,7 +81,7 @@ class Plan(NamedTuple):
             raise TooCostlyError
         found = np.empty((counts.sum(), self.registers), np.int32)
         if len(found):
-            self.solve(rows, members, limit=limit, solutions=found)
+            self.solve(rows, members.compress(counts > 0), limit=limit, solutions=found)
         return counts, found
 
 

@@ -140,9 +140,10 @@ class Tester:
             if limit is None and self._past is not None:
                 limit = Aggregate(Quantity("count", None, part), ">=", 1.0)  # type: ignore[arg-type]
             if limit is None:
-                answers = _plan(self.data, self.head, part).holds(self.rows, members)
+                frame, places = self._frame(part)
+                answers = frame.holds(part, places.take(members))
             else:
-                values = self._column(limit)[members]
+                values = self._column(limit).take(members)
                 answers = (
                     values >= limit.threshold if limit.op == ">=" else values <= limit.threshold
                 )
@@ -159,11 +160,14 @@ class Tester:
     def _values(self, limit: Aggregate) -> Floats:
         if self._past is not None or needs_time(limit.amount):
             return (self._past or Past(self.data, self.head, self.rows)).values(limit.amount)
-        store = _store(self.data, (limit,))
+        frame, places = self._frame((limit,))
+        return frame.values(limit.amount)[places]
+
+    def _frame(self, goals: Conjunction) -> tuple[Frame, Longs]:
+        store = _store(self.data, goals)
         if store not in self._frames:
             self._frames[store] = frame_of(store, self.head, self.rows)
-        frame, places = self._frames[store]
-        return frame.values(limit.amount)[places]
+        return self._frames[store]
 
 
 def own(rows: Rows) -> Rows:

@@ -1,6 +1,7 @@
 """Exact scores of a model on any dataset that has its predicates."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,18 +9,27 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Rows
 from graphstack.engine.proof_kernels import Floats, Longs
 from graphstack.engine.prover import Head, Tester, count_solutions, own
-from graphstack.logic.rules import Conjunction, Ensemble, Leaf, Tree, parts
+from graphstack.logic.rules import (
+    Aggregate,
+    Conjunction,
+    Ensemble,
+    Leaf,
+    Tree,
+    parts,
+    renamed,
+    variables,
+)
 
 
 def scores(ensemble: Ensemble, data: Dataset, rows: Rows) -> Floats:
     """The base plus every tree's value, before the link: one column for each output."""
     rows, head = own(rows), ensemble.target.types
-    totals = np.tile(np.array(ensemble.base, np.float64), (len(rows), 1))
+    totals = np.tile(np.array(ensemble.base, np.float64)[:, None], len(rows))
     tester = Tester(data, head, rows)
     for output, trees in enumerate(ensemble.trees):
         for tree in trees:
-            totals[:, output] += tree_values(tree, tester, counted=ensemble.counted)
-    return totals
+            totals[output] += tree_values(tree, tester, counted=ensemble.counted)
+    return totals.T.copy()
 
 
 def tree_values(tree: Tree, tester: Tester, *, counted: bool) -> Floats:
@@ -46,15 +56,30 @@ def leaf_numbers(
 
 
 def _route(tree: Tree, tester: Tester) -> Iterator[tuple[Leaf, Conjunction, Longs]]:
-    rows, head = tester.rows, tester.head
-    pending: list[tuple[Tree, Conjunction, Longs]] = [(tree, (), np.arange(len(rows)))]
+    arity = len(tester.head)
+    pending: list[tuple[Tree, Conjunction, frozenset[int], Longs]]
+    pending = [(tree, (), frozenset(), np.arange(len(tester.rows)))]
     while pending:
-        node, passed, members = pending.pop()
+        node, passed, taken, members = pending.pop()
         if isinstance(node, Leaf):
             yield node, passed, members
             continue
-        goals = passed + node.test
-        # Parts that the test does not touch are known to hold.
-        touched = parts(goals, len(head), len(passed)) if len(members) else []
-        yes = tester.passing(touched, members)
-        pending += [(node.no, passed, members[~yes]), (node.yes, goals, members[yes])]
+        goals, (used, touched) = passed + node.test, _alone(node.test, arity)
+        if not taken.isdisjoint(used):  # parts that the test does not touch are known to hold
+            touched = parts(goals, arity, len(passed))
+        yes = tester.passing(touched if len(members) else (), members)
+        pending.append((node.no, passed, taken, members.compress(~yes)))
+        pending.append((node.yes, goals, taken | used, members.compress(yes)))
+
+
+@lru_cache(maxsize=2**14)
+def _alone(test: Conjunction, arity: int) -> tuple[frozenset[int], list[Conjunction]]:
+    """The test's own variables, and its parts, numbered so that equal ones share their answers."""
+    found = []
+    for part in parts(test, arity):
+        order = dict.fromkeys([*range(arity), *(v for goal in part for v in variables(goal))])
+        numbers = {old: new for new, old in enumerate(order)}
+        found.append(
+            part if isinstance(part[0], Aggregate) else tuple(renamed(g, numbers) for g in part)
+        )
+    return frozenset(v for goal in test for v in variables(goal) if v >= arity), found

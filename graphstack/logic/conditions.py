@@ -83,6 +83,7 @@ def implies(strong: Conjunction, weak: Conjunction, arity: int) -> bool:
     return False
 
 
+@lru_cache(maxsize=2**16)
 def as_threshold(part: Conjunction, arity: int) -> Aggregate | None:
     """The part as a threshold on an amount, which tests that differ only in that then share."""
     if isinstance(part[0], Aggregate):

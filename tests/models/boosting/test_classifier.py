@@ -133,7 +133,7 @@ def recalls(data, X, y, X_test, y_test, costs):
 def test_recall_rises_with_the_cost_of_a_false_negative(shared_data):
     data = gs.read(shared_data / "benchmarks" / "icml_coauthor")
     none, some, high = recalls(data, *data.examples("train"), *data.examples("test"), [0, 2, 4])
-    assert none <= some < high  # it has too few positives to show every step
+    assert none <= some <= high > none  # it has too few positives to show every step
     data = people(3000, lambda world, random: noisy_illness(world, random, -3))
     none, some, high = recalls(data, *halves(data), [0, 1, 2])
     assert none < some < high

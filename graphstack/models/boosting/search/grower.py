@@ -32,6 +32,7 @@ RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 LEAST_SAMPLE = 2048
 # Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
 MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
+MOST_OTHERS = 100000
 _Moves = tuple[Longs, NDArray[np.bool_]]  # as `branching.route` takes them
 _NO_SETS = np.zeros((0, 0), bool)
 
@@ -75,7 +76,9 @@ class Sapling:
         self.root = root_level(self._sample, self._weighed, self._terms)
         self.values, self.shift = np.ones(len(slopes)), 0.0
         self._at = np.zeros(len(slopes), np.int32)
-        self._size, most = 1, min(2 ** (shape.max_depth + 1), 2 * len(self._sample))
+        # Counting can leave a child empty, so that there are more leaves than examples.
+        leaves = min(2**shape.max_depth, len(self._sample) * (shape.max_depth * shape.counted + 1))
+        self._size, most = 1, 2 * leaves
         self._tree, self._gains = np.zeros((most, branching.NODE_WIDTH), np.int64), np.zeros(most)
         self._moves = np.empty((most, branching.MOVE_WIDTH), np.int64)
         self._slot_of = np.empty(most, np.int32)
@@ -135,9 +138,9 @@ class Sapling:
         small = len(promise) <= MOST_COLUMNS and self._search.pool.cells <= MOST_CELLS
         if (small and not self._search.drifts) or len(promise) <= BEST_COLUMNS:
             return np.arange(len(promise))
-        drawn = np.random.default_rng(self._seed).random(len(promise)) < SHARE_OF_OTHERS
-        best = BEST_IF_DRIFTING if self._search.drifts else BEST_COLUMNS
-        bar = np.partition(promise, -best)[-best]
+        share = min(SHARE_OF_OTHERS, MOST_OTHERS / len(promise))
+        drawn = np.random.default_rng(self._seed).random(len(promise)) < share
+        bar = np.partition(promise, -BEST_COLUMNS)[-BEST_COLUMNS]
         return np.flatnonzero(drawn | (promise > bar) | (promise == np.inf))
 
     def _next_nodes(self, first: int) -> int:

@@ -43,6 +43,8 @@ class Language:
                 )
         self.patterns: dict[str, list[tuple[Pattern, int]]] = {}
         for each in merged.values():
+            if _is_identity(store, each.key):  # nothing new lies beyond it
+                each = each._replace(open=frozenset())
             mirrored = each.inputs == (1,) and (each.key, (0,), ()) in merged
             if not (mirrored and _symmetric(store, each.key)):
                 for place in each.inputs:
@@ -84,6 +86,11 @@ def _patterns(store: Store, mode: Mode) -> Iterator[Pattern]:
             yield Pattern(
                 mode.key, tuple(inputs), constants, marked("#"), free, measured, marked("`"), single
             )
+
+
+def _is_identity(store: Store, key: str) -> bool:
+    (_, types), rows = store.tables[key].predicate, store.tables[key].rows
+    return len(types) == 2 and types[0] == types[1] and np.array_equal(rows[:, 1], rows[:, 2])
 
 
 def _symmetric(store: Store, key: str) -> bool:

@@ -48,8 +48,9 @@ class Attribute:
     numbers: Floats | None = None
 
     def values(self) -> Floats:
-        found = self.codes if self.numbers is None else self.numbers[self.codes]
-        return np.where(self.codes >= 0, found, np.nan)
+        if self.numbers is None:
+            return np.where(self.codes >= 0, self.codes, np.nan)
+        return np.append(self.numbers, np.nan).take(self.codes)
 
 
 class Step(NamedTuple):

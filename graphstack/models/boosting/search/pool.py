@@ -21,6 +21,7 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 MAX_CATEGORIES = 16_384  # in one column, the commonest
 USUAL_WIDEST = 512  # bins
 LEAST_THREADED_CELLS = 400_000
+_FINITE = np.array([np.finfo(float).min, np.inf])
 _OWN = threading.local()
 
 
@@ -200,8 +201,13 @@ def _scratch(rows: int) -> Floats:
 
 def binned(values: Floats, most: int, *, tails: bool = True, cut: float = math.nan) -> Binned:
     """About `most` bins, of which one begins at `cut`."""
+    known = values == values
+    if 2 * np.count_nonzero(known) < len(values):
+        bins = np.zeros(len(values), np.uint16)
+        bins[known], below, above = binned(values.compress(known), most, tails=tails, cut=cut)
+        return Binned(bins, below, above)
     ordered = np.sort(values)
-    first, end = ordered.searchsorted((np.finfo(float).min, np.inf))
+    first, end = ordered.searchsorted(_FINITE)
     ordered, gaps = ordered[first:end], np.empty(2 * most + 128, np.int64)
     gaps = gaps[: kernels.find_gaps(ordered, most, gaps) if len(ordered) else 0]
     if not tails and len(gaps) > most:

@@ -35,6 +35,7 @@ from graphstack.models.boosting.search.language import languages_of
 from graphstack.models.boosting.search.paths import Attribute, Path, Step
 from graphstack.models.boosting.search.pool import Level, Pool, Threads, binned
 from graphstack.models.boosting.search.refining import (
+    MAX_SET,
     OF_NUMBERS,
     SIGNIFICANT,
     Refiner,
@@ -398,7 +399,7 @@ class Search:
         every = [self.candidate(column) for column in ranked[:MAX_PAIRED]]
         usable = [each for each in every if _is_number(each)]
         best, found = promise.max(initial=0.0), []
-        paths = [path for path in self._paths if _has_filters(path)]
+        paths = [path for path in self._paths if _has_filters(path, self._one_output)]
         tops = [self.candidate(c) for c in ranked[: 4 * SEEDS] if promise[c] > SIGNIFICANT / 2]
         seeds = list(
             {
@@ -451,9 +452,13 @@ def _is_number(candidate: Any) -> bool:
     return bool(candidate.path.links) or candidate.statistic == "greatest"
 
 
-def _has_filters(path: Path) -> bool:
+def _has_filters(path: Path, thorough: bool) -> bool:
     """Whether filters can say more than the path's own columns do."""
     found = [each for stop in path.stops for each in filterable(stop)]
+    words = [each for each in found if each.kind == "category" and _values_of(path, each) > MAX_SET]
+    if len(words) == 1 and all(not each.needs for each in found) and len(found) <= 2:
+        # Each word has a column already, with its weight. Only sets of words are left to find.
+        return thorough and path.fans == 1
     return len(found) > 1 or any(each.kind != "flag" for each in found)
 
 
@@ -465,12 +470,16 @@ def _repeats(path: Path, attribute: Attribute) -> bool:
     return shared or bool(attribute.needs) or len(path.held) > 1
 
 
+def _values_of(path: Path, attribute: Attribute) -> int:
+    return len(path.language.store.domains[path.variables[attribute.variable or 0].type])
+
+
 def _cells(path: Path, attribute: Attribute) -> float:
     """At most how many steps it takes to list each example's values of the attribute."""
 
     def count_cells() -> float:
         values, cells = (attribute.codes >= 0).astype(np.float64), 0.0
-        most = len(path.language.store.domains[path.variables[attribute.variable or 0].type])
+        most = _values_of(path, attribute)
         for link in reversed(path.links):
             values = link.add(values)
             cells += values.sum()
