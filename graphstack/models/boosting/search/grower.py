@@ -32,7 +32,8 @@ RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 LEAST_SAMPLE = 2048
 # Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
 MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
-MOST_OTHERS = 100000
+# Past the likeliest so many columns, it sees only about so many.
+LIKELY_COLUMNS, UNLIKELY_COLUMNS = 320, 100
 _Moves = tuple[Longs, NDArray[np.bool_]]  # as `branching.route` takes them
 _NO_SETS = np.zeros((0, 0), bool)
 
@@ -138,10 +139,12 @@ class Sapling:
         small = len(promise) <= MOST_COLUMNS and self._search.pool.cells <= MOST_CELLS
         if (small and not self._search.drifts) or len(promise) <= BEST_COLUMNS:
             return np.arange(len(promise))
-        share = min(SHARE_OF_OTHERS, MOST_OTHERS / len(promise))
-        drawn = np.random.default_rng(self._seed).random(len(promise)) < share
-        bar = np.partition(promise, -BEST_COLUMNS)[-BEST_COLUMNS]
-        return np.flatnonzero(drawn | (promise > bar) | (promise == np.inf))
+        draws = _lots(len(promise)) * np.uint32(2 * self._seed + 1)
+        ranked, likely = np.sort(promise), min(LIKELY_COLUMNS, len(promise))
+        share = min(SHARE_OF_OTHERS, UNLIKELY_COLUMNS / max(len(promise) - likely, 1))
+        drawn = (draws < int(SHARE_OF_OTHERS * 2**32)) & (promise >= ranked[-likely])
+        drawn |= draws < int(share * 2**32)
+        return np.flatnonzero(drawn | (promise > min(ranked[-BEST_COLUMNS], 1e300)))
 
     def _next_nodes(self, first: int) -> int:
         """Give slots to some nodes from `first` on, of one depth; return how many."""
@@ -246,11 +249,17 @@ class Sapling:
         return np.clip(step, -self._shape.max_step, self._shape.max_step)
 
 
+@lru_cache(maxsize=16)
+def _lots(size: int) -> NDArray[np.uint32]:
+    """Odd numbers. Their products with another are as good as new draws, and far quicker."""
+    return np.random.default_rng(0).integers(2**32, size=size, dtype=np.uint32) | np.uint32(1)
+
+
 def _best_quarter(columns: Longs, scores: Floats) -> Longs:
     wanted = max(LEAST_SECONDS, len(columns) // 4)
     if len(columns) <= wanted:
         return columns
-    return columns.compress(scores >= max(np.partition(scores, -wanted)[-wanted], -1e300))
+    return columns.compress(scores >= max(np.sort(scores)[-wanted], -1e300))
 
 
 @lru_cache(maxsize=2**14)

@@ -158,8 +158,10 @@ class Search:
                 promises = [self._promise(levels[i], each) for i, each in enumerate(promises)]
         with self.phase("filters"):
             budget = self._budget(FOR_FILTERS) / max(len(levels), 1)
+            paths = [path for path in self._paths if _has_filters(path, self._one_output)]
             after = [
-                self._refine(level, p, budget) for level, p in zip(levels, promises, strict=True)
+                self._refine(level, p, paths, budget)
+                for level, p in zip(levels, promises, strict=True)
             ]
         return any(
             new > max(1.2 * old, SIGNIFICANT) for old, new in zip(before, after, strict=True)
@@ -391,15 +393,19 @@ class Search:
                 ]
                 heapq.heapify(self._leads)
 
-    def _refine(self, level: Level, promise: Floats, budget: float) -> float:
+    def _is_word(self, column: int) -> bool:
+        entry, _ = self.pool.entry(column)
+        return isinstance(entry.source, Block) and len(entry.codes) > MAX_SET
+
+    def _refine(self, level: Level, promise: Floats, paths: list[Path], budget: float) -> float:
         """Offer the best refinements; return the best score of any column."""
         assert self._stops is not None
         refiner = Refiner(self._stops, level, self._node_size, list(self._paths))
         ranked = (-promise).argsort(kind="stable")
-        every = [self.candidate(column) for column in ranked[:MAX_PAIRED]]
+        # One word of very many is slow to compute by itself, and seldom half of a ratio.
+        every = [self.candidate(c) for c in ranked[:MAX_PAIRED].tolist() if not self._is_word(c)]
         usable = [each for each in every if _is_number(each)]
         best, found = promise.max(initial=0.0), []
-        paths = [path for path in self._paths if _has_filters(path, self._one_output)]
         tops = [self.candidate(c) for c in ranked[: 4 * SEEDS] if promise[c] > SIGNIFICANT / 2]
         seeds = list(
             {
