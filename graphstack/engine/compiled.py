@@ -8,6 +8,7 @@ from typing import Any
 from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
@@ -35,6 +36,11 @@ def subroutine(function: Callable[..., Any]) -> Any:
     """As `kernel`, for what only kernels call: with no way in from Python, it compiles sooner."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
     return njit(**options)(function)
+
+
+def instruction(function: Callable[..., Any]) -> Any:
+    """A function that writes LLVM's own code into the kernels that call it."""
+    return intrinsic(function)
 
 
 class _Notice(event.Listener):

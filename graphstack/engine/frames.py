@@ -39,6 +39,7 @@ CACHE_BYTES = 512 << 20
 # Examples use the shared frame if they are at least this share of it, or if it is this small.
 SHARED_SHARE, SMALL_FRAME = 1 / 8, 4096
 LEAST_FROM_FACTS, LEAST_AT_ONCE = 4096, 1024  # rows, below which each is proved by itself
+STEPS_A_ROW = 1  # after which starting from the facts is given up
 
 
 class _Step(NamedTuple):
@@ -188,9 +189,8 @@ class Frame:
         if len(keys) < size:  # a row is there twice
             return None
         try:
-            counts, found = plan.solutions(
-                worlds.astype(np.int32)[:, None].copy(), worlds, EVERY, size
-            )
+            starts = worlds.astype(np.int32).reshape(-1, 1)
+            counts, found = plan.solutions(starts, worlds, EVERY, STEPS_A_ROW * size)
         except TooCostlyError:
             return None
         wanted = np.ravel_multi_index((np.repeat(worlds, counts), *found.T[:arity]), shape)

@@ -80,6 +80,29 @@ def test_columns_equal_a_naive_provers_cached_or_not(statistic, cache_bytes, mon
     assert varied >= 5
 
 
+@pytest.mark.parametrize("arity", [1, 2])
+def test_the_short_cuts_of_large_frames_equal_a_naive_prover(arity, monkeypatch):
+    """Those are starting from the facts, and proving a chain for all rows at once."""
+    taken, from_facts = [], frames.Frame._from_facts
+
+    def noted(frame, goals):
+        taken.append(from_facts(frame, goals))
+        return taken[-1]
+
+    monkeypatch.setattr(frames.Frame, "_from_facts", noted)
+    monkeypatch.setattr(frames, "_is_rare", lambda *_: True)
+    for name, value in (("LEAST_FROM_FACTS", 1), ("LEAST_AT_ONCE", 0), ("STEPS_A_ROW", 1000)):
+        monkeypatch.setattr(frames, name, value)
+    data, random = random_data(arity, arity), np.random.default_rng(1)
+    naive, rows = NaiveProver(data), data.labels.rows[:: arity**2]
+    for statistic in STATISTICS * 8:
+        each = random_quantity(random, arity, statistic)
+        found = values_of(data, each, rows, data.target.types)
+        np.testing.assert_allclose(found, naive.values(each, rows), atol=1e-12, err_msg=str(each))
+        assert holds(data, each.body, rows).tolist() == (naive.counts(each.body, rows) > 0).tolist()
+    assert sum(each is not None for each in taken) > 20
+
+
 def test_each_statistic_has_words_of_its_own():
     tests = [(Aggregate(quantity(each), ">=", 1.0),) for each in STATISTICS]
     assert len({model_of(test).rules(format="text") for test in tests}) == len(STATISTICS)

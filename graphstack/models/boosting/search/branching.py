@@ -79,14 +79,14 @@ def route(
     some = at[start:end]
     for place in range(len(some)):
         passes = some[place] < 0
-        node = np.uint32(~some[place] if passes else some[place])
-        column = moves[node, TESTED]
+        old = np.uint32(~some[place] if passes else some[place])
+        column = moves[old, TESTED]
         if column >= 0 and table[np.uint64(column), ROWS] == DENSE:
             found = bins[np.uint64(table[np.uint64(column), START] + start + place)]
-            passes = (moves[node, LOWEST] <= found) & (found <= moves[node, HIGHEST])
-            if moves[node, SET] >= 0:
-                passes = sets[moves[node, SET], found]
-        some[place] = moves[node, np.uint32(FAILING - passes)]
+            passes = (moves[old, LOWEST] <= found) & (found <= moves[old, HIGHEST])
+            if moves[old, SET] >= 0:
+                passes = sets[moves[old, SET], found]
+        some[place] = moves[old, np.uint32(FAILING - passes)]
 
 
 @kernel

@@ -32,6 +32,7 @@ RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 LEAST_SAMPLE = 2048
 # Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
 MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
+BEST_IF_DRIFTING = 2
 # Past the likeliest so many columns, it sees only about so many.
 LIKELY_COLUMNS, UNLIKELY_COLUMNS = 320, 100
 _Moves = tuple[Longs, NDArray[np.bool_]]  # as `branching.route` takes them
@@ -95,7 +96,7 @@ class Sapling:
             best = pool.best(level, columns, seen, self._seed + first, threads)
             np.maximum(scores, seen.take(columns), out=scores)
             moves = self._branch(first, level, best, FIRST_TEST)
-            if moves and shape.node_size > 1:
+            if moves and shape.node_size > 1 and (shape.max_depth == 1 or not self._search.drifts):
                 passed = self._sweep(level, moves, len(best), threads)._replace(nodes=level.nodes)
                 best = pool.best(passed, _best_quarter(columns, scores), seen, self._seed, threads)
                 moves = self._branch(first, passed, best, SECOND_TEST)
@@ -103,7 +104,7 @@ class Sapling:
                 self._sweep(level, moves, 0, threads)
                 moves = None
                 for node in first + np.flatnonzero(self._tree[first : first + len(best), YES]):
-                    self._count(node)
+                    self._count(int(node))
             first += len(best)
             count = self._next_nodes(first)
             level = self._sweep(level, moves, count, threads)
@@ -144,7 +145,8 @@ class Sapling:
         share = min(SHARE_OF_OTHERS, UNLIKELY_COLUMNS / max(len(promise) - likely, 1))
         drawn = (draws < int(SHARE_OF_OTHERS * 2**32)) & (promise >= ranked[-likely])
         drawn |= draws < int(share * 2**32)
-        return np.flatnonzero(drawn | (promise > min(ranked[-BEST_COLUMNS], 1e300)))
+        best = BEST_IF_DRIFTING if self._search.drifts else BEST_COLUMNS
+        return np.flatnonzero(drawn | (promise > min(ranked[-best], 1e300)))
 
     def _next_nodes(self, first: int) -> int:
         """Give slots to some nodes from `first` on, of one depth; return how many."""
@@ -191,14 +193,16 @@ class Sapling:
             spans = pairwise(zip(edges.tolist(), sample.searchsorted(edges).tolist(), strict=True))
             bounds = [(start, end, first, last) for (start, first), (end, last) in spans]
             found = list(threads.map(lambda each: sweep(*each), bounds))
-            active, sums = np.concatenate([own for own, _ in found]), sum(s for _, s in found)
+            active = np.concatenate([own for own, _ in found])
+            sums = np.sum([each for _, each in found], axis=0)
         kernels.settle(sums, nodes)
         return Level(slots, active, old.slopes, nodes, old.terms)
 
     def _test(self, node: int, row: list[int]) -> Conjunction:
         if node in self._counted:
             return self._counted[node]
-        search, goals = self._search, ()
+        search = self._search
+        goals: Conjunction = ()
         for which in (FIRST_TEST, SECOND_TEST):
             column, low, high = row[which : which + 3]
             if high >= 0:

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from graphstack.engine.compiled import kernel, subroutine
+from graphstack.engine.compiled import instruction, kernel, subroutine
 from graphstack.engine.proof_kernels import Floats, Ints, Longs
 
 # A column's row in the pool's table. A sparse one lists its examples, from ROWS on.
@@ -28,7 +27,7 @@ LEAN_BINS, LEAST_IN_SET, MANY_CATEGORIES = 64, 2, 4
 AT_ONCE = 4  # dense columns that share one pass over the examples
 
 
-@intrinsic
+@instruction
 def add_four(_: Any, cells: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """`cells[row] += (a, b, c, d)` as one vector addition, which LLVM does not find by itself."""
 

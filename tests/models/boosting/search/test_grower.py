@@ -8,8 +8,9 @@ from learn_cases import NaiveProver, halves, noisy_illness, people, random_data
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Mode, Predicate
 from graphstack.engine import frames
+from graphstack.engine.scores import leaf_numbers
 from graphstack.logic.rules import Aggregate, Comparison, Literal, Quantity, literals, paths, splits
-from graphstack.models.boosting.search import pool
+from graphstack.models.boosting.search import grower, pool
 
 
 def first_test(data, **settings):
@@ -45,10 +46,24 @@ def test_the_cache_and_the_threads_never_change_a_model(monkeypatch):
 
     data, forgetful = (people(600, classes, kind="classes") for _ in range(2))
     monkeypatch.setattr(pool, "LEAST_THREADED_CELLS", 0)
+    monkeypatch.setattr(grower, "ROWS_AT_ONCE", 100)
     cold = trees(data)
     assert cold == trees(data) == trees(data, n_jobs=2) == trees(data, n_jobs=5)
     monkeypatch.setattr(frames, "CACHE_BYTES", 0)
     assert cold == trees(forgetful)
+
+
+def test_a_sampled_tree_that_is_swept_in_parts_is_the_same_on_any_threads(monkeypatch):
+    for name, value in (("ROWS_AT_ONCE", 100), ("LEAST_SAMPLE", 50), ("NODES_AT_ONCE", 3)):
+        monkeypatch.setattr(grower, name, value)
+    monkeypatch.setattr(pool, "LEAST_THREADED_CELLS", 0)
+    data = people(700, lambda world, random: noisy_illness(world, random, -4))
+    models = [gs.RDNBoostClassifier(data, n_estimators=3, max_depth=6, n_jobs=n) for n in (1, 3)]
+    one, three = (model.fit(*data.examples()).ensemble_.trees[0] for model in models)
+    assert one == three
+    for tree in one:
+        sizes = [path.leaf.examples for path in paths(tree)]
+        assert np.bincount(leaf_numbers(tree, data, data.labels.rows)).tolist() == sizes
 
 
 @pytest.mark.parametrize(("max_depth", "node_size"), [(1, 1), (2, 2), (3, 1)])
