@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from graphstack.data import Dataset
     from graphstack.decisions.domains import Problem
     from graphstack.decisions.planning.plans import Plan, plan
-    from graphstack.decisions.problems import read_problem
+    from graphstack.decisions.policies.playing import play
+    from graphstack.decisions.policies.policy import Policy, load_policy
+    from graphstack.decisions.policies.training import train
+    from graphstack.decisions.problems import random_problems, read_problem
     from graphstack.experiments.diagnose import diagnose
     from graphstack.experiments.experiment import experiment
     from graphstack.explanations.explain import explain
@@ -45,6 +48,7 @@ _HOMES = {
     "Graph": "api.graph",
     "MLNBoostClassifier": "models.boosting.mln",
     "Plan": "decisions.planning.plans",
+    "Policy": "decisions.policies.policy",
     "Problem": "decisions.domains",
     "RDNBoostClassifier": "models.boosting.classifier",
     "RDNBoostRegressor": "models.boosting.regressor",
@@ -62,14 +66,18 @@ _HOMES = {
     "from_srlearn": "formats.facts.srlearn_objects",
     "from_tables": "formats.tables",
     "load_model": "models.files",
+    "load_policy": "decisions.policies.policy",
     "plan": "decisions.planning.plans",
+    "play": "decisions.policies.playing",
     "predict": "explanations.predict",
+    "random_problems": "decisions.problems",
     "read": "formats.source",
     "read_problem": "decisions.problems",
     "run": "runs.pipeline",
     "rules": "explanations.rules",
     "to_networkx": "formats.graphs.networkx_graph",
     "to_srlearn": "formats.facts.srlearn_objects",
+    "train": "decisions.policies.training",
 }
 
 __all__ = [
@@ -80,6 +88,7 @@ __all__ = [
     "GraphstackWarning",
     "MLNBoostClassifier",
     "Plan",
+    "Policy",
     "Problem",
     "RDNBoostClassifier",
     "RDNBoostRegressor",
@@ -96,14 +105,18 @@ __all__ = [
     "from_srlearn",
     "from_tables",
     "load_model",
+    "load_policy",
     "plan",
+    "play",
     "predict",
+    "random_problems",
     "read",
     "read_problem",
     "rules",
     "run",
     "to_networkx",
     "to_srlearn",
+    "train",
 ]
 
 

@@ -79,7 +79,7 @@ class RandomDomain:
         parts = [self._literal(OBJECTS, 0.2) for _ in range(self.random.randint(1, 2))]
         if self.random.random() < 0.3:
             parts[0] = self._exists(OBJECTS)
-        self.goal = ("and", *parts)
+        self.goal = ("and", *(each for each in parts if each[0] != "not" or each[1] not in parts))
         self.states = [
             frozenset(chosen)
             for size in range(len(self.atoms) + 1)
@@ -154,7 +154,12 @@ class RandomDomain:
     def _exists(self, scope):
         new = {"?e": self.random.choice(sorted(BELOW))}
         both = {**scope, **new}
-        return ("exists", typed(new), ("and", self._literal(both), self._literal(both)))
+        parts = self._literal(both), self._literal(both)
+        return (
+            "exists",
+            typed(new),
+            ("and", *{each[-1] if each[0] == "not" else each: each for each in parts}.values()),
+        )
 
     def _condition(self, scope):
         draw = self.random.random()

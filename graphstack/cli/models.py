@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.decisions import explain_policy, policy_in
 from graphstack.cli.options import Threshold, WithIds, option
 from graphstack.cli.output import (
     ForceFlag,
@@ -81,10 +82,12 @@ def rules(
       graphstack rules cora --level 0 --format dot --top 1 | dot -Tsvg > trees.svg
       graphstack rules model.json --dataset cora
     """
-    with _calls(model, dataset) as calls:
-        found = calls.rules(
-            model, dataset=dataset, format=format, top=top, all_rules=all_rules, level=level
-        )
+    options: dict[str, Any] = {"format": format, "top": top, "all_rules": all_rules}
+    if policy := policy_in(model):
+        found = policy.rules(**options)
+    else:
+        with _calls(model, dataset) as calls:
+            found = calls.rules(model, dataset=dataset, level=level, **options)
     if as_json:
         print_json({"format": format, "text": found} if isinstance(found, str) else found.to_dict())
     else:
@@ -116,8 +119,11 @@ def explain(
     Examples:
       graphstack explain cora 35
       graphstack explain cora 35 --outcome Theory
+      graphstack explain policy.json problem.pddl "unstack(d, c)" "move(d, c, e)"
       graphstack explain uwcse_advisedby person100 person235
     """
+    if policy := policy_in(model):
+        return explain_policy(policy, ids, dataset, top, as_json)
     example = ids[0] if len(ids) == 1 else tuple(ids)
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
     with _calls(model, dataset, how) as calls:
@@ -261,20 +267,24 @@ def report(
     with_ids: WithIds = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write one self-contained HTML page about a run.
+    """Write one self-contained HTML page about a run, or about a policy's file.
 
     Examples:
       graphstack report cora
       graphstack report cora --out cora.html
     """
     from graphstack.api.models import is_model_file
-    from graphstack.report.page import check_out
+    from graphstack.report import page as pages
 
-    check_out(out, force=force)
-    with gs.connect() as graph:
-        found = run if is_model_file(run) else graph.get_run(run)
-        out = out or Path(f"{getattr(found, 'id', 'report')}.html")
-        page = graph.report(found, out=out, force=force, with_ids=with_ids)
+    pages.check_out(out, force=force)
+    if policy := policy_in(run):
+        out = out or Path(f"{Path(str(run)).stem}.html")
+        page = pages.report(policy, out=out, force=force)
+    else:
+        with gs.connect() as graph:
+            found = run if is_model_file(run) else graph.get_run(run)
+            out = out or Path(f"{getattr(found, 'id', 'report')}.html")
+            page = graph.report(found, out=out, force=force, with_ids=with_ids)
     if as_json:
         print_json({"path": str(out), **page.to_dict()})
     else:

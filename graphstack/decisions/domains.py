@@ -1,17 +1,23 @@
 """A domain's actions and a problem's state, in the flat form that planning and simulation use."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphstack.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from graphstack.data import Dataset
 
 # A predicate's name, then its arguments. In a domain, a variable begins with "?".
 Atom = tuple[Any, ...]
 Claim = tuple[bool, Atom]  # the atom is true, or is false; the predicate "=" is equality
 Typed = tuple[tuple[str, str], ...]  # names, each with its type
 ROOT_TYPE = "object"
+# As facts, a goal is goal_on(a, b) or goal_not_on(a, b), and a narrower type is is_truck(t).
+GOAL, GOAL_NOT, IS = "goal_", "goal_not_", "is_"
 
 
 class Way(NamedTuple):
@@ -76,6 +82,13 @@ class Domain:
                 masks[each] |= bit
         return masks
 
+    @cached_property
+    def sorts(self) -> dict[str, str]:
+        """For each type, the widest above it that an argument has. A Dataset knows only those."""
+        used = {each for types in self.predicates.values() for each in types}
+        used |= {each for action in self.actions.values() for _, each in action.parameters}
+        return {t: [t, *(each for each in self.lineage(t) if each in used)][-1] for t in self.bits}
+
     @property
     def is_deterministic(self) -> bool:
         return all(len(case.outcomes) == 1 for a in self.actions.values() for case in a.cases)
@@ -86,6 +99,15 @@ class Domain:
         while names[-1] != ROOT_TYPE:
             names.append(self.parents[names[-1]])
         return names
+
+    def marks(self, name: str) -> list[str]:
+        """The predicates that tell this type from others of its sort."""
+        lineage = self.lineage(name)
+        return [self.spare(IS + each) for each in lineage[: lineage.index(self.sorts[name])]]
+
+    def spare(self, name: str) -> str:
+        """The name, changed if need be so that it is none of the domain's predicates."""
+        return self.spare(f"{name}_") if name in self.predicates else name
 
     def fault_in(self, atom: Atom, types: Mapping[str, int]) -> str | None:
         """Why this is no atom of the domain, given the types that each term may have."""
@@ -147,6 +169,33 @@ class Problem:
                 raise InputError(f"{fact} is not a fact of {self.domain.name}. {fault or ''}")
         return changed
 
+    def to_dataset(self, name: str | None = None) -> "Dataset":
+        """The state and the goal as a Dataset, which `graph.load` stores in Neo4j."""
+        from graphstack.data import Predicate
+        from graphstack.data.builder import DatasetBuilder
+
+        builder, sorts = DatasetBuilder(name or self.name), self.domain.sorts
+        ids, rows = defaultdict(list), defaultdict(list)
+        for each, its in self.objects.items():
+            ids[sorts[its]].append(each)
+        for predicate, *terms in self.described():
+            rows[Predicate(predicate, tuple(sorts[self.objects[t]] for t in terms))].append(terms)
+        for sort, names in ids.items():
+            builder.add_entities(sort, names)
+        for typed, found in rows.items():
+            builder.add_facts(typed, list(zip(*found, strict=True)))
+        return builder.build()
+
+    def described(self) -> list[Atom]:
+        """The facts, with those that stand for narrower types and for the parts of the goal."""
+        domain = self.domain
+        marks = {its: domain.marks(its) for its in set(self.objects.values())}
+        facts = [*self.facts, *((m, name) for name, t in self.objects.items() for m in marks[t])]
+        for holds, (predicate, *terms) in self.goal[0].claims if len(self.goal) == 1 else ():
+            if predicate != "=" and all(term in self.objects for term in terms):
+                facts.append((domain.spare((GOAL if holds else GOAL_NOT) + predicate), *terms))
+        return facts
+
     @cached_property
     def types(self) -> dict[str, int]:
         return {name: self.domain.bits[each] for name, each in self.objects.items()}
@@ -154,6 +203,13 @@ class Problem:
     def __repr__(self) -> str:
         sizes = f"{len(self.objects):,} objects, {len(self.facts):,} facts"
         return f"<Problem {self.name} of {self.domain.name}: {sizes}>"
+
+
+def named_in(problem: Problem) -> dict[str, str]:
+    """The objects that rules may name, with their types: the goal's, and the domain's constants."""
+    terms = [term for way in problem.goal for _, atom in way.claims for term in atom[1:]]
+    names = [term for term in [*terms, *problem.domain.constants] if term in problem.objects]
+    return {name: problem.objects[name] for name in names}
 
 
 def written(atom: Atom) -> str:

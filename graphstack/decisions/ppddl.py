@@ -61,6 +61,8 @@ def problem_from(source: Source, domain: Domain) -> Problem:
     facts = frozenset(reader.checked(each, types) for each in tree.initial)
     reader.subject = _first_name(tree.goal) or tree.name
     goal = reader.ways(tree.goal, {name: (name, each) for name, each in types.items()})
+    if not goal:
+        raise reader.error(None, "the goal contradicts itself, so it can never hold.")
     if (metric := tree.metric) is not None:
         name = getattr(metric.expression, "name", tree.name)
         if metric.direction != pddl.Metric.MAXIMIZE or name not in ("reward", "goal-achieved"):

@@ -96,6 +96,8 @@ def explain(
     >>> found.prediction, bool(abs(found.score - total) < 1e-9)
     (True, True)
     """
+    if getattr(model, "is_policy", False):
+        return model.explain(example, outcome, top=top, **how)
     subject = Subject.of(model)
     data = new_data(subject, data, **how)
     if top < 1:

@@ -93,6 +93,8 @@ def rules(
     >>> gs.rules(model).importance["predicate"].tolist()
     ['smokes']
     """
+    if getattr(model, "is_policy", False):
+        return model.rules(format=format, top=top, all_rules=all_rules)
     subject = Subject.of(model)
     if stand_in := subject.model.stand_in():
         subject = Subject.of(stand_in.model)

@@ -13,12 +13,18 @@ from graphstack.errors import GraphstackError
 from graphstack.files import FileKind, beginning, write_file
 
 FORMAT, FORMAT_VERSION = "graphstack model", 2
+POLICY = "Policy"  # in place of an estimator's name
 
 
 MODEL_FILE = FileKind("a model", lambda file: beginning(file).startswith(f'{{"format": "{FORMAT}"'))
 
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+def is_policy_file(path: object) -> bool:
+    is_file = isinstance(path, str | os.PathLike) and Path(path).is_file()
+    return is_file and f'"estimator": "{POLICY}"' in beginning(Path(str(path)))[:100]
 
 
 def write_document(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from graphstack.data import Dataset
 from graphstack.errors import InputError
 from graphstack.model import Model
-from graphstack.models.documents import damaged
+from graphstack.models.documents import POLICY, damaged
 
 
 class Kind(NamedTuple):
@@ -54,6 +54,8 @@ def kind_of(model: Model) -> str:
 def from_document(document: Mapping[str, Any], data: Dataset) -> Any:
     """The fitted model, on a dataset that must have the predicates that it tests."""
     name = str(document.get("estimator"))
+    if name == POLICY:
+        raise InputError("This file holds a policy. Use it with `graphstack play` or load_policy.")
     if name not in KINDS:
         raise damaged(f"the estimator {name!r} is unknown")
     return KINDS[name].load().from_document(document, data)

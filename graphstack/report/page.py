@@ -18,12 +18,13 @@ from graphstack.markup.html import render
 from graphstack.markup.tables import table_of
 from graphstack.report.findings import Findings
 from graphstack.report.headline import Headline
+from graphstack.report.plots import learning_plots
 from graphstack.runs.run import TRAINING, Run
 from graphstack.runs.scores import scores_html
 from graphstack.templates.fitness import can_vote
 from graphstack.translate.meanings import voting_noun
 from graphstack.translate.named import refuse_named_examples
-from graphstack.translate.names import shown
+from graphstack.translate.names import counted, shown
 from graphstack.translate.subject import Subject
 
 _log = logging.getLogger("graphstack")
@@ -77,6 +78,8 @@ def report(
     check_out(out, force=force)
     if isinstance(source, Run):
         page = _of_run(source, with_ids)
+    elif getattr(source, "is_policy", False):
+        page = _of_policy(source)
     elif hasattr(source, "conclusion"):
         page = _of_experiment(source)
     else:
@@ -138,6 +141,21 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         "explained": [{"title": title, "ids": each.ids} for title, each in explanations.items()],
     }
     return Report(_file_name(run.id), _sealed(html), figures)
+
+
+def _of_policy(policy: Any) -> Report:
+    history, strongest = policy.history, policy.rules()
+    counts = history["source"].value_counts(sort=False).items()
+    sources = " and ".join(f"{counted(count, 'round')} of {name}" for name, count in counts)
+    html = render(
+        "report/policy.html",
+        title=f"A policy for {shown(policy.name)}",
+        lead=f"It was learned in {sources}. The figures are from its training.",
+        plots=learning_plots(history),
+        rules=strongest,
+    )
+    figures = {"rounds": history.reset_index().to_dict("records"), **strongest.to_dict()}
+    return Report("policy", _sealed(html), figures)
 
 
 def _of_experiment(experiment: Any) -> Report:

@@ -86,6 +86,28 @@ def number_plots(truth: Floats, predicted: Mapping[str, Floats]) -> list[Plot]:
     ]
 
 
+def learning_plots(history: Any) -> list[Plot]:
+    """Of a policy: a plot for each figure that its rounds have."""
+    drawn = "In each round's trials, where actions are drawn by their probabilities."
+    figures = {
+        "discounted_return": ("Discounted return", drawn),
+        "mean_return": ("Return", "The mean sum of an episode's rewards, in the same trials."),
+        "mean_steps": ("Steps", "The mean length of an episode, in the same trials."),
+        "agreement": (
+            "Agreement",
+            "The probability of the expert's actions, in the log it learned.",
+        ),
+    }
+    plots = []
+    for column, (title, caption) in figures.items():
+        if column in history:
+            axes = _axes("Round", title)
+            axes.plot(history[column].dropna(), color=_LAST, linewidth=1.7, marker="o", ms=2.5)
+            axes.locator_params(axis="x", integer=True)
+            plots.append(Plot(title, caption, _finished(axes)))
+    return plots
+
+
 def _curves(
     chances: Mapping[str, Floats],
     curve: Callable[[Floats], tuple[Floats, Floats]],

@@ -7,17 +7,17 @@ from os import PathLike
 from typing import Any
 
 from graphstack.decisions.checks import number_in, text_of, whole_number
-from graphstack.decisions.domains import Atom, Problem, negated, written
+from graphstack.decisions.domains import Atom, Problem, named_in, negated, written
 from graphstack.decisions.matching import Facts, Pattern
 from graphstack.decisions.planning.invariants import invariants_of
 from graphstack.decisions.planning.iteration import Iteration, Valued
 from graphstack.decisions.planning.wording import conditions_of, names_of
-from graphstack.decisions.problems import in_state, named_in, read_problem
+from graphstack.decisions.problems import in_state, read_problem
 from graphstack.decisions.space import Draft, OverBudget, Space
 from graphstack.errors import InputError
 
-MAX_RULES, MAX_STEPS = 300, 10_000
-WORK_PER_RULE = 10_000
+MAX_RULES, MAX_RULES_WITH_STEPS, MAX_STEPS = 300, 1_000, 10_000
+WORK_PER_RULE = 5_000
 WIDTH = 100
 
 
@@ -61,7 +61,7 @@ class Plan:
     def __init__(
         self, problem: Problem, space: Space, found: Iteration, converged: bool, limit: str = ""
     ) -> None:
-        self._problem, self._space, self._limit = problem, space, limit
+        self.problem, self._space, self._limit = problem, space, limit
         self.steps, self.converged = found.steps, converged
         self._rules = _shortened(found.rules, space)
         self.rules = tuple(map(self._worded, self._rules))
@@ -107,7 +107,7 @@ class Plan:
             )
             lines += ["", *textwrap.wrap(stop, WIDTH)]
         none = "none, since the goal holds" if self.value else "none, since none reaches the goal"
-        lines += ["", f"Value of {self._problem.name}: {self.value:.7g}"]
+        lines += ["", f"Value of {self.problem.name}: {self.value:.7g}"]
         return "\n".join([*lines, f"Best action: {written(self.action) if self.action else none}"])
 
     def _worded(self, rule: Valued) -> PlanRule:
@@ -116,7 +116,7 @@ class Plan:
         return PlanRule(rule.value, action, tuple(conditions_of(rule.state, self._space)))
 
     def _facts(self, state: Any) -> Facts:
-        problem, own = in_state(self._problem, state), self._problem
+        problem, own = in_state(self.problem, state), self.problem
         if (problem.domain, problem.goal, named_in(problem)) != (
             own.domain,
             own.goal,
@@ -158,7 +158,7 @@ def plan(
     goal_reward: float | None = None,
     steps: int | None = None,
     invariants: str | PathLike[str] | None = None,
-    max_rules: int = MAX_RULES,
+    max_rules: int | None = None,
     state: Any = None,
 ) -> Plan:
     """Find the best action in every state, as rules that hold for any number of objects.
@@ -178,8 +178,9 @@ def plan(
         How many steps to look ahead. By default, until no value changes.
     invariants : path or str, optional
         More of what never holds, as in ":- on(X, Y), on(Y, X).". Each must be provable.
-    max_rules : int
-        Planning stops at this many rules, or at an amount of work in proportion to it.
+    max_rules : int, optional
+        Planning stops at this many rules, or at an amount of work in proportion to it. The default
+        is 300, or 1,000 with `steps`.
     state : Dataset or facts, optional
         A state in place of the problem's own.
 
@@ -194,13 +195,14 @@ def plan(
     >>> round(found.value, 3), found.action
     (6.418, ('drive', 'lorry', 'rome', 'berlin'))
     """
-    task = read_problem(domain, problem)
-    task = task if state is None else in_state(task, state)
+    task = read_problem(domain, problem, state=state)
     if goal_reward is None:
         goal_reward = 1.0 if task.goal_reward is None else task.goal_reward
     discount = number_in("discount", discount, above=0, most=1)
     goal_reward = number_in("The goal's reward", goal_reward, above=0, most=1e100)
     most = MAX_STEPS if steps is None else whole_number("steps", steps, 0, MAX_STEPS)
+    if max_rules is None:
+        max_rules = MAX_RULES if steps is None else MAX_RULES_WITH_STEPS
     max_rules = whole_number("max_rules", max_rules, 1, 100_000)
     named, given = named_in(task), text_of(invariants, "invariants")
     impossible = invariants_of(task.domain, named, Facts(task.facts, task.types), given)

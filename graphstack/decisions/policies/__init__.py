@@ -1,0 +1,1 @@
+"""Policies as boosted relational trees (Kersting and Driessens, ICML 2008)."""

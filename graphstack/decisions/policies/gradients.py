@@ -1,0 +1,154 @@
+"""One round of functional gradient ascent, from trials or from an expert's choices."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from graphstack.data import Dataset, Rows
+from graphstack.decisions.domains import Atom
+from graphstack.decisions.policies.episodes import Episode
+from graphstack.decisions.policies.potential import Floats, Potential, probabilities
+from graphstack.decisions.policies.states import State, for_action
+from graphstack.engine.scores import leaf_numbers
+from graphstack.logic.rules import Leaf, Tree, paths
+from graphstack.models.boosting.regressor import RDNBoostRegressor
+
+MAX_STEP = 2.0  # of one leaf, in log-odds
+L2 = 5.0
+LEAST_IN_A_LEAF = 10
+LEAST_CURVATURE = 1e-4
+
+
+class Visit(NamedTuple):
+    """An action that was taken, and how much better than usual it turned out."""
+
+    state: State
+    action: Atom
+    advantage: float
+
+
+class Steps(NamedTuple):
+    """How long a round's step is, and how its trees may grow."""
+
+    rate: float
+    max_depth: int
+    node_size: int
+
+
+class Lesson:
+    """Some visits, with their states as a Dataset. Rounds that learn from the same share it."""
+
+    def __init__(self, potential: Potential, visits: Sequence[Visit]) -> None:
+        self._states = list(dict.fromkeys(visit.state for visit in visits))
+        self._choices = potential.choices(self._states, only_tested=False)
+        self._data = self._choices.dataset(to_learn=True)
+        self._data._cache["cut short"] = None  # the search's note names an option that is not here
+        numbers = {state: number for number, state in enumerate(self._states)}
+        starts = self._choices.starts
+        own = np.array([numbers[visit.state] for visit in visits])
+        sizes = np.diff(starts)[own]
+        # An example is a visit with one of the actions that were legal.
+        within = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+        self._places = np.repeat(starts[own], sizes) + within
+        chosen = [visit.state.actions.index(visit.action) for visit in visits]
+        self._taken = within == np.repeat(chosen, sizes)
+        self._advantages = np.repeat([visit.advantage for visit in visits], sizes)
+
+    def chances(self, potential: Potential) -> Floats:
+        return np.concatenate(list(map(probabilities, potential.scores(self._states))))[
+            self._places
+        ]
+
+    def likelihood(self, potential: Potential) -> float:
+        """The mean probability of the actions that were taken."""
+        return float(self.chances(potential)[self._taken].mean())
+
+    def taught(self, potential: Potential, steps: Steps, seed: int) -> Potential:
+        """With one more tree for each kind of action.
+
+        The gradient by an action's score is the advantage times (taken - probability). A leaf
+        divides its sum by that of p(1 - p), as a natural gradient does, so that an action which
+        has become unlikely can still come back.
+        """
+        chances = self.chances(potential)
+        gradients = self._advantages * (self._taken - chances)
+        curvatures = np.maximum(chances * (1 - chances), LEAST_CURVATURE)
+        trees = {}
+        for name, places in self._choices.places.items():
+            examples = np.flatnonzero(np.isin(self._places, places))
+            data = for_action(self._data, potential.schema, name)
+            rows = self._choices.rows(data, name)[places.searchsorted(self._places[examples])]
+            slopes = gradients[examples], curvatures[examples]
+            tree = _tree(data, rows, *slopes, steps, seed)
+            # The regressor draws a leaf that has little evidence to the mean. Here it must be 0.
+            leaves, size = leaf_numbers(tree, data, rows), len(list(paths(tree)))
+            gradient, curvature = (np.bincount(leaves, each, size) for each in slopes)
+            values = np.clip(steps.rate * gradient / (curvature + L2), -MAX_STEP, MAX_STEP)
+            trees[name] = _with_leaves(tree, iter(values.tolist()))
+        return potential.plus(trees)
+
+
+def visits_of(episodes: Sequence[Episode], discount: float) -> list[Visit]:
+    """Each return less a baseline, in units of their spread. None if they all came out alike.
+
+    The baseline is what other episodes got from the same state. For want of many such, it leans
+    on what those with the same start got from the same step on. An episode has no part in its own
+    baseline, which therefore adds no bias.
+    """
+    steps = [
+        (number, (episode.group, time), state, action, total)
+        for number, episode in enumerate(episodes)
+        for time, (state, action, total) in enumerate(
+            zip(episode.states, episode.actions, episode.returns(discount), strict=False)
+        )
+    ]
+    if not steps:
+        return []
+    owners, moments, states, actions, totals = zip(*steps, strict=True)
+    returns, baseline = np.array(totals), np.zeros(len(steps))
+    for keys, doubt in (([0] * len(steps), 1e-12), (moments, 1.0), (states, 1.0)):
+        sums, counts = _of_others(keys, owners, returns)
+        baseline = (sums + doubt * baseline) / (counts + doubt)
+    advantages = returns - baseline
+    if (spread := float(np.sqrt(np.mean(advantages**2)))) <= 1e-7 * np.abs(returns).max():
+        return []
+    visits = map(Visit, states, actions, (advantages / spread).tolist())
+    return [visit for visit in visits if len(visit.state.actions) > 1]
+
+
+def _of_others(
+    keys: Sequence[Hashable], owners: Sequence[int], values: Floats
+) -> tuple[Floats, Floats]:
+    """The sum and the number of the values that have the same key and another owner."""
+    found = []
+    for each in (keys, zip(keys, owners, strict=True)):
+        numbers: dict[Hashable, int] = {}
+        codes = np.array([numbers.setdefault(key, len(numbers)) for key in each])
+        found.append(np.array([np.bincount(codes, values)[codes], np.bincount(codes)[codes]]))
+    sums, counts = found[0] - found[1]
+    return sums, counts
+
+
+def _tree(
+    data: Dataset, rows: Rows, gradients: Floats, curvatures: Floats, steps: Steps, seed: int
+) -> Tree:
+    model = RDNBoostRegressor(
+        data,
+        n_estimators=1,
+        max_depth=steps.max_depth,
+        node_size=steps.node_size,
+        min_samples_leaf=int(np.clip(len(rows) // 20, 1, LEAST_IN_A_LEAF)),
+        l2_regularization=L2,
+        random_state=seed,
+    )
+    # Equal examples would be merged into one, and many visits to a state would count as few.
+    targets = gradients / curvatures * (1 + 1e-14 * np.arange(len(rows)))
+    return model.fit(data._frame(rows), targets, curvatures).ensemble_.trees[0][0]
+
+
+def _with_leaves(tree: Tree, values: Iterator[float]) -> Tree:
+    if isinstance(tree, Leaf):
+        return replace(tree, value=next(values))
+    return replace(tree, yes=_with_leaves(tree.yes, values), no=_with_leaves(tree.no, values))
