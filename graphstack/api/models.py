@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.asking import adds_examples
 from graphstack.data.reading import Reading
 from graphstack.errors import InputError
 from graphstack.files import FileKind, beginning, check_file, write_file
@@ -86,10 +87,11 @@ class ModelCalls:
         data = fitting(subject, other)
         if other is not None:  # the stored facts, not those respelled for the model
             data = with_target(other, data.target_name, data.target)
-        if write and data.timing is not None and data.timing.wanted is not None:
+        is_default = ids is None and not options.get("all_examples")
+        if write and adds_examples(data, by_default=is_default):
             raise InputError(
                 "--write stores the scores of examples that are in the graph. Load the data with "
-                "examples at that date and leave out --at, or write a file with --out."
+                "unlabelled examples at that date and leave out --at, or write a file with --out."
             )
         if write:
             catalog.layout_for(self._connection, data)  # refuse before the work

@@ -34,6 +34,13 @@ def can_be_asked(timing: Timing | None) -> bool:
     return timing is not None and timing.is_label_table and len(timing.subjects) == 1
 
 
+def adds_examples(data: Dataset, *, by_default: bool) -> bool:
+    """Whether a date was asked for, or will be since no example lacks a label."""
+    if data.timing is None or not can_be_asked(data.timing):
+        return False
+    return data.timing.wanted is not None or (by_default and not len(data.unlabelled()))
+
+
 def asked_at(data: Dataset, at: object = None, active: object = None) -> Dataset:
     """`data` with an example of each active entity at this time, or else where its rows end."""
     timing = data.timing

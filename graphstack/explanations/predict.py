@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.asking import asked_at, can_be_asked, silence_before
+from graphstack.data.asking import adds_examples, asked_at, can_be_asked, silence_before
 from graphstack.data.examples import frame_columns
 from graphstack.data.rows import find_rows, stack_rows, unique_rows
 from graphstack.data.times import time_texts
@@ -114,9 +114,9 @@ def predict(
     if out is not None:
         check_predictions(out, id_columns, force=force)
     data = fitting(subject, new_data(subject, data, **how))
-    if data.timing and can_be_asked(data.timing) and data.timing.wanted is None:
-        is_idle = ids is None and not all_examples and not len(data.unlabelled())
-        data = asked_at(data) if is_idle else data
+    is_asked = data.timing is not None and data.timing.wanted is not None
+    if not is_asked and adds_examples(data, by_default=ids is None and not all_examples):
+        data = asked_at(data)
     other = subject.is_from_file or data._cache is not subject.data._cache
     rows = _wanted(data, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
@@ -139,7 +139,6 @@ def predict(
         changes = drift(subject, data, usual[~were_taught(subject, data, usual)])
     dates = np.unique(data.timing.asked(rows)) if data.timing else np.empty(0)
     if len(dates) and can_be_asked(data.timing) and (silence := silence_before(data, dates[-1])):
-        is_asked = data.timing is not None and data.timing.wanted is not None
         changes.insert(0, Change("missing", "rows", 1.0, LIMIT if is_asked else None, silence, 0.0))
     if not allow_drift:
         refuse_drift(changes)

@@ -9,6 +9,7 @@ from timed_data import CHURN, DAY, START, labelled_shop, shop, with_labels
 
 import graphstack as gs
 from graphstack.errors import Drift
+from graphstack.graph.browser import browser_query, query_names
 
 QUICK = {"trees": 8, "iterations": 0, "n_jobs": 1}
 
@@ -122,7 +123,7 @@ def test_an_experiment_is_a_backtest():
 def test_a_stored_run_does_all_that_others_do(graph, cli, tmp_path):
     tables = with_labels(shop(150, 30), range(28, 130, 14))
     graph.load(tables, name="timed", target="labels.left", horizon="14d")
-    made = graph.run("timed", test_from="2023-04-01", **QUICK)
+    made = graph.run("timed", test_from="2023-04-01", trees=4, iterations=1)
     pd.testing.assert_frame_equal(graph.get_run(made.id).predictions, made.predictions)
     scored = graph.evaluate(made.id)
     assert scored.scores["auc_roc"][0] == pytest.approx(made.scores["auc_roc"].iloc[-1])
@@ -138,4 +139,7 @@ def test_a_stored_run_does_all_that_others_do(graph, cli, tmp_path):
     assert len(graph.predict(made.id, all_examples=True, write=True)) == 240
     for command in (["rules", made.id], ["predict", made.id, "--top", "2", "--reasons"]):
         assert cli(*command).status == 0
+    assert "--out" in cli("predict", made.id, "--write").stderr
+    for name in query_names():
+        assert len(graph.query(browser_query(name, made.id)))
     assert cli("export", "timed", tmp_path / "facts", "--run", made.id).status == 0

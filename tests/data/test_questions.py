@@ -229,3 +229,8 @@ def test_an_export_is_of_one_date(tmp_path, format):
     assert back.fact_counts["amount/2"] == (orders["placed_at"] < "2023-02-12").sum()
     with pytest.raises(gs.GraphstackError, match="nearest times are 2023-01-29, 2023-02-12"):
         gs.export(labelled_shop(), tmp_path / "other", at="2023-02-11")
+
+
+def test_srlearn_gets_the_last_date_alone():
+    train, test, _ = gs.to_srlearn(labelled_shop())
+    assert sum(map(len, (train.pos, train.neg, test.pos, test.neg))) == 60

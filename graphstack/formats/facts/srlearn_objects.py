@@ -8,6 +8,7 @@ from typing import Any
 from graphstack.data import Dataset
 from graphstack.data.schema import Kind
 from graphstack.data.screen import screened
+from graphstack.data.snapshots import snapshot
 from graphstack.errors import InputError
 from graphstack.formats.export import check_dataset
 from graphstack.formats.facts.boostsrl import Texts, read_task
@@ -126,7 +127,7 @@ def to_srlearn(data: Dataset) -> tuple[Any, Any, Any]:
     from srlearn import Background, Database
 
     check_dataset(data)
-    modes, folders, notes = to_texts(data)
+    modes, folders, notes = to_texts(snapshot(data))
     train, test = Database(), Database()
     for database, texts in ((train, folders["train"]), (test, folders["test"])):
         database.modes = list(modes)
