@@ -29,8 +29,13 @@ if TYPE_CHECKING:
     from graphstack.models.boosting.classifier import RDNBoostClassifier
     from graphstack.models.boosting.mln import MLNBoostClassifier
     from graphstack.models.boosting.regressor import RDNBoostRegressor
+    from graphstack.models.directed.classifier import NoisyOrClassifier
     from graphstack.models.files import load_model
     from graphstack.models.forward_split import ForwardSplit
+    from graphstack.models.markov.counting import count
+    from graphstack.models.markov.estimator import MarkovLogicNetwork
+    from graphstack.models.markov.inference import infer
+    from graphstack.models.markov.weighing import weigh
     from graphstack.models.networks.network import RelationalDependencyNetwork
     from graphstack.models.stacking.classifier import StackedClassifier
     from graphstack.models.stacking.regressor import StackedRegressor
@@ -50,6 +55,8 @@ _HOMES = {
     "Plan": "decisions.planning.plans",
     "Policy": "decisions.policies.policy",
     "Problem": "decisions.domains",
+    "MarkovLogicNetwork": "models.markov.estimator",
+    "NoisyOrClassifier": "models.directed.classifier",
     "RDNBoostClassifier": "models.boosting.classifier",
     "RDNBoostRegressor": "models.boosting.regressor",
     "RelationalDependencyNetwork": "models.networks.network",
@@ -59,12 +66,14 @@ _HOMES = {
     "StackedRegressor": "models.stacking.regressor",
     "check": "formats.checks",
     "connect": "api.graph",
+    "count": "models.markov.counting",
     "diagnose": "experiments.diagnose",
     "experiment": "experiments.experiment",
     "explain": "explanations.explain",
     "export": "formats.export",
     "from_srlearn": "formats.facts.srlearn_objects",
     "from_tables": "formats.tables",
+    "infer": "models.markov.inference",
     "load_model": "models.files",
     "load_policy": "decisions.policies.policy",
     "plan": "decisions.planning.plans",
@@ -78,6 +87,7 @@ _HOMES = {
     "to_networkx": "formats.graphs.networkx_graph",
     "to_srlearn": "formats.facts.srlearn_objects",
     "train": "decisions.policies.training",
+    "weigh": "models.markov.weighing",
 }
 
 __all__ = [
@@ -87,6 +97,8 @@ __all__ = [
     "GraphstackError",
     "GraphstackWarning",
     "MLNBoostClassifier",
+    "MarkovLogicNetwork",
+    "NoisyOrClassifier",
     "Plan",
     "Policy",
     "Problem",
@@ -98,12 +110,14 @@ __all__ = [
     "StackedRegressor",
     "check",
     "connect",
+    "count",
     "diagnose",
     "experiment",
     "explain",
     "export",
     "from_srlearn",
     "from_tables",
+    "infer",
     "load_model",
     "load_policy",
     "plan",
@@ -117,6 +131,7 @@ __all__ = [
     "to_networkx",
     "to_srlearn",
     "train",
+    "weigh",
 ]
 
 

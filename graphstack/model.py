@@ -5,7 +5,7 @@ hear the predictions of a level below it.
 """
 
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -178,12 +178,26 @@ class StandIn(NamedTuple):
     lacks: str = ""
 
 
-Ability = typing.Literal["stack", "sample", "cypher", "together"]
+class Written(NamedTuple):
+    """A formula, with its weight or with what it adds to one example's log-odds: NaN if it is hard.
+
+    `favoured` has for each example the place of the class that it pushes toward, or -1.
+    """
+
+    value: float
+    text: str
+    heading: str = ""
+    favoured: NDArray[np.intp] = np.empty(0, np.intp)
+    facts: tuple[tuple[str, ...], ...] = ()
+
+
+Ability = typing.Literal["written", "stack", "sample", "cypher", "together"]
 
 
 class Model(BaseEstimator):
     """`abilities` says what a model can do besides scoring, so that the rest is refused early.
 
+    - `written`: its rules are formulas and not trees, and the `written_` methods give them.
     - `stack`: it can be a level that votes and hears votes.
     - `sample`: it can be a conditional model of a dependency network.
     - `cypher`: it can be written as Cypher.
@@ -235,6 +249,22 @@ class Model(BaseEstimator):
     def stand_in(self, data: Dataset | None = None, rows: Rows | None = None) -> StandIn | None:
         """For a model whose score is no sum of rules, one whose score comes near it."""
         return None
+
+    def written_rules(self, data: Dataset, rows: Rows) -> Iterator[Written]:
+        """Its formulas, strongest first, and how each pushes these examples."""
+        raise NotImplementedError
+
+    def written_note(self) -> str:
+        """What a formula's weight means."""
+        raise NotImplementedError
+
+    def written_text(self, format: str) -> str:
+        """Its formulas as a file, in one of the formats of `rules`."""
+        raise NotImplementedError
+
+    def written_reasons(self, data: Dataset, row: Rows, column: int) -> tuple[float, list[Written]]:
+        """The base log-odds of one class for one example, and what each formula adds."""
+        raise NotImplementedError
 
     def voting_script(self, *about: Any, own_graph: bool) -> Any:
         """What writes the Cypher of a level that hears votes."""

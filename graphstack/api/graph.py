@@ -6,13 +6,14 @@ import pandas as pd
 
 from graphstack.api.datasets import DatasetCalls
 from graphstack.api.decisions import DecisionCalls
+from graphstack.api.markov import MarkovCalls
 from graphstack.api.models import ModelCalls
 from graphstack.api.runs import RunCalls
 from graphstack.api.templates import TemplateCalls
 from graphstack.graph.connection import Connection, open_connection
 
 
-class Graph(DatasetCalls, RunCalls, TemplateCalls, ModelCalls, DecisionCalls):
+class Graph(DatasetCalls, RunCalls, TemplateCalls, ModelCalls, MarkovCalls, DecisionCalls):
     """A Neo4j database that holds datasets and runs. Get one from `connect`.
 
     Most commands have a method of the same name here. A pickled graph holds no password: it logs in

@@ -11,6 +11,7 @@ from graphstack.cli import (
     datasets,
     decisions,
     experiments,
+    markov,
     models,
     nightly,
     runs,
@@ -58,7 +59,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-_MODULES = [datasets, runs, nightly, experiments, models, templates, decisions]
+_MODULES = [datasets, runs, nightly, experiments, models, markov, templates, decisions]
 app = _group(_HELP, [command for module in _MODULES for command in module.COMMANDS])
 app.add_typer(_group(server.HELP, server.COMMANDS), name="server")
 

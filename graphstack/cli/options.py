@@ -41,6 +41,14 @@ TestFrom = Annotated[
         metavar="DATE",
     ),
 ]
+Method = Annotated[
+    str | None,
+    option(help="For weights: pseudo-likelihood, likelihood, max-margin or online-max-margin."),
+]
+PriorKind = Annotated[
+    str | None, option(help="On formulas' weights: gaussian, or l1 to drop some.")
+]
+PriorDeviation = Annotated[float | None, option(help="That prior's deviation. Default: 2.")]
 WithIds = Annotated[bool, Option("--with-ids", help="Let the file name examples by their ids.")]
 
 
@@ -91,6 +99,21 @@ def learner_options(
     advice_weight: Annotated[
         float | None, option(help="The advice's share of the loss, 0 to 1. Default: 0.5.")
     ] = None,
+    formulas: Annotated[
+        Path | None, option(help="Learn a Markov logic network of this .mln file.", metavar="FILE")
+    ] = None,
+    structure: Annotated[
+        str | None, option(help="Search for formulas: top-down, bottom-up, l1 or max-margin.")
+    ] = None,
+    rules: Annotated[
+        Path | None, option(help="Learn the probabilities of these Prolog rules.", metavar="FILE")
+    ] = None,
+    combine: Annotated[
+        str | None, option(help="How those rules combine: noisy-or, mean or weighted-mean.")
+    ] = None,
+    method: Method = None,
+    prior: PriorKind = None,
+    prior_deviation: PriorDeviation = None,
 ) -> dict[str, Any]:
     """The parameters of the estimators that have an option on the command line."""
     return {**locals(), "advice": [_rules(each) for each in advice] if advice else None}

@@ -1,7 +1,7 @@
 """Why a model gives one example its score."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.links import with_link
 from graphstack.explanations.rule_list import signed
 from graphstack.explanations.subgraph import Subgraph
+from graphstack.explanations.written import written_sum
 from graphstack.logic.conditions import Conditions, conditions_of, essential
 from graphstack.logic.rules import Literal, paths
 from graphstack.model import Stage
@@ -155,8 +156,10 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
     scorer = stage.level.estimator._scorer_of(stage.data, row)
     stage, ensemble = stage._replace(level=replace(stage.level, estimator=scorer)), scorer.ensemble_
     witness = Witness(subject, stage, wording_of(stage.level, stage.data), row)
-    contributions, tested = _contributions(witness, outcome)
-    totals = scores(ensemble, stage.data, row[None])[0]
+    contributions, tested, totals = cast(Any, ((), [], np.array(ensemble.base)))
+    if not scorer.can("written"):
+        contributions, tested = _contributions(witness, outcome)
+        totals = scores(ensemble, stage.data, row[None])[0]
     outputs = stage.outputs[find_rows(row[None], stage.rows)[0]]
     base, classes = outcome.sign * ensemble.base[outcome.output], subject.classes
     base_rate = {
@@ -188,6 +191,8 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
         votes=tuple(filter(None, (witness.vote(name, tuple(ids)) for name, *ids in tested))),
         _title=level_title(stage.level) * (len(subject.levels) > 1),
     )
+    if scorer.can("written"):
+        explanation = replace(explanation, **written_sum(subject, stage, row, outputs, outcome))
     return replace(
         explanation,
         headline=_headline(explanation, subject, outcome),
@@ -283,7 +288,7 @@ def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple
     rate = percent(explanation.base_rate)
     start = f"to start with: the base rate of {outcome.name}{estimator._base_note()}, {rate}"
     result = f"a probability of {chance(explanation.probability)}"
-    if estimator.ensemble_.link == "logistic":
+    if estimator.ensemble_.link == "logistic" or estimator.can("written"):
         return start, f"log-odds of {outcome.name}: {result}"
     others = {name: s for name, s in explanation.scores.items() if name != str(outcome.label)}
     rival = max(others, key=others.__getitem__)

@@ -47,7 +47,8 @@ def reasons_for(
         for column in np.unique(columns).tolist():
             here = places[columns == column]
             outcome = subject.outcomes[min(column, len(subject.outcomes) - 1)]
-            if subject.model.stand_in(data, rows[here[:1]]):
+            is_written = subject.levels[0].estimator.can("written")
+            if is_written or subject.model.stand_in(data, rows[here[:1]]):
                 texts = [_explained(subject, data, row, outcome) for row in rows[here]]
             else:
                 votes = _neighbours(subject, trace.stages[-1], rows[here], column)

@@ -12,6 +12,7 @@ from graphstack.errors import InputError, unknown
 from graphstack.explanations.held_out import unseen_labels
 from graphstack.explanations.ranking import Merged, Sample, distinct, measured, merge, ranked
 from graphstack.explanations.rule_list import Rule, Rules
+from graphstack.explanations.written import written_list
 from graphstack.model import Level
 from graphstack.translate import trees
 from graphstack.translate.alchemy import alchemy_evidence, alchemy_network
@@ -102,6 +103,12 @@ def rules(
         raise InputError("top must be 1 or more, and cannot be given together with all rules.")
     chain = subject.chain(level)
     levels = chain if level is None else chain[-1:]
+    if (own := levels[0].estimator).can("written"):
+        if format != "list":
+            return own.written_text(format)
+        return written_list(
+            subject, None if all_rules else top or 2 * SHORT_LIST, _importance(levels)
+        )
     if format in _WRITERS:
         return _WRITERS[format](subject, levels, top)
     if format != "list":

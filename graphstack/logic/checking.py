@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphstack.data import Dataset
-from graphstack.errors import unknown
+from graphstack.errors import InputError, listing, unknown
 from graphstack.logic.clauses import NotDatalog, is_comparison, limits, number
 from graphstack.logic.rules import (
     Aggregate,
@@ -83,3 +83,33 @@ def checked(rule: Rule, data: Dataset, spelled: Callable[[Literal], Literal]) ->
 
     body: Body = goals(rule.body, dict(enumerate(data.target.types)))[0]
     return body
+
+
+def direction_of(head: Literal, data: Dataset, classes: list[str]) -> int:
+    """Whether a rule with this head raises or lowers the label."""
+    target, arity = data.target, len(data.target.types)
+    name, _, positive = target.name.partition("=")
+    signs = {positive: 1} if positive else dict(zip(classes, (-1, 1), strict=True))
+    arguments, label = head.args[:arity], [str(each) for each in head.args[arity:]]
+    needs_label = target.kind == "classes"
+    if (
+        head.name not in (name, target.name)
+        or arguments != tuple(range(arity))
+        or any(isinstance(each, int) for each in head.args[arity:])
+        or not (label[0] in signs if len(label) == 1 else not label and not needs_label)
+    ):
+        wanted = [f"X{place + 1}" for place in range(arity)]
+        wanted += [repr(positive or classes[1])] if positive or needs_label else []
+        others = f" The classes are {listing(classes)}." if needs_label else ""
+        raise InputError(
+            f"Its head must be {name}({', '.join(wanted)}), after \\+ to lower the label.{others}"
+        )
+    return signs[label[0]] if label else 1
+
+
+def with_known_constants(data: Dataset, literal: Literal) -> Literal:
+    types = data.tables[literal.key].predicate.types if literal.key in data.tables else ()
+    for arg, name in zip(literal.args, types, strict=False):
+        if isinstance(arg, str) and data.domains[name].code(arg) < 0:
+            raise unknown(name, arg, data.domains[name].values)
+    return literal

@@ -28,6 +28,8 @@ KINDS = {
     "MLNBoostClassifier": Kind(
         "boosting.mln:MLNBoostClassifier", {"mln": {}, "mln-clauses": {"form": "clauses"}}
     ),
+    "MarkovLogicNetwork": Kind("markov.estimator:MarkovLogicNetwork", {"markov": {}}),
+    "NoisyOrClassifier": Kind("directed.classifier:NoisyOrClassifier", {"noisy-or": {}}),
     "StackedClassifier": Kind("stacking.classifier:StackedClassifier"),
     "StackedRegressor": Kind("stacking.regressor:StackedRegressor"),
     "RelationalDependencyNetwork": Kind("networks.network:RelationalDependencyNetwork"),

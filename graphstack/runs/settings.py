@@ -29,6 +29,7 @@ MANY_CLASSES, FOR_MANY_CLASSES = 5, {"n_estimators": 30, "max_depth": 3}
 # The future differs from the past, so its trees are many, shallow and cautious.
 FOR_TIME = {"n_estimators": 100, "max_depth": 3, "min_samples_leaf": 20, "l2_regularization": 10.0}
 MAX_SEED = 2**32 - 1
+_IMPLIED = {"formulas": "markov", "structure": "markov", "rules": "noisy-or"}
 _COSTS = ("cost_false_negative", "cost_false_positive")
 
 
@@ -59,6 +60,9 @@ class Settings:
     def of(cls, **options: Any) -> Self:
         """Any option that is not a setting is a parameter of the estimator."""
         own = {each.name: options.pop(each.name) for each in fields(cls) if each.name in options}
+        for option, learner in _IMPLIED.items():
+            if options.get(option) is not None and own.get("learner", "rdn") == "rdn":
+                own["learner"] = learner
         return cls(**own, parameters={k: v for k, v in options.items() if v is not None})
 
     def __post_init__(self) -> None:

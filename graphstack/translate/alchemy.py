@@ -1,13 +1,13 @@
-"""An MLN-Boost model as a Markov logic network in Alchemy's .mln syntax, and its .db of evidence.
+"""Markov logic in Alchemy's .mln syntax: a program, or an MLN-Boost model and its .db of evidence.
 
-Each formula is one clause, because Alchemy divides a weight among a formula's clauses. What no
-clause can say (a threshold, a total, that several facts are not found together) is a predicate of
-its own, whose true atoms are among the evidence.
+Each formula of a boosted model is one clause, because Alchemy divides a weight among a formula's
+clauses. What no clause can say (a threshold, a total, that several facts are not found together) is
+a predicate of its own, whose true atoms are among the evidence.
 """
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,12 +15,23 @@ from graphstack.data import Dataset
 from graphstack.engine.prover import holds
 from graphstack.errors import InputError
 from graphstack.logic.conditions import Condition, conditions_of
+from graphstack.logic.formulas import (
+    COMPARISONS,
+    Connective,
+    Formula,
+    Negation,
+    Node,
+    Program,
+    Quantified,
+    substituted,
+)
 from graphstack.logic.rules import (
     Aggregate,
     Comparison,
     Conjunction,
     Ensemble,
     Goal,
+    Literal,
     OneOf,
     paths,
 )
@@ -30,6 +41,90 @@ from graphstack.translate.names import argument_types, shown, variable_types
 from graphstack.translate.prolog import decimal
 from graphstack.translate.subject import Subject, wording_of
 from graphstack.translate.wording import Wording
+
+_BINDING = {"<=>": 1, "=>": 1, "v": 2, "^": 3}
+
+
+def program_text(program: Program) -> str:
+    """The program as it can be read again, with a line for each weight of a `+` formula."""
+    declarations = [
+        f"{_type(name)} = {{{', '.join(map(constant_text, constants))}}}"
+        for name, constants in program.domains.items()
+    ]
+    for name, (types, one_of) in program.predicates.items():
+        marked = (_type(each) + "!" * (place in one_of) for place, each in enumerate(types))
+        declarations += ["*" * (name in program.closed) + _atom(_name(name), marked)] * bool(types)
+    lines = (
+        f"{text}." if each.hard else _weighted(text, each.weight)
+        for formula in program.formulas
+        for each in one_by_one(formula)
+        for text in [formula_text(each)]
+    )
+    return _file(declarations, lines)
+
+
+def one_by_one(formula: Formula) -> list[Formula]:
+    """A formula for each learned weight."""
+    return [
+        Formula(
+            substituted(formula.body, dict(zip(formula.per, key, strict=True))),
+            formula.names,
+            weight,
+        )
+        for key, weight in formula.table.items()
+    ] or [formula]
+
+
+def formula_text(formula: Formula) -> str:
+    names = ["+" * (place in formula.per) + name for place, name in enumerate(formula.names)]
+    return _node(formula.body, names, 0)
+
+
+def atom_text(name: str, constants: Iterable[str], comma: str = ", ") -> str:
+    return _atom(_name(name), map(constant_text, constants), comma)
+
+
+def constant_text(text: str) -> str:
+    is_plain = re.fullmatch(r"[A-Z][\w-]*|-?[0-9]+(\.[0-9]+)?", text)
+    return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _node(node: Node, names: Sequence[str], around: int) -> str:
+    """`around` is how tightly the connective outside binds."""
+    if isinstance(node, Literal):
+        terms = [names[t] if isinstance(t, int) else constant_text(t) for t in node.args]
+        if node.name not in COMPARISONS:
+            return _atom(_name(node.name), terms)
+        text, own = f" {node.name} ".join(each.removeprefix("+") for each in terms), 4
+    elif isinstance(node, Negation):
+        if isinstance(node.part, Literal) and node.part.name == "=":
+            return f"!({_node(node.part, names, 0)})"
+        return f"!{_node(node.part, names, 4)}"
+    elif isinstance(node, Quantified):
+        listed = ", ".join(names[each] for each in node.variables)
+        text, own = f"{node.op} {listed} {_node(node.part, names, 3)}", 0
+    else:
+        assert isinstance(node, Connective)
+        own = _BINDING[node.op]
+        text = f" {node.op} ".join(_node(part, names, own) for part in node.parts)
+    return f"({text})" if around and own <= around else text
+
+
+def _name(name: str) -> str:
+    is_plain = re.fullmatch(r"[^\W\d][\w-]*", name) and name.lower() not in ("exist", "forall")
+    return name if is_plain else f"`{name}`"
+
+
+def _type(name: str) -> str:
+    return name if re.fullmatch(r"[^\W\d][\w-]*", name) else _plain(name)
+
+
+def _weighted(formula: str, weight: float | None) -> str:
+    return formula if weight is None else f"{decimal(weight)} {formula}"
+
+
+def _file(declarations: Iterable[str], formulas: Iterable[str]) -> str:
+    return "\n".join([*declarations, "", *formulas, ""])
 
 
 def alchemy_network(subject: Subject, levels: list[Level], top: int | None) -> str:
@@ -85,8 +180,9 @@ class _Network:
         self._weights[formula] = self._weights.get(formula, 0.0) + weight
 
     def text(self) -> str:
-        formulas = [f"{decimal(weight)} {formula}" for formula, weight in self._weights.items()]
-        return "\n".join([*self._declarations.values(), "", *formulas, ""])
+        return _file(
+            self._declarations.values(), map(_weighted, *zip(*self._weights.items(), strict=True))
+        )
 
     def evidence(self, data: Dataset, world: int) -> Iterator[str]:
         for name, key in self._facts.items():
@@ -172,6 +268,6 @@ def _plain(name: str) -> str:
     return re.sub(r"^(?![A-Za-z])", "p", re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_"))
 
 
-def _atom(name: str, arguments: Iterable[str]) -> str:
-    listed = ", ".join(arguments)
+def _atom(name: str, arguments: Iterable[str], comma: str = ", ") -> str:
+    listed = comma.join(arguments)
     return f"{name}({listed})" if listed else name

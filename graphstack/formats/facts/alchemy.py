@@ -1,7 +1,7 @@
 """Alchemy, pracmln and Tuffy: an .mln file that declares predicates, and .db files of atoms."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,9 +20,8 @@ from graphstack.formats.facts.locate import error_at
 from graphstack.formats.facts.program import WEIGHTED, Program
 from graphstack.formats.facts.task import Examples, Task
 from graphstack.logic.facts import Facts, Key, rows_of, show
+from graphstack.logic.mln import MAX_RANGE
 from graphstack.logic.source import Source
-
-MAX_RANGE = 1_000_000
 
 _COMMENT = re.compile(r"//.*|/\*[\s\S]*?(?:\*/|\Z)")
 _TYPE = r"[ \t]*+[\w-]++(?:[ \t]++\w++)?[ \t]*+[!?]?[ \t]*+"  # Tuffy may name an argument
@@ -95,6 +94,19 @@ def read_alchemy(
             task.entities += [(name, constants, world) for world in range(len(worlds))]
     data = task.build(schema, target)
     return _with_open_worlds(data, task) if key and key[1] > 1 else data
+
+
+def read_atoms(
+    files: Sequence[Path], types: Mapping[str, tuple[str, ...]], encoding: str = "utf-8"
+) -> tuple[dict[str, tuple[Source, Facts]], dict[str, list[str]]]:
+    """Each world's atoms, with ! or ? before the names of false and unknown ones; and any types
+    that the files list.
+    """
+    declared, worlds = _Declarations(dict(types)), {}
+    for file in files:
+        for name, source in _worlds(file, encoding, declared):
+            worlds[str(file) if name in worlds else name] = source, _atoms(source, declared)
+    return worlds, declared.domains
 
 
 def _find_files(path: Path) -> tuple[list[Path], list[Path]]:

@@ -19,6 +19,7 @@ _ROLES = {
 _BOOSTSRL_NAME = re.compile(rf"(?i)(?:(.*)[-_.])?({'|'.join(_ROLES)})\.(?:txt|pl)")
 _ALEPH_ROLES = {".f": "pos", ".n": "neg", ".b": "bk"}
 _ALCHEMY_SUFFIXES = (".mln", ".db")
+_ABOUT_THE_DATA = ("readme", "license", "licence", "source")
 _ALEPH_FOLDS = "folds"
 _MAX_INNER = 100
 _FOLD = re.compile(r"(?i)fold[-_]?([0-9]{1,6})")
@@ -62,9 +63,10 @@ def is_popper(path: Path) -> bool:
 def is_alchemy(path: Path) -> bool:
     if path.is_file():
         return path.suffix.lower() in _ALCHEMY_SUFFIXES
-    suffixes = {file.suffix.lower() for file in _files(path)}
+    files = [file for file in _files(path) if file.stem.lower() not in _ABOUT_THE_DATA]
+    suffixes = {file.suffix.lower() for file in files}
     has_examples = _splits(path) or any(_role(file) for file in _files(path))
-    is_text = suffixes == {".db"} and all(map(first_lines, _files(path)))  # unlike SQLite's
+    is_text = suffixes == {".db"} and all(map(first_lines, files))  # unlike SQLite's
     return not has_examples and (".mln" in suffixes or is_text)
 
 

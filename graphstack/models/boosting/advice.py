@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
 from graphstack.engine.prover import rule_holds
-from graphstack.errors import GraphstackError, GraphstackWarning, InputError, listing, unknown
-from graphstack.logic.checking import checked
+from graphstack.errors import GraphstackError, GraphstackWarning, InputError
+from graphstack.logic.checking import checked, direction_of, with_known_constants
 from graphstack.logic.clauses import NotDatalog, RuleMaker
 from graphstack.logic.parser import Parser
-from graphstack.logic.rules import Literal
 from graphstack.logic.source import Source
 from graphstack.logic.terms import Compound, Term, is_operator
 from graphstack.models.boosting.losses import Floats
@@ -34,8 +33,10 @@ def count_advice(
                 head, sign = head.args[0], -sign
             covered = np.zeros(len(rows), bool)
             for way in RuleMaker(totals=True).rules(Compound(":-", (head, rule.args[1]), True, 0)):
-                direction = _direction(way.head, data, [str(each) for each in classes])
-                covered |= rule_holds(data, checked(way, data, partial(_known, data)), rows)
+                direction = direction_of(way.head, data, [str(each) for each in classes])
+                covered |= rule_holds(
+                    data, checked(way, data, partial(with_known_constants, data)), rows
+                )
         except NotDatalog as reason:
             raise InputError(f"The advice `{text}` cannot be used. It {reason}.") from None
         except InputError as error:
@@ -59,33 +60,3 @@ def _rules(advice: str | Sequence[str]) -> Iterator[tuple[str, Term]]:
                 yield " ".join(text[start : parser.previous_end].split()), rule
         except GraphstackError as error:
             raise InputError(str(error)) from error
-
-
-def _direction(head: Literal, data: Dataset, classes: list[str]) -> int:
-    """Whether a rule with this head raises or lowers the label."""
-    target, arity = data.target, len(data.target.types)
-    name, _, positive = target.name.partition("=")
-    signs = {positive: 1} if positive else dict(zip(classes, (-1, 1), strict=True))
-    arguments, label = head.args[:arity], [str(each) for each in head.args[arity:]]
-    needs_label = target.kind == "classes"
-    if (
-        head.name not in (name, target.name)
-        or arguments != tuple(range(arity))
-        or any(isinstance(each, int) for each in head.args[arity:])
-        or not (label[0] in signs if len(label) == 1 else not label and not needs_label)
-    ):
-        wanted = [f"X{place + 1}" for place in range(arity)]
-        wanted += [repr(positive or classes[1])] if positive or needs_label else []
-        others = f" The classes are {listing(classes)}." if needs_label else ""
-        raise InputError(
-            f"Its head must be {name}({', '.join(wanted)}), after \\+ to lower the label.{others}"
-        )
-    return signs[label[0]] if label else 1
-
-
-def _known(data: Dataset, literal: Literal) -> Literal:
-    types = data.tables[literal.key].predicate.types if literal.key in data.tables else ()
-    for arg, name in zip(literal.args, types, strict=False):
-        if isinstance(arg, str) and data.domains[name].code(arg) < 0:
-            raise unknown(name, arg, data.domains[name].values)
-    return literal

@@ -10,6 +10,7 @@ from graphstack.models.boosting.boosting import Schedule
 from graphstack.models.boosting.classifier import BoostedClassifier
 from graphstack.models.boosting.losses import Loss
 from graphstack.models.boosting.search.grower import Shape
+from graphstack.models.checks import check_number
 
 FORMS = ("trees", "clauses")
 
@@ -25,8 +26,11 @@ class MLNBoostClassifier(BoostedClassifier):
     data : Dataset
         The facts, and the target.
     form : {"trees", "clauses"}
-        With "clauses", a round learns `max_depth` separate clauses in place of a tree. The other
-        parameters are those of `RDNBoostClassifier`.
+        With "clauses", a round learns `max_depth` separate clauses in place of a tree.
+    count_draws : int, optional
+        While learning, estimate the solutions of a cyclic test from this many draws for each
+        example. Predictions always count exactly. The other parameters are those of
+        `RDNBoostClassifier`.
 
     Examples
     --------
@@ -37,10 +41,13 @@ class MLNBoostClassifier(BoostedClassifier):
     """
 
     form: str = "trees"
+    count_draws: int | None = None
 
     def _check_classes(self, classes: NDArray[Any]) -> None:
         if self.form not in FORMS:
             raise unknown("form", str(self.form), FORMS)
+        if self.count_draws is not None:
+            check_number("count_draws", self.count_draws, 2, 10_000)
         if len(classes) > 2:
             raise InputError(
                 f"A Markov logic network here predicts one atom, true or false, and y has "
@@ -52,7 +59,11 @@ class MLNBoostClassifier(BoostedClassifier):
         return super()._for_votes().set_params(form="trees")
 
     def _shape(self, loss: Loss) -> Shape:
-        shape = super()._shape(loss)._replace(counted=True)
+        shape = (
+            super()
+            ._shape(loss)
+            ._replace(counted=True, count_draws=self.count_draws and int(self.count_draws))
+        )
         return shape._replace(max_depth=1, flat=True) if self.form == "clauses" else shape
 
     def _schedule(self, negative_ratio: float | None) -> Schedule:

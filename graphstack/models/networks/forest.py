@@ -12,7 +12,7 @@ from graphstack.errors import GraphstackError
 from graphstack.logic.rules import Comparison, Conjunction, Leaf, Literal, Tree, literals, parts
 from graphstack.models.folds import Indexes
 from graphstack.models.networks.conditionals import Conditional
-from graphstack.models.networks.kernels import NONE, Forest
+from graphstack.sampling.gibbs import NONE, Forest
 
 
 def flatten(conditional: Conditional, data: Dataset, rows: Rows) -> Forest:

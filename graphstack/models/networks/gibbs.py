@@ -7,7 +7,7 @@ probabilities that each draw was made from, which varies less than counting the 
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ from graphstack.models.levels import ROUNDING
 from graphstack.models.networks.conditionals import DECIMALS, Conditional
 from graphstack.models.networks.dependencies import Sites
 from graphstack.models.networks.forest import flatten
-from graphstack.models.networks.kernels import Block, Floats, Listeners, sweep
+from graphstack.sampling.gibbs import Block, Floats, Listeners, sweep
 
 
 class Sampler:
@@ -114,24 +114,3 @@ class Sampler:
             np.concatenate(slots)[by_speaker.indices],
             by_speaker.data,
         )
-
-
-class Estimate(NamedTuple):
-    """Marginals as [example, class], and the worst R-hat and standard error of each example's."""
-
-    marginals: Outputs
-    r_hat: Floats
-    standard_error: Floats
-
-
-def combine(halves: Floats) -> Estimate:
-    """Pool the marginals of all half chains, given as [half chain, example, class].
-
-    R-hat is Gelman and Rubin's, on the indicator of each class: the root of its whole variance
-    over that within a half chain. It is 1 where all halves agree.
-    """
-    between = halves.var(axis=0, ddof=1)
-    within = (halves * (1 - halves)).mean(axis=0)
-    r_hat = np.sqrt(1 + between / np.maximum(within, 1e-12))
-    error = np.sqrt(between / len(halves))
-    return Estimate(halves.mean(axis=0), r_hat.max(axis=1), error.max(axis=1))

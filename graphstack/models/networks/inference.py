@@ -19,14 +19,13 @@ from graphstack.logic.needs import Words
 from graphstack.model import Known, Outputs
 from graphstack.models.networks.conditionals import Conditional, share_values, with_shares
 from graphstack.models.networks.dependencies import Sites
-from graphstack.models.networks.gibbs import Estimate, Sampler, combine
+from graphstack.models.networks.gibbs import Sampler
 from graphstack.models.networks.needs import lacks
 from graphstack.models.networks.targets import evidence_of
 from graphstack.models.origin import fingerprint
+from graphstack.sampling.convergence import GOOD_R_HAT, Estimate, combine
 
 log = logging.getLogger("graphstack")
-
-GOOD_R_HAT = 1.1
 
 
 class Chains(NamedTuple):

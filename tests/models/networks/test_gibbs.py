@@ -8,7 +8,7 @@ import pytest
 from network_data import households, labels_of, network, sampling_all
 
 from graphstack.models.networks.conditionals import with_shares
-from graphstack.models.networks.gibbs import combine
+from graphstack.sampling.convergence import combine
 
 
 def chances(model, data, labels, people):

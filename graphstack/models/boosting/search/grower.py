@@ -49,6 +49,7 @@ class Shape(NamedTuple):
     max_step: float
     random_cuts: bool = False  # only a few thresholds, drawn at random, are tried
     counted: bool = False  # a leaf counts once for each solution
+    count_draws: int | None = None  # for each example, to estimate a cyclic test's solutions
     flat: bool = False  # examples that fail the test get nothing
 
 
@@ -222,7 +223,9 @@ class Sapling:
         members = np.flatnonzero((self._at == yes) | (self._at == yes + 1))
         plain = tuple(goal for goal in test if not isinstance(goal, Aggregate))
         counts = 1.0 * (self._at[members] == yes)
-        ways = [(test, counts * self._search.solutions(plain)[members] if plain else counts)]
+        if plain:  # an example that passes has a solution, even if no draw found one
+            counts *= self._search.solutions(plain, self._shape.count_draws)[members].clip(1)
+        ways = [(test, counts)]
         source = self._search.candidate(column)
         if len(plain) < len(test) and isinstance(source, Candidate):
             bare = source._replace(statistic="count", asked=0).test(None)

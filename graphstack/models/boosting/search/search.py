@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data import Dataset, Rows
+from graphstack.engine.counting import counts_of
 from graphstack.engine.frames import frame_of
 from graphstack.engine.links import by_value
 from graphstack.engine.plans import TooCostlyError
@@ -205,7 +206,7 @@ class Search:
         among = Filter(path, attribute, None, tuple(entry.codes[bins - 1].tolist()))
         return Candidate(path, filters=(among,)).test(None)
 
-    def solutions(self, goals: Conjunction) -> Floats:
+    def solutions(self, goals: Conjunction, draws: int | None = None) -> Floats:
         """How many solutions each example has. Stacked predicates have one where they hold."""
         counts = np.ones(self.pool.size)
         for root, places in list(self.places.items())[: self._stops is not None]:
@@ -215,7 +216,7 @@ class Search:
                     key not in root.store.tables or root.store.tables[key].example_only
                     for key in keys
                 ):
-                    counts *= root.counts(part)[places]
+                    counts *= counts_of(root, part, draws)[places]
         return counts
 
     def _budget(self, rule: tuple[float, int]) -> float:

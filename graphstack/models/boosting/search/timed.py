@@ -90,7 +90,7 @@ class TimedSearch(Search):
             with self.phase("past"):
                 self._choose([each for each in roots if each.nodes[0, kernels.NOISE] > 0])
 
-    def solutions(self, goals: Conjunction) -> Floats:
+    def solutions(self, goals: Conjunction, draws: int | None = None) -> Floats:
         return count_solutions(self._data, goals, self._past.rows)
 
     def _try(self, offers: list[Offer]) -> None:

@@ -1,4 +1,4 @@
-"""One Gibbs sweep over the unknown examples of one target."""
+"""One Gibbs sweep over the unknown examples of one target of a dependency network."""
 
 import math
 from typing import NamedTuple

@@ -1,0 +1,1 @@
+"""Markov logic: programs, their inference, their weights and their structure."""

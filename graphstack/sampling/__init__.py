@@ -1,0 +1,1 @@
+"""Inference over unknown values: exact where that is cheap, and by sampling elsewhere."""
