@@ -87,7 +87,7 @@ def run(
     in_neo4j: Annotated[
         bool, option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
     ] = False,
-    learner: Annotated[str, Option(help="rdn, mln or mln-clauses.")] = "rdn",
+    learner: Annotated[str, Option(help="rdn, mln, mln-clauses, markov or noisy-or.")] = "rdn",
     n_jobs: Annotated[
         int | None,
         option("--jobs", help="Folds to learn at once. Default: one a core; 1 with a jar."),

@@ -74,7 +74,7 @@ def run(dataset: Any, **options: Any) -> Run:
         Learn a `RelationalDependencyNetwork` in place of a stack.
     jointly : list of str, optional
         More targets for that network to infer together with this one. It implies `gibbs`.
-    learner : {"rdn", "mln", "mln-clauses"}
+    learner : {"rdn", "mln", "mln-clauses", "markov", "noisy-or"}
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
         `max_depth`, `engine` or `advice`, is an option too.
     threshold : float, optional
