@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from graphstack.models.markov.inference import infer
     from graphstack.models.markov.weighing import weigh
     from graphstack.models.networks.network import RelationalDependencyNetwork
+    from graphstack.models.rulesets.foil import FOILClassifier, NFOILClassifier
+    from graphstack.models.rulesets.rule_set import RuleSetClassifier, RuleSetRegressor
+    from graphstack.models.rulesets.tree import ProbabilityTreeClassifier
     from graphstack.models.stacking.classifier import StackedClassifier
     from graphstack.models.stacking.regressor import StackedRegressor
     from graphstack.runs.pipeline import run
@@ -60,6 +63,11 @@ _HOMES = {
     "RDNBoostClassifier": "models.boosting.classifier",
     "RDNBoostRegressor": "models.boosting.regressor",
     "RelationalDependencyNetwork": "models.networks.network",
+    "FOILClassifier": "models.rulesets.foil",
+    "NFOILClassifier": "models.rulesets.foil",
+    "ProbabilityTreeClassifier": "models.rulesets.tree",
+    "RuleSetClassifier": "models.rulesets.rule_set",
+    "RuleSetRegressor": "models.rulesets.rule_set",
     "Run": "runs.run",
     "ForwardSplit": "models.forward_split",
     "StackedClassifier": "models.stacking.classifier",
@@ -92,19 +100,24 @@ _HOMES = {
 
 __all__ = [
     "Dataset",
+    "FOILClassifier",
     "ForwardSplit",
     "Graph",
     "GraphstackError",
     "GraphstackWarning",
     "MLNBoostClassifier",
     "MarkovLogicNetwork",
+    "NFOILClassifier",
     "NoisyOrClassifier",
     "Plan",
     "Policy",
+    "ProbabilityTreeClassifier",
     "Problem",
     "RDNBoostClassifier",
     "RDNBoostRegressor",
     "RelationalDependencyNetwork",
+    "RuleSetClassifier",
+    "RuleSetRegressor",
     "Run",
     "StackedClassifier",
     "StackedRegressor",

@@ -191,7 +191,7 @@ class Written(NamedTuple):
     facts: tuple[tuple[str, ...], ...] = ()
 
 
-Ability = typing.Literal["written", "stack", "sample", "cypher", "together"]
+Ability = typing.Literal["written", "stack", "sample", "cypher", "together", "whole", "prove"]
 
 
 class Model(BaseEstimator):
@@ -202,6 +202,8 @@ class Model(BaseEstimator):
     - `sample`: it can be a conditional model of a dependency network.
     - `cypher`: it can be written as Cypher.
     - `together`: only the examples that are predicted together vote for each other.
+    - `whole`: it has so few rules that they are always listed in full.
+    - `prove`: it predicts its second class exactly if some rule is met.
     """
 
     abilities: ClassVar[frozenset[Ability]] = frozenset()
@@ -265,6 +267,10 @@ class Model(BaseEstimator):
     def written_reasons(self, data: Dataset, row: Rows, column: int) -> tuple[float, list[Written]]:
         """The base log-odds of one class for one example, and what each formula adds."""
         raise NotImplementedError
+
+    def smaller(self) -> Sequence[tuple[int, "Model"]]:
+        """For a model of a few rules, those with its first one, two and so on, and their sizes."""
+        return ()
 
     def voting_script(self, *about: Any, own_graph: bool) -> Any:
         """What writes the Cypher of a level that hears votes."""

@@ -23,11 +23,14 @@ PLAIN = [
     gs.MLNBoostClassifier(CLASSES, n_estimators=4),
     gs.RDNBoostRegressor(NUMBERS, n_estimators=4),
 ]
+SMALL = [gs.RuleSetRegressor(NUMBERS, max_rules=2), gs.RuleSetClassifier(CLASSES, max_rules=2)]
+SMALL += [gs.FOILClassifier(CLASSES), gs.NFOILClassifier(CLASSES)]
+SMALL += [gs.ProbabilityTreeClassifier(CLASSES)]
 STACKS = [
     gs.StackedClassifier(PLAIN[0], templates="adjacent", iterations=1, folds=2),
     gs.StackedRegressor(PLAIN[2], templates="adjacent", iterations=1, folds=2),
 ]
-ALL = [*PLAIN, *STACKS, gs.RelationalDependencyNetwork(PLAIN[0], n_sweeps=20)]
+ALL = [*PLAIN, *SMALL, *STACKS, gs.RelationalDependencyNetwork(PLAIN[0], n_sweeps=20)]
 # The other checks pass arrays of random numbers, which are the ids of no dataset.
 CHECKS = [
     "check_estimator_cloneable",
@@ -63,7 +66,7 @@ def test_the_number_of_features_is_known_once_fitted(model):
     assert clone(model).fit(*model.data.examples()).n_features_in_ == 1
 
 
-@pytest.mark.parametrize("model", [*PLAIN, *STACKS], ids=name)
+@pytest.mark.parametrize("model", [*PLAIN, *SMALL, *STACKS], ids=name)
 def test_a_whole_weight_is_a_repeated_row(model):
     X, y = model.data.examples()
     weights = np.random.default_rng(0).integers(4, size=len(y))

@@ -64,7 +64,7 @@ def rules(
     model: OptionalModel = None,
     format: Annotated[
         str,
-        Option(help="list; the trees as text, prolog or dot; or Alchemy's mln or db."),
+        Option(help="list; the trees as text, prolog or dot; Prolog's facts; Alchemy's mln or db."),
     ] = "list",
     top: Annotated[
         int | None,
@@ -101,7 +101,7 @@ def explain(
         str | None,
         Option(help="The class to explain. Default: the predicted one.", show_default=False),
     ] = None,
-    top: Annotated[int, Option(help="How many rules and voters to print.")] = 5,
+    top: Annotated[int, Option(help="How many quantities and voters to print.")] = 5,
     level: Level = None,
     dataset: OtherFacts = None,
     as_of: AsOf = None,

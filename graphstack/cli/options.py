@@ -72,6 +72,9 @@ def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Command], Co
 
 
 def learner_options(
+    max_rules: Annotated[
+        int | None, option(help="Learn a whole model of at most this many rules.", metavar="N")
+    ] = None,
     max_depth: Annotated[
         int | None, option(help="Tests on a path. Default: 4; 3 from five classes.")
     ] = None,

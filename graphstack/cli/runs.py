@@ -87,7 +87,9 @@ def run(
     in_neo4j: Annotated[
         bool, option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
     ] = False,
-    learner: Annotated[str, Option(help="rdn, mln, mln-clauses, markov or noisy-or.")] = "rdn",
+    learner: Annotated[
+        str, Option(help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov or noisy-or.")
+    ] = "rdn",
     n_jobs: Annotated[
         int | None,
         option("--jobs", help="Folds to learn at once. Default: one a core; 1 with a jar."),
@@ -168,6 +170,9 @@ def _show(made: "Run") -> None:
     ]
     print_text()
     print_table(["level", "learns from", *map(measure_name, measures)], rows)
+    if len(made.sizes):
+        print_text()
+        print_table(list(map(measure_name, made.sizes)), made.sizes.itertuples(index=False))
     if len(made.periods) > 1:
         print_text()
         print_table(list(map(measure_name, made.periods)), made.periods.itertuples(index=False))

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from graphstack.data import Dataset
 from graphstack.data.outcomes import with_outcomes
 from graphstack.data.text import is_number
 from graphstack.explanations.examples import example_name
-from graphstack.explanations.explanation import Explanation, Fact, Vote
+from graphstack.explanations.explanation import Effect, Explanation, Fact, Vote
 from graphstack.translate.names import shown
+from graphstack.translate.phrases import value
 
 
 class Numbering:
@@ -31,10 +33,24 @@ class Numbering:
                 replace(each, facts=tuple(map(self._fact, each.facts)))
                 for each in found.contributions
             ),
+            effects=tuple(map(self._effect, found.effects)),
             votes=tuple(map(self._vote, found.votes)),
             below=found.below and self.explanation(found.below),
             query=None,
             link=None,
+        )
+
+    def _effect(self, effect: Effect) -> Effect:
+        facts, actual = tuple(map(self._fact, effect.facts)), effect.actual
+        if not isinstance(actual, str):
+            return replace(effect, facts=facts)
+        # A category's value is among its facts, and is hidden if it is hidden there.
+        pairs = zip(chain(*effect.facts), chain(*facts), strict=True)
+        hidden = next((new for old, new in pairs if old == actual != new), actual)
+        said = f"{effect.quantity} is {value(actual)}"
+        text = f"{effect.quantity} is {hidden}{effect.text.removeprefix(said)}"
+        return replace(
+            effect, facts=facts, actual=hidden, text=text if hidden != actual else effect.text
         )
 
     def _fact(self, fact: Fact) -> Fact:
@@ -47,7 +63,9 @@ class Numbering:
         types = self._data.target.types
         ids = self._ids(types, vote.ids)
         old, new = (f"Around {', '.join(map(shown, each))}," for each in (vote.ids, ids))
-        voters = tuple(replace(each, ids=self._ids(types, each.ids)) for each in vote.voters)
+        voters = tuple(
+            replace(each, ids=self._ids(vote.voter_types, each.ids)) for each in vote.voters
+        )
         return replace(vote, ids=ids, text=vote.text.replace(old, new), voters=voters)
 
     def _ids(self, types: Sequence[str], constants: Iterable[str]) -> tuple[str, ...]:

@@ -20,8 +20,8 @@ from graphstack.logic.rules import (
 from graphstack.model import Stage
 from graphstack.templates import Voters
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.meanings import Meaning
-from graphstack.translate.names import shown
+from graphstack.translate.meanings import Meaning, ShareMeaning
+from graphstack.translate.names import Namer, shown
 from graphstack.translate.subject import Subject
 from graphstack.translate.wording import Statement, Wording
 
@@ -60,12 +60,12 @@ class Witness:
     def vote(self, predicate: str, ids: tuple[str, ...]) -> Vote | None:
         """Who voted on a stacked predicate; nobody does on the example's own prediction."""
         stage, meaning = self.stage, self.wording.meanings[predicate]
-        if not isinstance(meaning, Meaning):
-            return None
-        stacked, target = meaning.stacked, self.wording.ensemble.target
+        target = self.wording.ensemble.target
         codes = [stage.data.domains[t].code(i) for t, i in zip(target.types, ids, strict=True)]
         row = np.array([self.row[0], *codes], np.int32)
-        place = find_rows(row[None], stage.rows)[0]
+        if isinstance(meaning, ShareMeaning):
+            return self._share(predicate, meaning, ids, row)
+        stacked, place = meaning.stacked, find_rows(row[None], stage.rows)[0]
         if stacked.template is None or stage.poll is None or place < 0:
             return None
         assert stage.poll is not None
@@ -101,6 +101,47 @@ class Witness:
             voters=voters,
             base_rate=level.base_rate[stacked.column] if level.smoothing else None,
             base_weight=level.smoothing,
+            voter_types=target.types,
+        )
+
+    def _share(
+        self, predicate: str, meaning: ShareMeaning, ids: tuple[str, ...], row: Rows
+    ) -> Vote:
+        """In a dependency network, those whose labels or marginals make up a share."""
+        heard, dependency = meaning.heard, meaning.dependency
+        own = heard.weights[find_rows(row[None], heard.hearers)].tocoo()
+        order = np.lexsort((-heard.ballots[own.col], -own.data))
+        places, weights = own.col[order], own.data[order].astype(float)
+        ballots, names = (
+            heard.ballots[places],
+            heard.source._decode(meaning.source.types, heard.rows[places]),
+        )
+        voters = tuple(
+            Voter(who, weight, ballot, known, _said_in_network(meaning, ballot, known))
+            for who, weight, ballot, known in zip(
+                zip(*names, strict=True),
+                weights.tolist(),
+                ballots.tolist(),
+                heard.known[places].tolist(),
+                strict=True,
+            )
+        )
+        smoothing = dependency.smoothing
+        value = float(
+            (weights @ ballots + smoothing * heard.base_rate) / (weights.sum() + smoothing)
+        )
+        voting = meaning.voters(Namer(self.wording.ensemble).head)
+        return Vote(
+            predicate=predicate,
+            template=dependency.name,
+            outcome=heard.outcome,
+            ids=ids,
+            value=value,
+            text=f"The vote of {voting} is {percent(value)} for {meaning.outcome}",
+            voters=voters,
+            base_rate=heard.base_rate,
+            base_weight=smoothing,
+            voter_types=meaning.source.types,
         )
 
     def _said(self, meaning: Meaning, ballot: list[float], known: bool) -> str:
@@ -161,6 +202,12 @@ class Witness:
 def _cited(total: Quantity) -> Conjunction:
     """The latest rows that meet a condition may be earlier than those that a share is of."""
     return total.body if total.window and total.window.last else total.body + total.condition
+
+
+def _said_in_network(meaning: ShareMeaning, ballot: float, known: bool) -> str:
+    if known:
+        return f"labelled {'' if ballot else 'other than '}{meaning.outcome}"
+    return f"inferred {percent(ballot)} {meaning.outcome}"
 
 
 def _result(meaning: Meaning, value: float | bool) -> str:

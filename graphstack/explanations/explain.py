@@ -13,11 +13,13 @@ from graphstack.data.rows import find_rows
 from graphstack.engine.prover import count_solutions
 from graphstack.engine.scores import leaf_numbers, scores
 from graphstack.errors import InputError, unknown
+from graphstack.explanations.effects import Effects
 from graphstack.explanations.evidence import Witness
 from graphstack.explanations.examples import example_name, fitting, locate, new_data
 from graphstack.explanations.explanation import (
     FACTS_SHOWN,
     Contribution,
+    Effect,
     Explanation,
     Fact,
     chance,
@@ -39,7 +41,6 @@ from graphstack.translate.names import shown
 from graphstack.translate.prolog import clause
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
 from graphstack.translate.trees import class_argument
-from graphstack.translate.wording import lines_of, sentence_of
 
 
 def explain(
@@ -56,7 +57,8 @@ def explain(
 ) -> Explanation:
     """Explain the prediction of a fitted model or a run for one example.
 
-    The score is split into a base and the contribution of each rule that the example meets.
+    The score is split into the usual score and the effect of each quantity, whose actual value is
+    given. It is also split into a base and the contribution of each rule that the example meets.
 
     Parameters
     ----------
@@ -76,7 +78,7 @@ def explain(
         In the paper's variant only the examples that are predicted together vote, and this is their
         X. By default they are a run's examples of the same role, or else all examples.
     top : int
-        How many rules and voters are displayed. The result holds them all.
+        How many quantities and voters are displayed. The result holds them all.
     **how
         Options of `read` for a source that is not yet a Dataset: `as_of`, `encoding`, `decimal`,
         `day_first` and `columns`.
@@ -84,7 +86,7 @@ def explain(
     Returns
     -------
     Explanation
-        The contributions, with the facts and the voters behind them.
+        The effects and contributions, with the facts and the voters behind them.
 
     Examples
     --------
@@ -157,7 +159,10 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
     stage, ensemble = stage._replace(level=replace(stage.level, estimator=scorer)), scorer.ensemble_
     witness = Witness(subject, stage, wording_of(stage.level, stage.data), row)
     contributions, tested, totals = cast(Any, ((), [], np.array(ensemble.base)))
+    usual, effects = 0.0, tuple[Effect, ...]()
     if not scorer.can("written"):
+        moved = Effects(subject, stage.level, witness.wording, outcome, row[None])
+        usual, effects = float(moved.usual), tuple(moved.of(0, witness))
         contributions, tested = _contributions(witness, outcome)
         totals = scores(ensemble, stage.data, row[None])[0]
     outputs = stage.outputs[find_rows(row[None], stage.rows)[0]]
@@ -189,6 +194,9 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
         },
         contributions=contributions,
         votes=tuple(filter(None, (witness.vote(name, tuple(ids)) for name, *ids in tested))),
+        usual_score=usual,
+        effects=effects,
+        _is_whole=scorer.can("whole"),
         _title=level_title(stage.level) * (len(subject.levels) > 1),
     )
     if scorer.can("written"):
@@ -212,8 +220,8 @@ def _contributions(
         contribution = Contribution(
             value=sum(values),
             trees=len(values),
-            conditions=tuple(lines_of(statements)),
-            text=sentence_of(statements),
+            conditions=tuple(witness.wording.lines(statements)),
+            text=witness.wording.text(statements),
             prolog=clause(conditions, ensemble, class_argument(outcome)),
             facts=tuple(facts),
             votes=tuple(dict.fromkeys(vote[0] for vote in votes)),
@@ -284,9 +292,10 @@ def _headline(explanation: Explanation, subject: Subject, outcome: Outcome) -> s
 def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple[str, str]:
     """The words beside the first and the last line of the sum."""
     if explanation.probability is None:
-        return "to start with", f"predicted {outcome.name}"
-    rate = percent(explanation.base_rate)
-    start = f"to start with: the base rate of {outcome.name}{estimator._base_note()}, {rate}"
+        return "to start with: the usual prediction", f"predicted {outcome.name}"
+    start = f"to start with: the usual score of {outcome.name}{estimator._base_note()}"
+    if estimator.can("written"):
+        start = f"to start with: the base rate of {outcome.name}, {percent(explanation.base_rate)}"
     result = f"a probability of {chance(explanation.probability)}"
     if estimator.ensemble_.link == "logistic" or estimator.can("written"):
         return start, f"log-odds of {outcome.name}: {result}"
@@ -304,6 +313,6 @@ def subgraph_of(explanation: Explanation, data: Dataset) -> Subgraph:
         for fact in (fact for each in leading(step)[0] for fact in each.facts[:FACTS_SHOWN]):
             subgraph.add_fact(fact, data)
     for vote in leading_votes(explanation):
-        for voter in vote.voters[: explanation._top]:
+        for voter in vote.voters[: explanation._top * (vote.voter_types == types)]:
             subgraph.add_voter(types, vote.ids, voter.ids, vote.template, voter.weight, voter.text)
     return subgraph

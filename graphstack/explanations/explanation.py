@@ -1,8 +1,7 @@
 """The result of `explain`, and how it is printed."""
 
 import textwrap
-from collections import defaultdict
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from graphstack.explanations.drawing import draw, picture
@@ -39,6 +38,23 @@ class Contribution:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """By how much one quantity moves the score from the usual one, over all rules that test it.
+
+    `actual` is the example's number, category or truth value, or None if it has none. `usual` is
+    the median of a number, and otherwise the share of examples that are like this one.
+    """
+
+    quantity: str
+    value: float
+    actual: float | str | bool | None
+    usual: float | None
+    text: str
+    facts: tuple[Fact, ...]
+    votes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Voter:
     """`ballot` is its probability of the class voted on, or its number; a label if `labelled`."""
 
@@ -54,7 +70,7 @@ class Vote:
     """The value of a stacked predicate for `ids`, and who voted on `outcome`, heaviest first.
 
     Except in the paper's variant, `value` is the weighted mean of the ballots and of `base_rate`,
-    which counts `base_weight`.
+    which counts `base_weight`. `voter_types` are those of a voter's ids.
     """
 
     predicate: str
@@ -66,11 +82,15 @@ class Vote:
     voters: tuple[Voter, ...]
     base_rate: float | None
     base_weight: float
+    voter_types: tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Why a model gives one example its score: `base` plus the contributions is `score`.
+    """Why a model gives one example its score.
+
+    `score` is split in two ways: `usual_score` plus the `effects` of quantities, and `base` plus
+    the `contributions` of rules. The second is printed only for a model of a few rules.
 
     The score is that of `outcome`: log-odds for two classes, one of `scores` under a softmax for
     more, or the predicted number. `below` explains the level whose prediction this one builds on.
@@ -93,6 +113,8 @@ class Explanation:
     scores: dict[str, float]
     contributions: tuple[Contribution, ...]
     votes: tuple[Vote, ...]
+    usual_score: float
+    effects: tuple[Effect, ...]
     below: "Explanation | None" = None
     query: str | None = None
     link: str | None = None
@@ -100,6 +122,7 @@ class Explanation:
     _taught_in_run: bool = False
     _title: str = ""
     _totals: tuple[str, str] = ("", "")
+    _is_whole: bool = False
     _top: int = 5
     _subgraph: Subgraph = field(default_factory=Subgraph, compare=False)
 
@@ -120,6 +143,7 @@ class Explanation:
         fields = {name: each for name, each in vars(self).items() if not name.startswith("_")}
         return fields | {
             "contributions": [asdict(each) for each in self.contributions],
+            "effects": [asdict(each) for each in self.effects],
             "votes": [vars(v) | {"voters": [*map(vars, v.voters)]} for v in self.votes],
             "below": self.below and self.below.to_dict(),
         }
@@ -150,53 +174,11 @@ def steps(explanation: Explanation) -> list[Explanation]:
     return [explanation] if lowest is explanation else [explanation, lowest]
 
 
-def leading(explanation: Explanation) -> tuple[tuple[Contribution, ...], str, float]:
-    """The contributions to show, and the words for the rest with their sum.
-
-    Boosting spreads one reason over many trees, so rules of one sign are shown together if they
-    differ only in exceptions, or test nothing but votes and have their weightiest one in common.
-    """
-    weights: dict[tuple[str, bool], float] = defaultdict(float)
-    for each in filter(_tests_only_votes, explanation.contributions):
-        for name in each.votes:
-            weights[name, each.value > 0] += abs(each.value)
-    groups: dict[tuple[object, bool], list[Contribution]] = defaultdict(list)
-    for each in explanation.contributions:
-        reason: object = _met(each) or each.conditions
-        up = each.value > 0
-        if _tests_only_votes(each):
-            # A vote that mostly pulls the other way is not this rule's reason.
-            pulling = [name for name in each.votes if weights[name, up] > weights[name, not up]]
-            reason = max([(weights[name, up], name) for name in pulling], default=(0, reason))[1]
-        groups[reason, up].append(each)
-    shown_as_one = [(_together(group, reason), group) for (reason, _), group in groups.items()]
-    shown_as_one.sort(key=lambda pair: -abs(pair[0].value))
-    first = tuple(each for each, _ in shown_as_one[: explanation._top])
-    rest = [each for _, group in shown_as_one[explanation._top :] for each in group]
-    words = f"{len(rest):,} smaller rule{'s' * (len(rest) > 1)}" if rest else ""
+def leading(explanation: Explanation) -> tuple[tuple[Effect, ...], str, float]:
+    """The effects to show, and the words for the rest with their sum."""
+    first, rest = explanation.effects[: explanation._top], explanation.effects[explanation._top :]
+    words = f"{len(rest):,} other {'quantity' if len(rest) == 1 else 'quantities'}" if rest else ""
     return first, words, sum(each.value for each in rest)
-
-
-def _met(rule: Contribution) -> tuple[tuple[str, str], ...]:
-    return tuple(line for line in rule.conditions if line[0] in ("if", "and"))
-
-
-def _tests_only_votes(rule: Contribution) -> bool:
-    """Then each condition is about the vote at the same place."""
-    return not rule.facts and len(rule.votes) == len(_met(rule)) == len(rule.conditions)
-
-
-def _together(group: list[Contribution], reason: object) -> Contribution:
-    largest, count = group[0], f"{len(group):,} rules"
-    if len(group) == 1:
-        return largest
-    largest = replace(largest, value=sum(each.value for each in group))
-    if not isinstance(reason, str):
-        note = "in", f"{count}, whose exceptions do not apply"
-        return replace(largest, conditions=(*_met(largest), note))
-    _, text = largest.conditions[largest.votes.index(reason)]
-    note = "in", f"{count}, whose thresholds and other conditions vary"
-    return replace(largest, conditions=(("if", text), note), votes=(reason,))
 
 
 def leading_votes(explanation: Explanation) -> list[Vote]:
@@ -228,7 +210,7 @@ def voters_table(vote: Vote, top: int) -> Table:
         rows.append([f"and {counted(len(rest), 'other')}", "", weight])
     if vote.base_rate is not None:
         rate = short_number(vote.base_rate) if vote.outcome is None else percent(vote.base_rate)
-        rows.append(["base rate", rate, short_number(vote.base_weight)])
+        rows.append(["base rate", rate, short_number(round(vote.base_weight, 9))])
     return Table(["Voter", "Ballot", "Weight"], rows, names=2)
 
 
@@ -239,13 +221,22 @@ def chance(probability: float) -> str:
 def _sum_lines(explanation: Explanation) -> list[str]:
     first, rest, remainder = leading(explanation)
     start, end = explanation._totals
-    lines = hanging(f"{signed(explanation.base):>8}  ", start)
+    lines = hanging(f"{signed(explanation.usual_score):>8}  ", start)
     for each in first:
-        lines += condition_lines(f"{signed(each.value):>8}  ", each.conditions)
+        lines += hanging(f"{signed(each.value):>8}  ", each.text)
         if each.facts:
             lines += hanging(f"{'':10}  facts: ", facts_text(each.facts))
     lines += [f"{signed(remainder):>8}  {rest}"] if rest else []
-    return lines + hanging(f"{'= ' + signed(explanation.score):>8}  ", end)
+    lines += hanging(f"{'= ' + signed(explanation.score):>8}  ", end)
+    if explanation._is_whole:
+        lines += [
+            "",
+            "The same score, rule by rule:",
+            f"{signed(explanation.base):>8}  to start with",
+        ]
+        for rule in explanation.contributions:
+            lines += condition_lines(f"{signed(rule.value):>8}  ", rule.conditions)
+    return lines
 
 
 def _voter_lines(vote: Vote, top: int) -> list[str]:

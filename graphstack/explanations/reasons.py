@@ -1,4 +1,4 @@
-"""One line for each example of a list: the neighbours and the rule that carry its score."""
+"""One line for each example of a list: the neighbours and the quantity that carry its score."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
-from graphstack.engine.scores import leaf_numbers
+from graphstack.explanations.effects import NEGLIGIBLE, Effects
 from graphstack.explanations.evidence import Witness
 from graphstack.explanations.examples import example_name
 from graphstack.explanations.explain import explain
 from graphstack.explanations.explanation import facts_text
-from graphstack.logic.conditions import conditions_of
-from graphstack.logic.rules import Path, paths
 from graphstack.model import Stacked, Stage, Trace
 from graphstack.templates import Template, Voters
 from graphstack.templates.fitness import relation_keys
@@ -24,7 +22,6 @@ from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.meanings import voting_noun
 from graphstack.translate.names import series, shown, spaced
 from graphstack.translate.subject import Outcome, Subject, wording_of
-from graphstack.translate.wording import sentence_of
 
 NEIGHBOURS = 3
 NO_REASON = "No rule or neighbour raises its score"
@@ -52,7 +49,7 @@ def reasons_for(
                 texts = [_explained(subject, data, row, outcome) for row in rows[here]]
             else:
                 votes = _neighbours(subject, trace.stages[-1], rows[here], column)
-                rules = _rules(subject, trace.stages[0], rows[here], outcome)
+                rules = _quantities(subject, trace.stages[0], rows[here], outcome)
                 texts = [". ".join(filter(None, each)) for each in zip(votes, rules, strict=True)]
             found.update(zip(here.tolist(), texts, strict=True))
     return [found[place] or NO_REASON for place in wanted.tolist()]
@@ -60,37 +57,25 @@ def reasons_for(
 
 def _explained(subject: Subject, data: Dataset, row: Rows, outcome: Outcome) -> str:
     found = explain(subject, data._frame(row[None]), data=data, outcome=outcome.label)
-    return next((_sentence(each.text) for each in found.contributions if each.value > 0), "")
+    return next((_sentence(each.text) for each in found.effects if each.value > 0), "")
 
 
-def _rules(subject: Subject, stage: Stage, rows: Rows, outcome: Outcome) -> list[str]:
-    """The tests that each example passes on its way to the leaves that add most, with the facts."""
+def _quantities(subject: Subject, stage: Stage, rows: Rows, outcome: Outcome) -> list[str]:
+    """The quantity that raises each example's score the most, with its value and facts."""
     estimator, texts = stage.level.estimator, [""] * len(rows)
     scorers = [estimator._scorer_of(stage.data, row) for row in rows]
     for scorer in {id(each.ensemble_): each for each in scorers}.values():
-        ensemble, head = scorer.ensemble_, scorer.ensemble_.target.types
-        own = [place for place, each in enumerate(scorers) if each.ensemble_ is ensemble]
-        sums: list[dict[object, float]] = [defaultdict(float) for _ in own]
-        examples: dict[object, Path] = {}
-        for tree in ensemble.trees[outcome.output]:
-            leaves = list(paths(tree))
-            for total, leaf in zip(
-                sums, leaf_numbers(tree, stage.data, rows[own], head), strict=True
-            ):
-                path = leaves[leaf]
-                # Exceptions vary from tree to tree, so they count only where nothing was passed.
-                key = path.passed or path.failed[:1]
-                total[key] += outcome.sign * path.leaf.value
-                examples[key] = path._replace(failed=() if path.passed else path.failed[:1])
+        own = [place for place, each in enumerate(scorers) if each.ensemble_ is scorer.ensemble_]
         used = stage._replace(level=replace(stage.level, estimator=scorer))
         wording = wording_of(used.level, stage.data)
-        for place, total in zip(own, sums, strict=True):
-            best = max(total, key=total.__getitem__, default=())
-            if best and total[best] > 0:
-                statements = wording.statements(conditions_of(examples[best], len(head)))
-                facts = Witness(subject, used, wording, rows[place]).evidence(statements)[0]
-                cited = f": {facts_text(tuple(facts))}" if facts else ""
-                texts[place] = _sentence(sentence_of(statements)) + cited
+        effects = Effects(subject, used.level, wording, outcome, rows[own])
+        for number, (place, values) in enumerate(zip(own, effects.values, strict=True)):
+            if values.max(initial=0) > NEGLIGIBLE:
+                witness = Witness(subject, used, wording, rows[place])
+                best = effects.one(number, int(values.argmax()), witness)
+                texts[place] = _sentence(best.text) + f": {facts_text(best.facts)}" * bool(
+                    best.facts
+                )
     return texts
 
 

@@ -9,17 +9,16 @@ import pandas as pd
 
 from graphstack.markup.html import fragment, render
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.names import shown
 
 WIDTH = 100
-_PREDICATES_SHOWN = 8
+_QUANTITIES_SHOWN = 6
 
 
 @dataclass(frozen=True)
 class Rule:
     """If its conditions are met, `weight` is added to the score of `outcome`.
 
-    `conditions` are sentences, each after the word that leads into it: if, and, unless, or.
+    `conditions` are sentences, each after the word that leads into it, such as "if" or "unless".
     `support` counts the held-out examples that meet them. `precision` is the share of those that
     the rule is right about; for a numeric target there is their `mean` instead. With none held out,
     `support` counts all labelled examples, and there is neither. `trees` have this rule.
@@ -40,8 +39,9 @@ class Rule:
 
 @dataclass(frozen=True, repr=False)
 class Rules:
-    """A model's rules, strongest first under each heading, and the importance of predicates.
+    """A model's rules, strongest first under each heading, and what they rest on.
 
+    `quantities` has the columns level, quantity and importance, for the leading ones in words.
     `importance` has the columns level, predicate and importance; each level's add up to 1.
     """
 
@@ -49,6 +49,7 @@ class Rules:
     levels: dict[int, str]
     rules: tuple[Rule, ...]
     importance: pd.DataFrame = field(compare=False)
+    quantities: pd.DataFrame = field(compare=False)
     note: str
 
     @property
@@ -68,6 +69,7 @@ class Rules:
             "summary": self.summary,
             "rules": [asdict(rule) for rule in self.rules],
             "importance": self.importance.to_dict("records"),
+            "quantities": self.quantities.to_dict("records"),
         }
 
     def __len__(self) -> int:
@@ -89,14 +91,14 @@ class Rules:
                 for rule in group:
                     figures = f"{signed(rule.weight):>8}  {rule.support:>7,}  {quality(rule):>9}  "
                     lines += condition_lines(figures, rule.conditions)
-            lines += ["", *textwrap.wrap(_importance_line(self, level), WIDTH)]
+            lines += _importance_lines(self, level)
         return "\n".join([*lines, "", *textwrap.wrap(self.note, WIDTH)])
 
     def _repr_html_(self) -> str:
         return fragment(self._html())
 
     def _html(self) -> str:
-        helpers = (leading_predicates, percent, quality, sections, signed)
+        helpers = (leading_quantities, percent, quality, sections, signed)
         named = {each.__name__: each for each in helpers}
         return render("explanations/rule_list.html", found=self, **named)
 
@@ -106,9 +108,9 @@ def sections(rules: Rules, level: int) -> list[tuple[str, list[Rule]]]:
     return [(key, list(group)) for key, group in groupby(chosen, lambda rule: rule.heading)]
 
 
-def leading_predicates(rules: Rules, level: int) -> list[tuple[str, float]]:
-    table = rules.importance[rules.importance["level"] == level].head(_PREDICATES_SHOWN)
-    return list(zip(map(shown, table["predicate"]), table["importance"], strict=True))
+def leading_quantities(rules: Rules, level: int) -> list[tuple[str, float]]:
+    table = rules.quantities[rules.quantities["level"] == level].head(_QUANTITIES_SHOWN)
+    return list(zip(table["quantity"], table["importance"], strict=True))
 
 
 def quality(rule: Rule) -> str:
@@ -118,6 +120,8 @@ def quality(rule: Rule) -> str:
 
 
 def signed(number: float) -> str:
+    if round(number, 2) != number == float(f"{number:.5g}"):  # a rule set's weights are exact
+        return f"{number:+,}"
     return f"{number:+,.2f}" if abs(number) >= 0.01 or not number else f"{number:+.1g}"
 
 
@@ -138,6 +142,7 @@ def hanging(lead: str, text: str) -> list[str]:
     ]
 
 
-def _importance_line(rules: Rules, level: int) -> str:
-    shares = [f"{name} {percent(share)}" for name, share in leading_predicates(rules, level)]
-    return f"Most important predicates: {', '.join(shares) or 'none'}."
+def _importance_lines(rules: Rules, level: int) -> list[str]:
+    shares = leading_quantities(rules, level)
+    lines = [line for name, share in shares for line in hanging(f"{percent(share):>8}  ", name)]
+    return ["", "Most important quantities", *lines] if lines else []

@@ -10,23 +10,27 @@ import pandas as pd
 
 from graphstack.errors import InputError, unknown
 from graphstack.explanations.held_out import unseen_labels
+from graphstack.explanations.quantities import Quantities
 from graphstack.explanations.ranking import Merged, Sample, distinct, measured, merge, ranked
-from graphstack.explanations.rule_list import Rule, Rules
+from graphstack.explanations.rule_list import Rule, Rules, signed
 from graphstack.explanations.written import written_list
 from graphstack.model import Level
 from graphstack.translate import trees
 from graphstack.translate.alchemy import alchemy_evidence, alchemy_network
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.names import counted, plural, shown
-from graphstack.translate.prolog import clause
+from graphstack.translate.names import counted, plural, series, shown
+from graphstack.translate.prolog import clause, decimal
+from graphstack.translate.prolog_facts import prolog_facts
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
-from graphstack.translate.wording import Wording, lines_of, sentence_of
+from graphstack.translate.wording import Wording
 
 ROUNDING = 1e-12  # a smaller weight is what floating point left of zero
 SHORT_LIST = 12  # about as many rules as fit on one screen
+MOST_QUANTITIES = 30
 _WRITERS = {
     "text": trees.as_text,
     "prolog": trees.as_prolog,
+    "facts": prolog_facts,
     "dot": trees.as_dot,
     "mln": alchemy_network,
     "db": alchemy_evidence,
@@ -41,7 +45,7 @@ def rules(
 def rules(
     model: Any,
     *,
-    format: Literal["text", "prolog", "dot", "mln", "db"],
+    format: Literal["text", "prolog", "facts", "dot", "mln", "db"],
     top: int | None = ...,
     level: int | None = ...,
 ) -> str: ...
@@ -68,10 +72,10 @@ def rules(
     ----------
     model : estimator or Run
         The fitted model.
-    format : {"list", "text", "prolog", "dot", "mln", "db"}
+    format : {"list", "text", "prolog", "facts", "dot", "mln", "db"}
         The list has the strongest rules, with equal ones merged across trees and near copies left
-        out. The others hold the full trees: "dot" is for Graphviz, and "mln" with its evidence "db"
-        is for Alchemy.
+        out; of a rule set it has them all. The others hold the full trees: "prolog" with its
+        "facts" is for SWI-Prolog, "dot" for Graphviz, and "mln" with its evidence "db" for Alchemy.
     top : int, optional
         How many rules under each heading of the list, which by default has about a dozen in all. In
         other formats, how many trees of each class.
@@ -113,7 +117,7 @@ def rules(
         return _WRITERS[format](subject, levels, top)
     if format != "list":
         raise unknown("format", format, ["list", *_WRITERS])
-    if not all_rules:
+    if not all_rules and (top or not _is_whole(subject)):
         levels = list(dict.fromkeys([levels[0], levels[-1]]))
         headings = max(2, len(subject.outcomes))
         top = top or max(1, round(SHORT_LIST / headings / len(levels)))
@@ -128,24 +132,50 @@ def _listing(subject: Subject, levels: list[Level], top: int | None) -> Rules:
         known = subject.data.target.kind == "number"
     unseen = unseen_labels(subject) & known
     found: list[Rule] = []
-    total = 0
+    total, quantities = 0, []
     for level in levels:
-        for count, chosen in _rules_of(subject, level, y if known else None, unseen, top):
+        wording = wording_of(level, subject.model.level_data(level.index))
+        quantities += [(level.index, *each) for each in _leading_quantities(wording)]
+        for count, chosen in _rules_of(subject, level, wording, y if known else None, unseen, top):
             total += count
             found += chosen
     tree_count = sum(len(each) for level in levels for each in level.estimator.ensemble_.trees)
     target = subject.ensemble.target
     which = "all" if len(found) == total else f"the {len(found):,} strongest of"
-    noun = target.types[0] if len(target.types) == 1 else "example"
+    noun = target.types[0] if len(target.types) == 1 and not subject.data.timing else "example"
     listed = f"{which} {counted(total, 'rule')} in {counted(tree_count, 'tree')}."
     nothing = "none. No test told the examples apart, so all get the same prediction."
+    summary = f"Rules for {shown(target.name)}: {listed if total else nothing}"
     return Rules(
-        summary=f"Rules for {shown(target.name)}: {listed if total else nothing}",
+        summary=_whole_summary(subject, total)
+        if total and _is_whole(subject) and not top
+        else summary,
         levels={each.index: level_title(each) * (len(subject.levels) > 1) for each in levels},
         rules=tuple(found),
         importance=_importance(levels),
+        quantities=pd.DataFrame(quantities, columns=["level", "quantity", "importance"]),
         note=_note(subject, plural(noun), int(unseen.sum())) + _vote_note(levels),
     )
+
+
+def _is_whole(subject: Subject) -> bool:
+    return len(subject.levels) == 1 and subject.levels[0].estimator.can("whole")
+
+
+def _whole_summary(subject: Subject, count: int) -> str:
+    """With the rules, all that it takes to score an example by hand."""
+    ensemble, names = subject.ensemble, subject.output_names
+    lead = f"The whole model of {shown(ensemble.target.name)} is {counted(count, 'rule')}."
+    starts = [signed(each) for each in ensemble.base]
+    if subject.levels[0].estimator.can("prove"):
+        return f"{lead} It predicts {names[0]} exactly if one of them is met."
+    if ensemble.link == "identity":
+        return f"{lead} The prediction starts at {decimal(ensemble.base[0])}."
+    if ensemble.link == "softmax":
+        each = (f"{start} for {name}" for start, name in zip(starts, names, strict=True))
+        return f"{lead} The scores start at {series(each)}, and the highest wins."
+    other = [f" A rule for {each.name} lowers them." for each in subject.outcomes if each.sign < 0]
+    return f"{lead} The log-odds of {names[0]} start at {starts[0]}.{''.join(other)}"
 
 
 def _note(subject: Subject, nouns: str, unseen: int) -> str:
@@ -173,15 +203,13 @@ def _vote_note(levels: list[Level]) -> str:
 
 
 def _rules_of(
-    subject: Subject, level: Level, y: Any, unseen: np.ndarray, top: int | None
+    subject: Subject, level: Level, wording: Wording, y: Any, unseen: np.ndarray, top: int | None
 ) -> Iterator[tuple[int, list[Rule]]]:
     """For each outcome and direction, how many rules there are and those to show.
 
     They are chosen without the `unseen` examples, on which they are then measured.
     """
-    ensemble = level.estimator.ensemble_
-    data = subject.model.level_data(level.index)
-    wording = wording_of(level, data)
+    ensemble, data = wording.ensemble, wording.data
     for outcome in subject.outcomes:
         scored = subject.classes[1] if ensemble.link == "logistic" else outcome.label
         truth = None if y is None else np.asarray(y if scored is None else y == scored, np.float64)
@@ -194,7 +222,7 @@ def _rules_of(
         # Of two named classes, the rules against one are those for the other.
         for direction in (1, -1) if len(subject.outcomes) != 2 or len(ensemble.trees) > 1 else (1,):
             side = [rule for rule in merged if rule.weight * outcome.sign * direction > ROUNDING]
-            chosen = ranked(side, overall)
+            chosen = side if _is_whole(subject) else ranked(side, overall)
             if top is not None:
                 implied = direction < 0 and ensemble.link == "softmax"
                 chosen = [] if implied else distinct(chosen, ensemble, sample, top)
@@ -236,10 +264,17 @@ def _rule(rule: Merged, outcome: Outcome, heading: str, level: Level, wording: W
         precision=None if mean is None or numeric else (mean if rule.weight > 0 else 1 - mean),
         mean=mean if numeric else None,
         trees=rule.trees,
-        conditions=tuple(lines_of(statements)),
-        text=sentence_of(statements),
+        conditions=tuple(wording.lines(statements)),
+        text=wording.text(statements),
         prolog=clause(rule.conditions, wording.ensemble, trees.class_argument(outcome)),
     )
+
+
+def _leading_quantities(wording: Wording) -> list[tuple[str, float]]:
+    """Each one's name, and its share of the gain of all tests."""
+    found = Quantities(wording, list(range(len(wording.ensemble.trees))))
+    ranked = np.argsort(-found.gains, kind="stable")[:MOST_QUANTITIES].tolist()
+    return [(found.name(found.topics[at]), found.gains[at] / found.gains.sum()) for at in ranked]
 
 
 def _importance(levels: list[Level]) -> pd.DataFrame:

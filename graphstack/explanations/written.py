@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import logit
 
 from graphstack.data import Rows
-from graphstack.explanations.explanation import Contribution
+from graphstack.explanations.explanation import Contribution, Effect
 from graphstack.explanations.held_out import unseen_labels
 from graphstack.explanations.rule_list import Rule, Rules
 from graphstack.model import Stage, Written
@@ -59,6 +59,7 @@ def written_list(subject: Subject, top: int | None, importance: pd.DataFrame) ->
         levels={0: ""},
         rules=tuple(rules),
         importance=importance,
+        quantities=importance.rename(columns={"predicate": "quantity"}),
         note=f"{estimator.written_note()} Support counts the examples that a rule pushes toward a "
         f"class, among {among}",
     )
@@ -79,14 +80,19 @@ def written_sum(
     hard = sum(math.isnan(each.value) for each in parts)
     parts = [each._replace(value=rest / hard) if math.isnan(each.value) else each for each in parts]
     parts += [Written(rest, _INDIRECTLY)] * (not hard and abs(rest) > 1e-8)
+    parts.sort(key=lambda each: -abs(each.value))
     contributions = (
         Contribution(each.value, 1, (("by", each.text),), each.text, each.text, each.facts, ())
-        for each in sorted(parts, key=lambda each: -abs(each.value))
+        for each in parts
     )
+    # A formula is written by the user, and stands for a quantity of its own.
+    effects = (Effect(e.text, e.value, None, None, f"by {e.text}", e.facts, ()) for e in parts)
     return {
         "base": base,
         "base_rate": 1 / (1 + math.exp(min(-base, 700))),
         "score": odds[outcome.label],
         "scores": {str(each.label): odds[each.label] for each in subject.outcomes},
         "contributions": tuple(contributions),
+        "usual_score": base,
+        "effects": tuple(effects),
     }

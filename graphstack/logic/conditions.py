@@ -1,5 +1,6 @@
 """The way to a leaf as a few independent conditions, in a form that is equal for equal rules."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -105,7 +106,27 @@ def _entails(first: Condition, second: Condition, arity: int) -> bool:
     if first.holds != second.holds:
         return False
     strong, weak = (first, second) if first.holds else (second, first)
-    return implies(strong.goals, weak.goals, arity)
+    return implies(strong.goals, weak.goals, arity) or _covers(strong.goals, weak.goals, arity)
+
+
+def _covers(strong: Conjunction, weak: Conjunction, arity: int) -> bool:
+    """Whether a test of a quantity shows that some rows exist, or are many in a longer window."""
+    limit = strong[0] if len(strong) == 1 else None
+    if not isinstance(limit, Aggregate) or not isinstance(found := limit.amount, Quantity):
+        return False
+    if len(weak) != 1 or not isinstance(other := weak[0], Aggregate):
+        return implies(found.body, weak, arity)
+    if not isinstance(wanted := other.amount, Quantity) or not (found.window and wanted.window):
+        return False
+    seconds = wanted.window.seconds
+    return (
+        found.statistic in ("count", "distinct", "moments")
+        and not found.window.last
+        and found._replace(window=found.window._replace(seconds=seconds)) == wanted
+        and (found.window.seconds or math.inf) <= (seconds or math.inf)
+        and limit.op == other.op == ">="
+        and limit.threshold >= other.threshold
+    )
 
 
 def _matched(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.utils import check_random_state
 
 from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, listing
@@ -27,6 +28,21 @@ def check_number(
     if not inside or (open_below and value == least):
         start = f"above {least:g} and at most" if open_below else f"from {least:g} to"
         raise InputError(f"{name} must be a number {start} {most:g}, not {value!r}.")
+
+
+def check_count(name: str, value: object, most: int) -> None:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+
+
+def seed_of(random_state: Any) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError as error:
+        raise InputError(
+            "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
+            f"not {random_state!r}."
+        ) from error
 
 
 MAX_AMOUNT = 1e100  # gains are sums of squares

@@ -70,14 +70,16 @@ def fit_linear(
     l1: ArrayLike = 0.0,
     l2: ArrayLike = 1.0,
     intercept: bool = True,
+    used: ArrayLike = True,
     start: Linear | None = None,
     tolerance: float = 1e-8,
 ) -> Linear:
     """The best coefficients of `columns`, a numpy array or a scipy sparse matrix.
 
     `y` has class numbers, probabilities or amounts. `l1` and `l2` are one number, or one for each
-    column; the intercept has no penalty. A coefficient that `l1` removes is exactly 0. `start` is
-    a nearby solution, and `tolerance` bounds the mean gradient by each standardised column.
+    column; the intercept has no penalty. A coefficient that `l1` removes is exactly 0, and so is
+    one that is not `used`. `start` is a nearby solution, and `tolerance` bounds the mean gradient
+    by each standardised column.
     """
     if sparse.issparse(columns):
         columns = sparse.csr_array(columns, dtype=np.float64)
@@ -101,9 +103,10 @@ def fit_linear(
         unit = float(np.sqrt(shares @ (truth - shift - level) ** 2).max()) or 1.0
     # Under L1 a coefficient is a positive part less a negative one, and the penalty is smooth.
     signs = np.array([1.0, -1.0] if lasso.any() else [1.0])[:, None, None]
+    stretch = np.multiply(used, unit / spread)
 
     def unpack(point: Floats) -> tuple[Linear, Floats]:
-        halves = point[n_outputs:].reshape(len(signs), width, n_outputs) * unit / spread
+        halves = point[n_outputs:].reshape(len(signs), width, n_outputs) * stretch
         coefficients = (signs * halves).sum(axis=0)
         base = level + point[:n_outputs] * unit - centre @ coefficients
         return Linear(base, coefficients), halves
@@ -115,7 +118,7 @@ def fit_linear(
         by_base = errors.sum(axis=0) * intercept
         by_column = columns.T @ errors - np.outer(centre, by_base) + ridge * model.coefficients
         penalty = (lasso * halves).sum() + (ridge * model.coefficients**2).sum() / 2
-        gradient = np.append(by_base, (signs * by_column + lasso) / spread)
+        gradient = np.append(by_base, (signs * by_column + lasso) * stretch / unit)
         return (shares @ losses(link, truth, scores) + penalty) / unit**2, gradient / unit
 
     point = np.zeros(n_outputs * (1 + len(signs) * width))

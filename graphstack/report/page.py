@@ -18,6 +18,7 @@ from graphstack.markup.html import render
 from graphstack.markup.tables import table_of
 from graphstack.report.findings import Findings
 from graphstack.report.headline import Headline
+from graphstack.report.model_plots import quantity_plots, size_plots
 from graphstack.report.plots import learning_plots
 from graphstack.runs.run import TRAINING, Run
 from graphstack.runs.scores import scores_html
@@ -127,6 +128,9 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         why_not=why_not,
         with_ids=with_ids,
         rules=strongest,
+        sizes=table_of(run.sizes),
+        size_plots=size_plots(run),
+        quantity_plots=quantity_plots(run),
         explanations=explanations,
         settings=_settings(run),
     )

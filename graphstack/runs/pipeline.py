@@ -74,7 +74,10 @@ def run(dataset: Any, **options: Any) -> Run:
         Learn a `RelationalDependencyNetwork` in place of a stack.
     jointly : list of str, optional
         More targets for that network to infer together with this one. It implies `gibbs`.
-    learner : {"rdn", "mln", "mln-clauses", "markov", "noisy-or"}
+    max_rules : int, optional
+        Learn a `RuleSetClassifier` or `RuleSetRegressor` of at most so many rules, and compare it
+        with the full model.
+    learner : {"rdn", "mln", "mln-clauses", "rules", "foil", "nfoil", "tree", "markov", "noisy-or"}
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
         `max_depth`, `engine` or `advice`, is an option too.
     threshold : float, optional

@@ -19,6 +19,7 @@ from graphstack.models.levels import with_predicates
 from graphstack.runs.metrics import is_rare
 from graphstack.runs.periods import period_scores
 from graphstack.runs.scores import scores_html
+from graphstack.runs.sizes import size_table
 from graphstack.translate.subject import Subject
 
 TRAINING, TEST, UNLABELLED = "out_of_fold", "test", "unlabelled"
@@ -38,6 +39,8 @@ class Run:
     candidates : the same for levels that were tried and not kept.
     periods : if each example has a time, the last level's test scores by period, each with the mean
         that was `predicted` and the `actual` one.
+    sizes : with `max_rules`, the test scores of the first rule, the first two and so on, and those
+        of the full model.
     predictions : the last level's, for every training, test and unlabelled example.
     positive : of two classes, the one that precision, recall and `probability` are about.
     threshold : that class's probability past which it is predicted; None for a half.
@@ -66,6 +69,7 @@ class Run:
     _outputs: Sequence[Outputs]
     _values: Callable[[int], NDArray[Any]]  # a level's predicates on `_rows`
     votes: dict[str, str]
+    _sizes: Sequence[dict[str, Any]] = ()
 
     @property
     def threshold(self) -> float | None:
@@ -93,6 +97,10 @@ class Run:
     @property
     def candidates(self) -> pd.DataFrame:
         return self._table(self._candidates)
+
+    @property
+    def sizes(self) -> pd.DataFrame:
+        return size_table(self._sizes)
 
     @cached_property
     def periods(self) -> pd.DataFrame:
@@ -158,6 +166,7 @@ class Run:
             "seconds": self.seconds,
             "levels": [dict(each) for each in self._levels],
             "candidates": [dict(each) for each in self._candidates],
+            **({"sizes": [dict(each) for each in self._sizes]} if self._sizes else {}),
             **({"periods": self.periods.to_dict("records")} if len(self.periods) else {}),
         }
 

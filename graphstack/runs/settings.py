@@ -14,7 +14,7 @@ from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
 from graphstack.model import Learner
 from graphstack.models.boosting.classifier import JARS
-from graphstack.models.kinds import KINDS, learners
+from graphstack.models.kinds import KINDS, Kind, learners
 from graphstack.models.networks.network import RelationalDependencyNetwork
 from graphstack.models.stacking.classifier import StackedClassifier
 from graphstack.models.stacking.regressor import StackedRegressor
@@ -29,7 +29,7 @@ MANY_CLASSES, FOR_MANY_CLASSES = 5, {"n_estimators": 30, "max_depth": 3}
 # The future differs from the past, so its trees are many, shallow and cautious.
 FOR_TIME = {"n_estimators": 100, "max_depth": 3, "min_samples_leaf": 20, "l2_regularization": 10.0}
 MAX_SEED = 2**32 - 1
-_IMPLIED = {"formulas": "markov", "structure": "markov", "rules": "noisy-or"}
+_IMPLIED = {"max_rules": "rules", "formulas": "markov", "structure": "markov", "rules": "noisy-or"}
 _COSTS = ("cost_false_negative", "cost_false_positive")
 
 
@@ -86,9 +86,14 @@ class Settings:
             raise InputError("--advice-weight has nothing to weigh. Give --advice, or drop it.")
 
     @property
+    def _kinds(self) -> list[Kind]:
+        return [each for each in KINDS.values() if self.learner in each.learners]
+
+    @property
     def may_choose_threshold(self) -> bool:
-        """Costs and class weights already say where to draw the line, and so does the paper."""
+        """Costs, class weights, proofs and the paper already say where to draw the line."""
         weighed = any(map(self.parameters.get, (*_COSTS, "class_weight")))
+        weighed |= any("prove" in each.load().abilities for each in self._kinds)
         return not (weighed or self.paper or self.gibbs or self.estimator is not None)
 
     def facing(self, y: NDArray[Any]) -> Self:
@@ -104,7 +109,7 @@ class Settings:
     def base(self, data: Dataset) -> Any:
         """Level 0, not yet fitted."""
         is_number, name = data.target.kind == "number", data.target.name
-        kinds = [each for each in KINDS.values() if self.learner in each.learners]
+        kinds = self._kinds
         fitting = [each for each in kinds if issubclass(each.load(), ClassifierMixin) != is_number]
         is_for = "classes" if is_number else "numbers"
         mismatch = (
@@ -126,7 +131,7 @@ class Settings:
         usual: dict[str, Any] = {"n_estimators": rounds, "random_state": self.seed}
         if data.timing is not None and self.learner == "rdn":
             usual |= {**FOR_TIME, "loss": "auto"}
-        if len(data.target.classes) >= MANY_CLASSES:
+        if len(data.target.classes) >= MANY_CLASSES and "n_estimators" in accepted:
             usual |= FOR_MANY_CLASSES
         usual = {option: value for option, value in usual.items() if option in accepted}
         return kind(data, **{**usual, **fitting[0].learners[self.learner], **given})

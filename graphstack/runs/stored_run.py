@@ -25,6 +25,7 @@ from graphstack.models.kinds import from_document
 from graphstack.runs.evaluation import Evaluation, refitted
 from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run
 from graphstack.runs.settings import Settings
+from graphstack.runs.sizes import size_scores
 from graphstack.templates import Template
 from graphstack.templates.write_back import tallies
 from graphstack.translate.subject import Subject
@@ -47,6 +48,7 @@ def finished(
 ) -> Finished:
     """Predict the unlabelled examples too, after a refit if `others` asks."""
     model, data = evaluation.model, evaluation.model.data
+    sizes = size_scores(data, split, settings, evaluation)
     if others["refit"]:
         model = refitted(model, split, settings)
     parts = [data.labels.rows[split.train], data.labels.rows[split.test], _unlabelled(data)]
@@ -79,6 +81,7 @@ def finished(
         outputs,
         partial(_values_at, records),
         {each.name: "memory" for each in templates},
+        sizes,
     )
     return Finished(run, records, templates)
 
@@ -89,6 +92,7 @@ def store_run(
     run, classes = made.run, Subject.of(made.run).classes
     details = {"split": run.split, "positive": run.positive, "candidates": run._candidates}
     details |= {"measure": run.measure, "templates": [each.to_json() for each in made.templates]}
+    details |= {"sizes": list(run._sizes)} if run._sizes else {}
     writer.finish(
         run.model.data,
         made.records,
@@ -133,9 +137,8 @@ def _run(
     ]
     split, positive, candidates = (stored.details[k] for k in ("split", "positive", "candidates"))
     about = stored.id, stored.dataset, model, stored.settings, split, stored.seconds, positive
-    return Run(
-        *about, levels, candidates, rows, roles, outputs, values, stored.details.get("votes", {})
-    )
+    votes, sizes = stored.details.get("votes", {}), stored.details.get("sizes", ())
+    return Run(*about, levels, candidates, rows, roles, outputs, values, votes, sizes)
 
 
 def _values_at(records: Sequence[LevelRecord], level: int) -> NDArray[Any]:

@@ -23,6 +23,23 @@ class Interval:
     low: _Bound | None = None
     high: _Bound | None = None
 
+    @classmethod
+    def at(cls, value: float) -> "Interval":
+        return cls(_Bound(value), _Bound(value))
+
+    @property
+    def point(self) -> float | None:
+        """The one value in the range, if there is just one."""
+        return self.low.value if self.low and self.low == self.high else None
+
+    def whole(self) -> "Interval":
+        """The same range of whole numbers, with whole ends."""
+        low, high = self.low, self.high
+        return Interval(
+            _Bound(math.ceil(low.value)) if low and low.value % 1 else low,
+            _Bound(math.floor(high.value)) if high and high.value % 1 else high,
+        )
+
     def within(self, limit: Comparison | Aggregate, *, holds: bool = True) -> "Interval":
         """This range, narrowed by a threshold that is met or, if not `holds`, missed."""
         bound = _Bound(limit.threshold, strict=not holds)
@@ -38,6 +55,8 @@ class Interval:
 
     def in_words(self, values: NDArray[np.float64] | None = None) -> str:
         """Thresholds get the fewest digits that part the sorted `values` as they do."""
+        if self.point is not None:
+            return short_number(self.point)
         sides = []
         if self.low:
             number = short_number(self.low.value, values)
@@ -49,6 +68,8 @@ class Interval:
 
     def in_time(self, times: NDArray[np.float64]) -> str:
         """A threshold is given as its day, if that parts the sorted `times` as it does."""
+        if self.point is not None:
+            return str(time_texts(np.array([self.point]))[0])
         sides = []
         for bound, words in (
             (self.low, ("on or after", "after")),
@@ -66,7 +87,9 @@ class Interval:
         return " but ".join(sides)
 
     def in_counts(self) -> str:
-        """The range of a whole number that is at least 1."""
+        """The range of a whole number that is at least 1, unless the range is the point 0."""
+        if self.point == 0:
+            return "no"
         low, high = self.low, self.high
         least = (
             max(1, math.floor(low.value) + 1 if low.strict else math.ceil(low.value)) if low else 1
@@ -78,6 +101,10 @@ class Interval:
 
     def in_percent(self) -> str:
         """The range of a share, widened to round percentages so that it stays true."""
+        if self.point is not None:
+            return percent(self.point)
+        if self.has(0) != self.has(1) and not self.has(1e-9) and not self.has(1 - 1e-9):
+            return "100%" if self.has(1) else "0%"
         low = _round_percent(self.low.value, math.floor) if self.low else 0
         high = _round_percent(self.high.value, math.ceil) if self.high else 100
         if low and self.high:
@@ -93,6 +120,11 @@ def _round_percent(share: float, outward: Callable[[float], int]) -> float:
     """Whole, except near the ends, where "over 0%" would say nothing."""
     steps = 1 if 0.01 <= share <= 0.99 else 100
     return outward(round(100 * share * steps, 6)) / steps
+
+
+def fewer_than(threshold: float) -> str:
+    """The counts, 0 among them, that fail a test of at least so many."""
+    return "no" if threshold <= 1 else f"fewer than {math.ceil(threshold):,}"
 
 
 def percent(share: float) -> str:

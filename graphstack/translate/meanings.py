@@ -1,9 +1,12 @@
 """What a stacked predicate says, in words."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from graphstack.data import Target
+import numpy as np
+from numpy.typing import NDArray
+
+from graphstack.data import Dataset, Rows, Target
 from graphstack.model import Level, Stacked
 from graphstack.translate.intervals import Interval
 from graphstack.translate.names import Namer, plural, series, shown, spaced
@@ -51,6 +54,19 @@ class Meaning:
         return f"{interval.in_percent()} of {self.voters} are {self._state}{self.outcome}"
 
     @property
+    def is_share(self) -> bool:
+        return self.stacked.label is not None
+
+    def noun(self, subjects: list[str]) -> str:
+        """The name of the predicate's number."""
+        if self.stacked.kind == "own":
+            what = "probability" if self.is_share else "prediction"
+            return f"level {self.level.source}'s {what} of {self.outcome}"
+        if self.is_share:
+            return f"the share of {self.voters} that are {self._state}{self.outcome}"
+        return f"the mean {self._state}{spaced(self.target.name)} of {self.voters}"
+
+    @property
     def _state(self) -> str:
         return "labelled or predicted " if self.level.uses_labels else "predicted "
 
@@ -70,35 +86,70 @@ def _outcome(target: Target, label: str | None) -> str:
     return {None: name, "True": name, "False": f"not {name}"}.get(label) or shown(label)
 
 
-@dataclass(frozen=True)
+class Heard(NamedTuple):
+    """What a share is made of: `weights` has a row for each hearer, and a column for each row.
+
+    Those are examples of the dataset `source`. Each one's ballot is its probability of `outcome`.
+    """
+
+    weights: Any
+    hearers: Rows
+    source: Dataset
+    rows: Rows
+    ballots: NDArray[np.float64]
+    known: NDArray[np.bool_]
+    outcome: Any
+    base_rate: float
+
+
+@dataclass(frozen=True, eq=False)
 class ShareMeaning:
     """In a dependency network, the share of the class `label` among the labels that are heard."""
 
     dependency: Any
     source: Target
     label: str
+    heard: Heard
 
-    def says(self, subjects: list[str], interval: Interval | None) -> str:
-        share, outcome = (interval or Interval()).in_percent(), _outcome(self.source, self.label)
-        about, dependency = series(subjects or ["something"]), self.dependency
+    is_share = True
+
+    @property
+    def outcome(self) -> str:
+        if self.dependency.shared:
+            return "true" if self.label == "True" else shown(self.label)
+        return _outcome(self.source, self.label)
+
+    def voters(self, subjects: list[str]) -> str:
+        dependency = self.dependency
         if dependency.template is not None:
-            voters = shown(dependency.template.describe(voting_noun(self.source)))
-            return f"{share} of {voters} are {outcome}"
+            return shown(dependency.template.describe(voting_noun(self.source)))
         if dependency.path:
             along = shown(dependency.name) if len(dependency.path) == 1 else "two steps"
-            linked = f"{voting_noun(self.source)} linked to {about} by {along}"
-            return f"{share} of {linked} are {outcome}"
+            about = series(subjects or ["something"])
+            return f"{voting_noun(self.source)} linked to {about} by {along}"
         given = {theirs: subjects[mine] for mine, theirs in dependency.shared}
         places = range(len(self.source.types))
         example = functional(self.source.name, [given.get(place, "_") for place in places])
-        state = "true" if self.label == "True" else shown(self.label)
-        if len(given) == len(places):
-            return f"{example} is {share} likely to be {state}"
-        return f"{share} of the other examples {example} are {state}"
+        return example if self._is_one else f"the other examples {example}"
+
+    def says(self, subjects: list[str], interval: Interval | None) -> str:
+        share, voters = (interval or Interval()).in_percent(), self.voters(subjects)
+        if self._is_one:
+            return f"{voters} is {share} likely to be {self.outcome}"
+        return f"{share} of {voters} are {self.outcome}"
+
+    def noun(self, subjects: list[str]) -> str:
+        if self._is_one:
+            return f"the probability that {self.voters(subjects)} is {self.outcome}"
+        return f"the share of {self.voters(subjects)} that are {self.outcome}"
+
+    @property
+    def _is_one(self) -> bool:
+        return len({theirs for _, theirs in self.dependency.shared}) == len(self.source.types)
 
 
 def meanings_of(level: Level) -> dict[str, Meaning | ShareMeaning]:
-    shares = getattr(level.estimator, "_shares", {})  # of a network's conditional model
+    shares = getattr(level.estimator, "_share_meanings", {})  # of a network's conditional
     return {
         **{each.name: Meaning(each, level) for each in level.predicates},
         **{name: ShareMeaning(*heard) for name, heard in shares.items()},

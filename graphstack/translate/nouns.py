@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from graphstack.data import Dataset
-from graphstack.data.origins import origins_of
+from graphstack.data.origins import Origin, origins_of
 from graphstack.engine.past.past import whole_store
 from graphstack.engine.store import store_for
 from graphstack.logic.rules import (
@@ -27,6 +27,12 @@ from graphstack.translate.intervals import Interval
 from graphstack.translate.names import argument_types, plural, series, spaced
 
 MOST_VALUES_SHOWN = 12
+_OF, _SINCE = "'s", "days since "
+_UNIT = re.compile(
+    r"(?<!\bin)(?<!\bper)(?<!\bof) (kg|mg|lbs?|km|cm|mm|miles|ml|kwh|mph|ms|seconds|minutes|"
+    r"hours|usd|eur|gbp|dollars|euros|cents|percent)$"
+)
+_UNCOUNTABLE = frozenset({"data", "feedback", "history", "traffic", "usage", "weather"})
 OF_NUMBERS = {"sum": "total", "mean": "mean", "least": "least", "greatest": "greatest"}
 
 
@@ -97,6 +103,26 @@ class Nouns:
     def is_single(self) -> bool:
         return not self._parted(None)[1]
 
+    def there_are(self, number: str, measured: int | None = None, *, past: bool = False) -> str:
+        """Such as "it has at least 3 orders". Empty if it cannot be said so."""
+        things, has = self.rows(measured), "had" if past else "has"
+        if number == "1":
+            things, number = self.rows(measured, one=True), "exactly 1"
+        if number == "at least 1":
+            things, number = (
+                things if past else self.rows(measured, one=True),
+                "" if past else number,
+            )
+        owner, _, rows = things.partition(" ")
+        if owner == "the":
+            is_one = number.endswith(" 1")
+            lead = f"there {(('are', 'is'), ('were', 'was'))[past][is_one]}"
+        elif "'" in rows.partition(" with ")[0] or not (owner == "its" or owner.endswith("'s")):
+            return ""
+        else:
+            lead = f"{'it' if owner == 'its' else owner.removesuffix(_OF)} {has}"
+        return " ".join(filter(None, [lead, number, rows]))
+
     def rows(self, measured: int | None, lead: str = "", *, one: bool = False) -> str:
         """What is counted or has the measured variable. `lead` is a word such as "latest"."""
         owner, many, after = self._parted(measured)
@@ -106,7 +132,11 @@ class Nouns:
 
     def condition(self, asked: "Nouns") -> str:
         """What the words of a share's body and condition add to these, of its body."""
-        return asked._difference(asked._root()[1], self._parted(None)[1], self)
+        many = self._parted(None)[1]
+        said = asked._difference(asked._root()[1], many, self)
+        if many[-1].thing is None and len(many[-1].values) == 1:  # not "words that have word w1"
+            return said.replace(f"that have {self._noun(many[-1])} ", "that are ", 1)
+        return said
 
     def value(self, variable: int, *, plural: bool = False) -> str:
         """What is measured of each row."""
@@ -152,10 +182,8 @@ class Nouns:
             things = [i for i in rest if kinds[i] == "entity" and isinstance(literal.args[i], int)]
             if len(things) > 1 or kinds[place] != "entity":
                 raise JoinsBack
-            data = self._data
-            store = whole_store(data) if data.timing else store_for(data, [literal.key])
             is_dated = bool(things) and literal.args[things[0]] == self._dated
-            single = store.determines(literal.key, (place,)) and not is_dated
+            single = determines(self._data, literal.key, (place,)) and not is_dated
             below = self._branches(int(literal.args[things[0]])) if things else ()
             values = tuple(i for i in rest if i not in things)
             found.append(Branch(literal, place, single, next(iter(things), None), values, below))
@@ -225,36 +253,43 @@ class Nouns:
     ) -> str:
         """What narrows a branch's rows: "with amount at least 5 and product's colour red"."""
         own = [
-            f"{self._value_noun(branch, place)} {limit}"
+            " ".join(_dated(self._value_noun(branch, place), limit))
             for place in branch.values
             if branch.literal.args[place] != measured and (limit := self._limit(branch, place))
         ]
         below = [each for each in branch.below if each is not apart]
-        own += [self._mark(each) for each in below if not self._verb(each)]
-        clauses = [self._clause(each, several) for each in below if self._verb(each)]
+        own += [self._mark(each) for each in below if not self._is_clause(each)]
+        clauses = [self._clause(each, several) for each in below if self._is_clause(each)]
         return " and ".join([*[f"with {' and '.join(own)}"] * bool(own), *clauses])
 
     def _clause(self, branch: Branch, several: bool) -> str:
         """A link whose name is a verb: "that cites a paper with word w19"."""
+        if len(branch.literal.args) == 1:
+            return f"that {_agreeing(phrases.verb_phrase(branch.literal.name) or '', several)}"
         other = f"{_a(self._noun(branch))} {self._marks(branch)}".strip()
         return self._relative(
             branch._replace(place=1 - branch.place, thing=branch.place), several
         ).replace("{}", other)
+
+    def _is_clause(self, branch: Branch) -> bool:
+        is_flag = len(branch.literal.args) == 1
+        return bool(phrases.verb_phrase(branch.literal.name) if is_flag else self._verb(branch))
 
     def _mark(self, branch: Branch) -> str:
         if len(branch.literal.args) == 1:
             return f"the flag {spaced(branch.literal.name)}"
         if branch.thing is None:
             return self._marks(branch).removeprefix("with ") or self._noun(branch)
-        if self._passes_on(branch) and not self._verb(branch.below[0]):
-            return f"{self._noun(branch)}'s {self._mark(branch.below[0])}"
+        if self._passes_on(branch) and not self._is_clause(branch.below[0]):
+            return f"{self._noun(branch)} {self._mark(branch.below[0])}"
         return f"{_a(self._noun(branch))} {self._marks(branch)}".strip()
 
     def _difference(self, whole: Branch, chain: Sequence[Branch], body: "Nouns") -> str:
         """The marks of a share's condition. One on an earlier link is told by that link's noun."""
         said = []
         for number, known in enumerate(chain):
-            old = body._marks(known, chain[number + 1] if known is not chain[-1] else None)
+            onward = chain[number + 1] if known is not chain[-1] else None
+            old = body._marks(known, onward, several=True)
             following = next(
                 (
                     b
@@ -263,7 +298,7 @@ class Nouns:
                 ),
                 None,
             )
-            new = self._marks(whole, following).removeprefix("with ").split(" and ")
+            new = self._marks(whole, following, several=True).removeprefix("with ").split(" and ")
             added = [
                 each
                 for each in new
@@ -284,8 +319,9 @@ class Nouns:
             limit, noun = self._limit(branch, place), self._value_noun(branch, place)
             if verb and limit and branch.place == 0 and noun == spaced(name).removeprefix("has "):
                 return f"{owner} {verb} {limit}"
-            if limit and branch.single:
-                return f"{_possessive(owner)} {noun} is {limit}"
+            noun, limit = _dated(noun, limit) if limit else (noun, limit)
+            if branch.single:
+                return f"{_possessive(owner)} {noun} is {limit or 'known'}"
             return f"{owner} has {noun} {limit}" if limit else f"{owner} has {_a(noun)}"
         if branch.thing is None:
             return f"{owner} has {_a(self._noun(branch))} {self._marks(branch)}".strip()
@@ -321,11 +357,7 @@ class Nouns:
             return ""
         if not branch.place:
             return f"that {{}} {verb}"
-        first, _, rest = verb.partition(" ")
-        first = {"is": "are", "has": "have", "was": "were"}.get(first) or re.sub(
-            r"(?<=ch)es$|s$", "", first
-        )
-        return f"that {f'{first} {rest}'.strip() if several else verb} {{}}"
+        return f"that {_agreeing(verb, several)} {{}}"
 
     def _noun(self, branch: Branch) -> str:
         """What the branch leads to, in the singular."""
@@ -340,6 +372,8 @@ class Nouns:
         kind, column = _singular(spaced(types[branch.thing])), self._column(literal)
         if self._verb(branch):
             return kind
+        if column and branch.values:  # a column of a link, which is named after its table
+            column = spaced(origins_of(self._data)[literal.key].owner)
         name = re.sub(r"[ _]?(id|Id|ID|key)$", "", column or spaced(literal.name)) or kind
         owner = _singular(spaced(types[branch.place]))
         if branch.place < branch.thing:
@@ -350,16 +384,20 @@ class Nouns:
 
     def _value_noun(self, branch: Branch, place: int) -> str:
         literal = branch.literal
-        if len(literal.args) > 2:
-            return spaced(self._types(literal)[place])
-        return (self._column(literal) or spaced(literal.name)).removeprefix("has ")
+        noun = (self._column(literal) or spaced(literal.name)).removeprefix("has ")
+        noun = spaced(self._types(literal)[place]) if len(literal.args) > 2 else noun
+        is_number = self._ensemble.kinds.get(self._types(literal)[place]) == "number"
+        return _UNIT.sub(r" in \1", noun) if is_number else noun
 
     def _column(self, literal: Literal) -> str:
         """The column's name without its table's, if the predicate came from one."""
-        origin = origins_of(self._data).get(literal.key) if "origins" in self._data.about else None
+        stated = self._data.about.get("origins", {}).get(literal.key)
+        origin = Origin(**stated) if stated else None
         if origin is None or origin.kind not in ("column", "link", "property"):
             return ""
-        return spaced(literal.name.removeprefix(f"{origin.owner}_"))
+        name = literal.name.removeprefix(f"{origin.owner}_")
+        # The source's own spelling shows where its words part.
+        return spaced(origin.column if origin.column.lower() == name else name)
 
     def _limit(self, branch: Branch, place: int) -> str | None:
         term = branch.literal.args[place]
@@ -394,10 +432,33 @@ def _about_the_subject(goals: Sequence[Goal], data: Dataset) -> Sequence[Goal]:
     return [renamed(goal, {subject: 0}) for goal in goals if goal is not link]
 
 
+def determines(data: Dataset, key: str, places: tuple[int, ...]) -> bool:
+    """Whether values at these places leave a predicate at most one fact."""
+    if key not in data.tables:
+        return False
+    return (whole_store(data) if data.timing else store_for(data, [key])).determines(key, places)
+
+
 def among(values: Sequence[str]) -> str:
     shown = [phrases.value(each) for each in values[:MOST_VALUES_SHOWN]]
     more = len(values) - len(shown)
     return series([*shown, *[f"one of {more:,} more"] * (more > 0)], "or")
+
+
+def _dated(noun: str, limit: str) -> tuple[str, str]:
+    """A limit on the days since a date, as one on that date."""
+    return (
+        (noun.removeprefix(_SINCE), f"{limit} days ago")
+        if noun.startswith(_SINCE)
+        else (noun, limit)
+    )
+
+
+def _agreeing(verb: str, several: bool) -> str:
+    first, _, rest = verb.partition(" ")
+    irregular = {"is": "are", "has": "have", "was": "were"}
+    first = irregular.get(first) or re.sub(r"(?<=ch)es$|s$", "", first)
+    return f"{first} {rest}".strip() if several else verb
 
 
 def _possessive(owner: str) -> str:
@@ -423,4 +484,5 @@ def _singular(noun: str) -> str:
 def _plural(noun: str) -> str:
     first, bracket, rest = noun.partition(" (")
     *lead, last = first.split(" ")
-    return " ".join([*lead, plural(last)]) + bracket + rest
+    last = f"{last} records" if last in _UNCOUNTABLE else plural(last)
+    return " ".join([*lead, last]) + bracket + rest

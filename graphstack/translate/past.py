@@ -10,6 +10,7 @@ from graphstack.data.times import SECONDS_A_DAY
 from graphstack.engine.prover import values_of
 from graphstack.logic.rules import (
     CALENDAR,
+    Aggregate,
     Amount,
     Arithmetic,
     Comparison,
@@ -17,9 +18,10 @@ from graphstack.logic.rules import (
     Quantity,
     Window,
 )
-from graphstack.translate.intervals import Interval
+from graphstack.translate.intervals import Interval, fewer_than
 from graphstack.translate.nouns import OF_NUMBERS, Nouns
 
+COUNTS = ("count", "moments", "distinct")
 DAYS_A_YEAR = 365
 _CHECKED_FOR_TIES = 2000
 
@@ -52,29 +54,22 @@ class PastWords:
                 verb = "has" if interval.has(1) else "does not have"
                 row = nouns.rows(None, "latest", one=True)
                 return f"{row} {verb} {asked.removeprefix('that have ')}"
-        if window.last or statistic not in ("count", "moments", "distinct"):
+        if window.last or statistic not in COUNTS:
             return None
         return self._had(amount, interval.in_counts(), period(window))
 
     def noun(self, quantity: Quantity) -> str:
-        statistic, variable, body, condition, window = quantity
+        statistic, variable, body, _, window = quantity
         if window is None:
             return f"the {statistic} of its time"
         nouns = self._nouns(body, window.variable)
         if statistic == "since":
             return f"the days since {self._moment(quantity, window)}"
-        ties = bool(window.last) and self._has_ties(quantity)
-        lead = {None: "", 1: "latest"}.get(window.last, f"last {window.last}")
-        is_one = window.last == 1 and not ties
-        limited = [goal.variable for goal in condition[:1] if isinstance(goal, Comparison)]
-        things = nouns.rows(next(iter(limited), variable), "" if ties else lead, one=is_one)
-        things += f" on the {lead} occasion{'s' * (window.last != 1)}" if ties else ""
-        things += "" if window.last and not window.seconds else f" {period(window)}"
+        things, is_one = self._things(quantity, window)
         if statistic == "moments":
             return f"the number of occasions of {things}"
         if statistic == "share":
-            asked = nouns.condition(self._nouns(body + condition, window.variable))
-            return f"the share of {things} {asked}"
+            return "the share of {} {}".format(*self.share(quantity, window))
         if variable is None:
             return f"the number of {things}"
         value = nouns.value(variable, plural=statistic == "distinct")
@@ -82,32 +77,56 @@ class PastWords:
             return f"the number of different {value} of {things}"
         return f"the {'' if is_one else OF_NUMBERS[statistic] + ' '}{value} of {things}"
 
+    def share(self, quantity: Quantity, window: Window) -> tuple[str, str]:
+        """The rows that it is a share of, and what is asked of them."""
+        body = quantity.body
+        both = self._nouns(body + quantity.condition, window.variable)
+        return self._things(quantity, window)[0], self._nouns(body, window.variable).condition(both)
+
+    def _things(self, quantity: Quantity, window: Window) -> tuple[str, bool]:
+        """The rows in the window, and whether there is just one."""
+        nouns = self._nouns(quantity.body, window.variable)
+        ties = bool(window.last) and self._has_ties(quantity)
+        lead = {None: "", 1: "latest"}.get(window.last, f"last {window.last}")
+        is_one = window.last == 1 and not ties
+        limited = [goal.variable for goal in quantity.condition[:1] if isinstance(goal, Comparison)]
+        measured = next(iter(limited), quantity.variable)
+        things = nouns.rows(measured, "" if ties else lead, one=is_one)
+        things += f" on the {lead} occasion{'s' * (window.last != 1)}" if ties else ""
+        return things + ("" if window.last and not window.seconds else f" {period(window)}"), is_one
+
+    def fewer(self, limit: Aggregate) -> str | None:
+        """That a threshold is missed, if that comes to having too few rows."""
+        amount, op, threshold = limit
+        if not isinstance(amount, Quantity) or (window := amount.window) is None:
+            return None
+        if (amount.statistic, op, window.seconds) == ("since", "<=", None) and window.last:
+            counted = amount._replace(statistic="moments", window=Window(window.variable))
+            return self._had(counted, fewer_than(window.last), _within(threshold))
+        if amount.statistic in COUNTS and op == ">=" and not window.last:
+            return self._had(amount, fewer_than(threshold), period(window))
+        return None
+
     def _had(self, quantity: Quantity, number: str, when: str) -> str:
         assert quantity.window is not None
-        nouns = self._nouns(quantity.body, quantity.window.variable)
-        things, is_any = nouns.rows(quantity.variable), number == "at least 1"
-        is_own = things.startswith("its ") and "'" not in things.partition(" with ")[0]
-        if not is_own and not things.startswith("the "):
-            return f"{self.noun(quantity)} is {number}"
-        lead, rows = "it had" if is_own else "there were", things.partition(" ")[2]
-        if is_any:
-            return f"{lead} {rows} {when}"
-        if quantity.statistic == "moments" and self._has_ties(quantity):
-            return f"{lead} {rows} on {number} occasion{'s' * (number != '1')} {when}"
-        if quantity.statistic == "distinct" and quantity.variable is not None:
-            values = nouns.value(quantity.variable, plural=True)
-            return f"{things} {when} had {number} different {values}"
-        if number == "1":
-            one = nouns.rows(None, one=True).partition(" ")[2]
-            return f"{lead.replace('were', 'was')} exactly 1 {one} {when}"
-        return f"{lead} {number} {rows} {when}"
+        nouns, variable = self._nouns(quantity.body, quantity.window.variable), quantity.variable
+        if number not in ("no", "at least 1"):
+            if quantity.statistic == "distinct" and variable is not None:
+                values = nouns.value(variable, plural=number != "1")
+                return f"{nouns.rows(variable)} {when} had {number} different {values}"
+            if quantity.statistic == "moments" and self._has_ties(quantity):
+                when = f"on {number} occasion{'s' * (number != '1')} {when}"
+                number = "at least 1"
+        if said := nouns.there_are(number, variable, past=True):
+            return f"{said} {when}"
+        some = "some" if number == "at least 1" else "none" if number == "no" else number
+        return f"there were {some} of {nouns.rows(variable)} {when}"
 
     def _ago(self, quantity: Quantity, window: Window, interval: Interval) -> str:
         high = interval.high
         if window.last and window.last > 1 and high and not (interval.low or window.seconds):
             counted = quantity._replace(statistic="moments", window=Window(window.variable))
-            within = f"in the last {duration(high.value)}"
-            return self._had(counted, f"at least {window.last}", within)
+            return self._had(counted, f"at least {window.last}", _within(high.value))
         return f"{self._moment(quantity, window)} was {in_days(interval)} ago"
 
     def _moment(self, quantity: Quantity, window: Window) -> str:
@@ -140,9 +159,11 @@ class PastWords:
 
 
 def period(window: Window) -> str:
-    if window.seconds is None:
-        return "so far"
-    return f"in the last {duration(window.seconds / SECONDS_A_DAY)}".replace("last 1 ", "last ")
+    return "so far" if window.seconds is None else _within(window.seconds / SECONDS_A_DAY)
+
+
+def _within(days: float) -> str:
+    return f"in the last {duration(days)}".replace("last 1 ", "last ")
 
 
 def duration(days: float) -> str:
@@ -161,6 +182,8 @@ def duration(days: float) -> str:
 
 
 def in_days(interval: Interval) -> str:
+    if interval.point is not None:
+        return duration(float(f"{interval.point:.3g}"))
     sides = [
         f"{words[bound.strict]} {duration(bound.value)}"
         for bound, words in (
@@ -183,13 +206,16 @@ def _overdue(amount: Amount) -> Quantity | None:
     return latest if amount == Arithmetic("/", latest, usual) else None
 
 
-def _in_calendar(part: str, interval: Interval) -> str:
-    names = {
+def calendar_names(part: str) -> dict[int, str]:
+    return {
         "hour": dict(enumerate(f"{hour:02}:00" for hour in range(24))),
         "weekday": dict(enumerate(calendar.day_name, start=1)),
         "month": dict(enumerate(list(calendar.month_name)[1:], start=1)),
     }[part]
-    inside = [name for number, name in names.items() if interval.has(number)]
+
+
+def _in_calendar(part: str, interval: Interval) -> str:
+    inside = [name for number, name in calendar_names(part).items() if interval.has(number)]
     if not inside:
         return f"the {part} of its time is {interval.in_words()}"
     if part == "hour":

@@ -162,7 +162,8 @@ def _of_the_past(quantity: Quantity, ensemble: Ensemble, namer: Namer, terms: li
         mentions = uses(body + asked, quantity if "{value}" in function else None)
         mentions[window.variable] += 1
         single = [v for v, count in mentions.items() if count == 1 and v >= len(namer.head)]
-        names, days = namer.names(body + asked, dict.fromkeys(single, "_")), namer.fresh("days")
+        names = namer.names(body + asked, dict.fromkeys(single, "_"))
+        days = namer.fresh("days") if window.seconds or window.last or "{days}" in function else "_"
         goals = _plain(body, ensemble, names)
         goals.append(f"days_before({names[window.variable]}, {namer.head[0]}, {days})")
         goals += [f"{days} =< {decimal(window.seconds / SECONDS_A_DAY)}"] if window.seconds else []

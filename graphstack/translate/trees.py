@@ -25,6 +25,7 @@ class Series(NamedTuple):
     base: float
     trees: tuple[Tree, ...]
     wording: Wording
+    is_whole: bool  # then a leaf of 0 is no rule
 
 
 class _Node(NamedTuple):
@@ -43,7 +44,8 @@ def each_series(subject: Subject, levels: list[Level], top: int | None) -> Itera
                 stage = f"{level_title(level)}: " * (len(subject.levels) > 1)
                 score = {"logistic": "log-odds of ", "softmax": "score of "}.get(ensemble.link, "")
                 base, trees = ensemble.base[outcome.output], ensemble.trees[outcome.output]
-                yield Series(f"{stage}{score}{outcome.name}", outcome, base, trees[:top], wording)
+                title, is_whole = f"{stage}{score}{outcome.name}", level.estimator.can("whole")
+                yield Series(title, outcome, base, trees[:top], wording, is_whole)
 
 
 def class_argument(outcome: Outcome) -> str | None:
@@ -71,7 +73,7 @@ def as_prolog(subject: Subject, levels: list[Level], top: int | None) -> str:
         arity = len(ensemble.target.types)
         lines += [f"% {_opening(series)}", f"% base {decimal(series.base)}", ""]
         for number, tree in enumerate(series.trees, start=1):
-            for path in paths(tree):
+            for path in (each for each in paths(tree) if each.leaf.value or not series.is_whole):
                 conditions = conditions_of(path, arity, counted=ensemble.counted)
                 lines.append(f"% tree {number}, weight {decimal(path.leaf.value)}")
                 lines.append(clause(conditions, ensemble, label))

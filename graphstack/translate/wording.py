@@ -3,14 +3,16 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphstack.data import Dataset
 from graphstack.data.rows import row_keys
-from graphstack.logic.conditions import Condition, Conditions, open_parts
+from graphstack.logic.conditions import Condition, Conditions, as_threshold, open_parts
 from graphstack.logic.rules import (
+    CALENDAR,
     Aggregate,
     Amount,
     Arithmetic,
@@ -28,11 +30,11 @@ from graphstack.logic.rules import (
     variables,
 )
 from graphstack.translate import phrases
-from graphstack.translate.intervals import Interval
+from graphstack.translate.intervals import Interval, fewer_than, percent, short_number
 from graphstack.translate.meanings import Meaning, ShareMeaning
 from graphstack.translate.names import Namer, argument_types, series, spaced, uses, variable_types
-from graphstack.translate.nouns import OF_NUMBERS, JoinsBack, Nouns, among
-from graphstack.translate.past import PastWords, period
+from graphstack.translate.nouns import OF_NUMBERS, JoinsBack, Nouns, among, determines
+from graphstack.translate.past import COUNTS, PastWords, calendar_names, in_days, period
 
 
 class Statement(NamedTuple):
@@ -64,29 +66,159 @@ class Wording:
     data: Dataset
     meanings: dict[str, Meaning | ShareMeaning] = field(default_factory=dict)
     _shapes: dict[str, _Shape] = field(default_factory=dict)
+    _is_whole: dict[str, bool] = field(default_factory=dict)
 
     def statements(self, conditions: Conditions) -> list[Statement]:
         """What holds, then what does not. Tests of one number or attribute share a sentence."""
         groups: dict[object, list[Condition]] = {}
+        if not self.ensemble.counted:
+            conditions = tuple(
+                each for each in conditions if not self._is_settled(each, conditions)
+            )
         held = [each.goals for each in conditions if each.holds and each.goals]
         measured: set[object] = {goals[0] for goals in held if self._is_measure(goals)}
-        measured |= {_Of(goals[0].amount) for goals in held if isinstance(goals[0], Aggregate)}
+        amounts = [(each, _Of(x.amount)) for each in conditions if (x := self._limit(each.goals))]
+        for condition, of in amounts:
+            is_shared = sum(other == of for _, other in amounts) > 1
+            if condition.holds and (is_shared or isinstance(condition.goals[0], Aggregate)):
+                measured.add(of)
         for condition in conditions:
             groups.setdefault(self._topic(condition, measured), []).append(condition)
         namer = Namer(self.ensemble)
         said = [self._statement(topic, tuple(group), namer) for topic, group in groups.items()]
         return sorted(said, key=lambda statement: not statement.holds)
 
+    def lines(self, statements: list[Statement]) -> list[tuple[str, str]]:
+        """Each statement after the words that lead into it: for, if, and, unless, and unless."""
+        true = [each.text for each in statements if each.holds]
+        false = [each.text for each in statements if not each.holds]
+        lines = [("and" if place else "if", text) for place, text in enumerate(true)]
+        lines += [("and unless" if place else "unless", text) for place, text in enumerate(false)]
+        return [*[("for", self.who)] * bool(self.who), *lines] if lines else [("always", "")]
+
+    def text(self, statements: list[Statement]) -> str:
+        return "; ".join(f"{word} {text}".strip() for word, text in self.lines(statements))
+
+    @cached_property
+    def who(self) -> str:
+        """Which name stands for which place of a pair; nothing if an example is one thing."""
+        head, name = Namer(self.ensemble).head, self.ensemble.target.name
+        if len(head) == 1:
+            return ""
+        if len(head) == 2 and (verb := phrases.verb_phrase(name)):
+            return f"whether {head[0]} {verb} {head[1]}"
+        return f"the {'pair' if len(head) == 2 else 'example'} {phrases.functional(name, head)}"
+
+    def noun(self, amount: Amount) -> str:
+        """An amount's name."""
+        if heard := self._heard(amount):
+            return heard.noun(Namer(self.ensemble).head)
+        return self._amount(amount, Namer(self.ensemble)).removesuffix(",")
+
+    def value(self, amount: Amount, number: float) -> str:
+        """That an example's amount is this number, which is NaN if it has none."""
+        namer = Namer(self.ensemble)
+        if np.isnan(number):
+            return f"there is no value for {self.noun(amount)}"
+        if heard := self._heard(amount):
+            return heard.says(namer.head, Interval.at(number))
+        return self._total(amount, Interval.at(number), namer)
+
+    def number(self, amount: Amount, number: float) -> str:
+        """A value of the amount by itself, in its unit."""
+        statistic, heard = getattr(amount, "statistic", ""), self._heard(amount)
+        if statistic == "share" or (heard and heard.is_share):
+            return percent(number)
+        if statistic in CALENDAR:
+            return calendar_names(statistic)[int(number)]
+        if statistic == "since":
+            return in_days(Interval.at(number))
+        return (
+            short_number(number)
+            if statistic in COUNTS
+            else self._in_unit(amount, Interval.at(number))
+        )
+
+    def threshold(self, part: Conjunction) -> Aggregate | None:
+        """As `as_threshold`, but a number of which an example has only one is always one amount."""
+        limit = as_threshold(part, len(self.ensemble.target.types))
+        if limit and isinstance(amount := limit.amount, Quantity) and amount.statistic == "least":
+            is_own = not amount.window and self.is_single(amount.body)
+            return limit._replace(amount=amount._replace(statistic="greatest")) if is_own else limit
+        return limit
+
+    def is_whole(self, type_name: str) -> bool:
+        """Whether a type's numbers have no fractions."""
+        if type_name not in self._is_whole:
+            self._is_whole[type_name] = not (self.data.domains[type_name].numbers % 1).any()
+        return self._is_whole[type_name]
+
+    def is_single(self, goals: Conjunction) -> bool:
+        """Whether no example can have two solutions, as when each literal leads to a parent."""
+        known: set[object] = set(range(len(self.ensemble.target.types)))
+        for literal in (goal for goal in goals if isinstance(goal, Literal)):
+            given = tuple(i for i, t in enumerate(literal.args) if isinstance(t, str) or t in known)
+            is_settled = len(given) == len(literal.args) or literal.name in self.meanings
+            if not (is_settled or determines(self.data, literal.key, given)):
+                return False
+            known.update(literal.args)
+        return True
+
+    def attribute(self, part: Conjunction) -> tuple[Quantity, tuple[str, ...]] | None:
+        """If the part tests a category's one value: a quantity that names it, and the values."""
+        found = [goal for goal in part if isinstance(goal, Literal)]
+        named = [(each, t) for each in found for t in each.args if isinstance(t, str)]
+        others = [goal for goal in part if not isinstance(goal, Literal)]
+        if len(named) + len(others) != 1 or not all(isinstance(g, OneOf) for g in others):
+            return None
+        if isinstance(tested := next(iter(others), None), OneOf):
+            variable, values = tested.variable, tested.values
+        else:
+            ((literal, text),) = named
+            variable, values = 1 + max([len(self.ensemble.target.types) - 1, *uses(part)]), (text,)
+            opened = Literal(
+                literal.name, tuple(variable if t == text else t for t in literal.args)
+            )
+            found = [opened if each is literal else each for each in found]
+        is_one = self.is_single(tuple(found))
+        return (Quantity("greatest", variable, tuple(found)), values) if is_one else None
+
     def test(self, passed: Conjunction, test: Conjunction) -> str:
         """A test of a tree, with those parts of the tests passed above that it builds on."""
         namer, arity = Namer(self.ensemble), len(self.ensemble.target.types)
         return " and ".join(self._sentence(part, namer) for part in open_parts(passed, test, arity))
 
+    def _heard(self, amount: Amount) -> Meaning | ShareMeaning | None:
+        """The stacked predicate whose number for the example itself this is."""
+        found = list(literals(amount.body)) if isinstance(amount, Quantity) else []
+        head = tuple(range(len(self.ensemble.target.types)))
+        is_own = len(found) == 1 and found[0].args[:-1] == head
+        return self.meanings.get(found[0].name) if is_own else None
+
+    def _is_settled(self, condition: Condition, conditions: Conditions) -> bool:
+        """Whether it denies values of a category that is known to have another."""
+        if condition.holds or not (denied := self.attribute(condition.goals)):
+            return False
+        known = (self.attribute(each.goals) for each in conditions if each.holds)
+        return any(
+            each and each[0] == denied[0] and not {*each[1]} & {*denied[1]} for each in known
+        )
+
+    def _limit(self, goals: Conjunction) -> Aggregate | None:
+        """The goals as one threshold. That something exists is a count of at least 1."""
+        if len(parts(goals, len(self.ensemble.target.types))) != 1 or self._is_measure(goals):
+            return None
+        plain: Any = goals
+        limit = self.threshold(goals)
+        if self.ensemble.counted and not isinstance(goals[0], Aggregate):
+            return None
+        return limit or Aggregate(Quantity("count", None, plain), ">=", 1)
+
     def _topic(self, condition: Condition, measured: set[object]) -> object:
         holds, goals = condition
         first = goals[0] if goals else None
-        if isinstance(first, Aggregate) and len(goals) == 1:
-            return _Of(first.amount) if holds or _Of(first.amount) in measured else condition
+        if (limit := self._limit(goals)) and _Of(limit.amount) in measured:
+            return _Of(limit.amount)
         if not isinstance(first, Literal):
             return condition
         if self._is_measure(goals):
@@ -100,11 +232,13 @@ class Wording:
 
     def _statement(self, topic: object, group: Conditions, namer: Namer) -> Statement:
         if isinstance(topic, Condition):
+            if not topic.holds and (fewer := self._fewer(topic.goals, namer)):
+                return Statement(True, fewer, group)
             return Statement(topic.holds, self._sentence(topic.goals, namer), group)
         if isinstance(topic, Literal | _Of):
             interval = Interval()
             for holds, goals in group:
-                for limit in goals:
+                for limit in [self._limit(goals)] if isinstance(topic, _Of) else goals:
                     if isinstance(limit, Comparison | Aggregate):
                         interval = interval.within(limit, holds=holds)
             if isinstance(topic, _Of):
@@ -122,6 +256,37 @@ class Wording:
         holds, values = group[0].holds, [phrases.value(str(each.args[1])) for each in found]
         lead = self._sentence((found[0],), namer).removesuffix(values[0])
         return Statement(holds, lead + series(values, "and" if holds else "or"), group)
+
+    def _fewer(self, goals: Conjunction, namer: Namer) -> str | None:
+        """That a count is not reached, said with no "unless"."""
+        if len(goals) != 1 or not isinstance(limit := goals[0], Aggregate):
+            return None
+        if needs_time(limit.amount):
+            with suppress(JoinsBack):
+                return self._past(namer).fewer(limit)
+        elif getattr(limit.amount, "statistic", "") in COUNTS and limit.op == ">=":
+            return self._counted(limit.amount, fewer_than(limit.threshold), namer)
+        return None
+
+    def _counted(self, amount: Amount, number: str, namer: Namer) -> str:
+        if isinstance(amount, Quantity) and amount.statistic == "count" and not amount.window:
+            with suppress(JoinsBack):
+                if said := self._nouns(amount.body, namer).there_are(number):
+                    return said
+        number = "0" if number == "no" else number.replace("fewer than", "under")
+        return f"{self._amount(amount, namer)} is {number}"
+
+    def _share(self, quantity: Quantity, interval: Interval, namer: Namer) -> str:
+        if quantity.window:
+            things, asked = self._past(namer).share(quantity, quantity.window)
+        else:
+            nouns = self._nouns(quantity.body, namer)
+            both = self._nouns(quantity.body + quantity.condition, namer)
+            things, asked = nouns.rows(None), nouns.condition(both)
+        part = interval.in_percent()
+        part = {"0%": "none", "100%": "all"}.get(part, part)
+        asked = asked.removeprefix("that ").replace(" and that have ", " and have ")
+        return f"{part} of {things}{',' * (' that ' in things)} {asked}"
 
     def _sentence(self, goals: Conjunction, namer: Namer) -> str:
         said = []
@@ -227,17 +392,19 @@ class Wording:
             if needs_time(amount) and (said := self._past(namer).sentence(amount, interval)):
                 return said
         statistic = amount.statistic if isinstance(amount, Quantity) else None
-        if statistic in ("count", "distinct", "moments"):
-            words = interval.in_counts()
-        elif isinstance(amount, Quantity) and statistic in ("least", "greatest", "mean"):
-            words = self._range(
-                interval, variable_types(amount.body, self.ensemble)[amount.variable or 0]
-            )
-        else:
-            words = (
-                interval.in_percent() if statistic == "share" else interval.in_words(np.empty(0))
-            )
-        return f"{self._amount(amount, namer)} is {words}"
+        if statistic in COUNTS:
+            return self._counted(amount, interval.in_counts(), namer)
+        if isinstance(amount, Quantity) and statistic == "share":
+            with suppress(JoinsBack):
+                return self._share(amount, interval, namer)
+        return f"{self._amount(amount, namer)} is {self._in_unit(amount, interval)}"
+
+    def _in_unit(self, amount: Amount, interval: Interval) -> str:
+        statistic = amount.statistic if isinstance(amount, Quantity) else None
+        if isinstance(amount, Quantity) and statistic in ("least", "greatest", "mean"):
+            name = variable_types(amount.body, self.ensemble)[amount.variable or 0]
+            return self._range(interval, name, is_value=statistic != "mean")
+        return interval.in_percent() if statistic == "share" else interval.in_words(np.empty(0))
 
     def _amount(self, amount: Amount, namer: Namer) -> str:
         if isinstance(amount, Arithmetic):
@@ -307,11 +474,14 @@ class Wording:
     def _is_attribute(self, literal: Literal) -> bool:
         return [kind == "entity" for kind in self._kinds(literal)] == [True, False]
 
-    def _range(self, interval: Interval, type_name: str) -> str:
+    def _range(self, interval: Interval, type_name: str, *, is_value: bool = True) -> str:
         domain = self.data.domains.get(type_name)
         if domain is None or domain.kind != "number":
             return interval.in_words()
-        return (interval.in_time if domain.is_time else interval.in_words)(domain.numbers)
+        if domain.is_time:
+            return interval.in_time(domain.numbers)
+        is_whole = is_value and self.is_whole(type_name) and interval.point is None
+        return (interval.whole() if is_whole else interval).in_words(domain.numbers)
 
     def _shape(self, literal: Literal) -> _Shape:
         if literal.name in self.meanings:
@@ -324,16 +494,3 @@ class Wording:
                 shape = _Shape(owners == len(table.rows), owners == len(everyone))
             self._shapes[literal.key] = shape
         return self._shapes[literal.key]
-
-
-def lines_of(statements: list[Statement]) -> list[tuple[str, str]]:
-    """Each statement with the word that leads into it: if, and, unless, or."""
-    true = [each.text for each in statements if each.holds]
-    false = [each.text for each in statements if not each.holds]
-    lines = [("and" if place else "if", text) for place, text in enumerate(true)]
-    lines += [("or" if place else "unless", text) for place, text in enumerate(false)]
-    return lines or [("always", "")]
-
-
-def sentence_of(statements: list[Statement]) -> str:
-    return "; ".join(f"{word} {text}".strip() for word, text in lines_of(statements))

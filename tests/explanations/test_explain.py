@@ -21,7 +21,9 @@ def assert_adds_up(found):
         found.score, abs=1e-9
     )
     shown, _, rest = leading(found)
-    assert found.base + sum(each.value for each in shown) + rest == pytest.approx(found.score)
+    assert found.usual_score + sum(each.value for each in shown) + rest == pytest.approx(
+        found.score
+    )
 
 
 def cited(found):
@@ -79,6 +81,7 @@ def test_the_cited_facts_alone_satisfy_the_rule(seed):
         found = model.explain(X.iloc[place])
         assert [each.value for each in found.contributions] == [node.value]
         assert cited(found) <= set(data.facts())
+        assert_adds_up(found)
         fewer = only(data, cited(found))
         row = fewer._encode(X.iloc[[place]], data.target)
         assert holds(fewer, goals, row, data.target.types)[0]
@@ -104,7 +107,7 @@ def test_rules_that_rest_on_one_vote_are_shown_as_one():
     found = model_of("stacked regression").explain("p7")
     shown = leading(found)[0]
     assert len(shown) < len(found.contributions)
-    assert "whose thresholds and other conditions vary" in str(found)
+    assert "adjacent people averages" in shown[0].text and "against a usual" in shown[0].text
 
 
 def test_another_outcome_and_another_level():
@@ -122,6 +125,12 @@ def test_a_networks_shares_read_as_words_and_are_not_cited_as_facts():
     assert_adds_up(found)
     assert "% of adjacent people are camp" in " ".join(each.text for each in found.contributions)
     assert cited(found) <= set(data.facts())
+    (vote,) = found.votes
+    links = [fact[1:] for fact in data.facts() if fact[0] == "knows" and "p4" in fact]
+    assert {each.ids[0] for each in vote.voters} == {id_ for link in links for id_ in link} - {"p4"}
+    (heard,) = [each for each in found.effects if each.votes]
+    assert heard.actual == pytest.approx(vote.value, abs=1e-4)
+    assert all(each.ids[0] in str(found) for each in vote.voters[:5])
     with pytest.raises(gs.GraphstackError, match="sampling"):
         network.to_cypher()
 

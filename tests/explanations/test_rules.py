@@ -52,13 +52,13 @@ def covered(clause, model):
         ),
         (
             (FRIEND, Literal("smokes", (1,))),
-            "if it has a friend with the flag smokes",
-            "unless it has a friend with the flag smokes",
+            "if it has a friend that smokes",
+            "unless it has a friend that smokes",
         ),
         (
             (Aggregate(Quantity("count", None, (FRIEND,)), ">=", 2.5),),
-            "if the number of its friends is at least 3",
-            "unless the number of its friends is at least 3",
+            "if it has at least 3 friends",
+            "if it has fewer than 3 friends",
         ),
     ],
 )

@@ -132,13 +132,11 @@ def test_words_follow_the_path_in_the_users_names():
             Literal("climate", (1, "wet")),
         ),
         "it has an order with amount at least 3": (orders, *large),
-        "the number of its orders is at least 2": (
-            Aggregate(Quantity("count", None, (orders,)), ">=", 2),
-        ),
+        "it has at least 2 orders": (Aggregate(Quantity("count", None, (orders,)), ">=", 2),),
         "the mean amount of its orders is at most 2": (
             Aggregate(Quantity("mean", 2, (orders, amount)), "<=", 2),
         ),
-        "the share of its orders that have amount at least 3 is at least 50%": (
+        "at least 50% of its orders have amount at least 3": (
             Aggregate(Quantity("share", None, (orders,), large), ">=", 0.5),
         ),
     }

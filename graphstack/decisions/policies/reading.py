@@ -23,7 +23,7 @@ from graphstack.translate.intervals import percent
 from graphstack.translate.names import Namer, counted, shown
 from graphstack.translate.phrases import verb_phrase
 from graphstack.translate.prolog import clause, decimal
-from graphstack.translate.wording import Wording, lines_of
+from graphstack.translate.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ def _worded(
             each._replace(goals=tuple(mapped(goal, _respelled) for goal in each.goals))
             for each in rule.conditions
         )
-        lines = tuple(lines_of(wording.statements(conditions)))
+        lines = tuple(wording.lines(wording.statements(conditions)))
         prolog = clause(rule.conditions, ensemble, None)
         yield ActionRule(
             head, rule.weight, rule.support, lines, prolog, facts[rule] if facts else ()

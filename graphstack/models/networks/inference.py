@@ -24,6 +24,7 @@ from graphstack.models.networks.needs import lacks
 from graphstack.models.networks.targets import evidence_of
 from graphstack.models.origin import fingerprint
 from graphstack.sampling.convergence import GOOD_R_HAT, Estimate, combine
+from graphstack.translate.meanings import Heard
 
 log = logging.getLogger("graphstack")
 
@@ -149,10 +150,13 @@ class Grounding:
             ]
             shares = share_values(conditional, self.conditionals, matrices, values)
             model.data = with_shares(own.data, conditional.shares, own.rows, shares)
-            model._shares = {}  # what each stands for, so that rules can say it in words
+            model._share_meanings = {}  # what each stands for, so that rules can say it in words
             for name, number, column in conditional.shares:
                 dependency = conditional.dependencies[number]
                 source = self.conditionals[dependency.source]
-                label = str(source.estimator.classes_[column])
-                model._shares[name] = dependency, source.origin.target, label
+                label, at = source.estimator.classes_.tolist()[column], dependency.source
+                ballots = values[at][:, column], self.evidence[at].sum(axis=1) > 0
+                about = label, source.base_rate[column]
+                heard = Heard(matrices[number], own.rows, *self.sites[at], *ballots, *about)
+                model._share_meanings[name] = dependency, source.origin.target, str(label), heard
         return model

@@ -1,0 +1,1 @@
+"""Models small enough to read whole: rule sets, FOIL, nFOIL and a single probability tree."""
