@@ -172,9 +172,8 @@ def solve_alike(
     alike &= (np.bincount(of, minlength=count) == members * (members - 1) // 2) & (
         members <= MAX_ALIKE
     )
-    by_component = np.split(np.argsort(components, kind="stable"), members.cumsum()[:-1])
-    for number in np.flatnonzero(alike):
-        false = network.firsts[by_component[number]]
+    for number in np.flatnonzero(alike & (members > 0)):
+        false = network.firsts[:-1][components == number]
         pairs = network.conditions[network.starts[:-1][of == number, None] + np.arange(2)]
         if len(np.unique(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])) < len(pairs):
             alike[number] = False

@@ -150,7 +150,7 @@ class NoisyOrClassifier(WrittenClassifier):
         return {key.rpartition("/")[0]: dict(each) for key, each in self._saved.priors.items()}
 
     def written_rules(self, data: Dataset, rows: Rows) -> Iterator[Written]:
-        shares, cells = self._shares(data, rows)
+        shares, cells = self._parts(data, rows)
         for cell, probability in sorted(self._cells.items(), key=lambda each: -each[1]):
             share = (
                 shares[:, cells.index(cell)]
@@ -182,7 +182,7 @@ class NoisyOrClassifier(WrittenClassifier):
 
     def written_reasons(self, data: Dataset, row: Rows, column: int) -> tuple[float, list[Written]]:
         """Rules share the change from the leak's log-odds as they share that in the probability."""
-        (shares,), cells = self._shares(data, row[None])
+        (shares,), cells = self._parts(data, row[None])
         sign, leak = 1 if column == self._effect else -1, self._cells[LEAK]
         chance = bounded(self._chances(data, row[None])[0, self._effect])
         change, total = logit(chance) - logit(leak), shares[1:].sum()
@@ -436,7 +436,7 @@ class NoisyOrClassifier(WrittenClassifier):
         )
         return np.column_stack([1 - chances, chances])[:, :: 1 if self._effect else -1]
 
-    def _shares(self, data: Dataset, rows: Rows) -> tuple[Floats, list[Cell]]:
+    def _parts(self, data: Dataset, rows: Rows) -> tuple[Floats, list[Cell]]:
         found, combination, given, likely = self._grounded(data, rows)
         means = sparse.csr_array(
             (likely, (found.owners, np.arange(len(likely)))), (len(rows), len(likely))

@@ -41,7 +41,15 @@ from graphstack.models.markov.inference import check_counts, parsed_for, solved,
 from graphstack.models.markov.pushes import pushes
 from graphstack.models.markov.structure import SEARCHES, Limits, learn_structure
 from graphstack.models.markov.weighing import lesson_of, with_base_rates
-from graphstack.models.markov.weights import Lesson, Prior, calibrated, check_method, learn_weights
+from graphstack.models.markov.weights import (
+    HIDDEN,
+    Lesson,
+    Prior,
+    calibrated,
+    check_method,
+    is_degenerate,
+    learn_weights,
+)
 from graphstack.models.origin import Origin, fingerprint
 from graphstack.models.written import WrittenClassifier
 from graphstack.sampling.convergence import GOOD_R_HAT
@@ -86,7 +94,8 @@ class MarkovLogicNetwork(WrittenClassifier):
     structure : {"top-down", "bottom-up", "l1", "max-margin"}, optional
         How to search for more formulas. If none is given, the default is "top-down".
     method : {"pseudo-likelihood", "likelihood", "max-margin", "online-max-margin", "given"}
-        What the weights maximise. With "given" they stay as they are written.
+        What the weights maximise. With "given" they stay as they are written. The default is
+        pseudo-likelihood, or likelihood if those weights would fail on a world with no labels.
     prior : {"gaussian", "l1"}
         Under "l1", formulas that do not help get the weight 0.
     prior_deviation : float
@@ -121,7 +130,7 @@ class MarkovLogicNetwork(WrittenClassifier):
     formulas: Any = None
     _: KW_ONLY
     structure: str | None = None
-    method: str = "pseudo-likelihood"
+    method: str | None = None
     prior: str = "gaussian"
     prior_deviation: float = 2.0
     max_formulas: int = 20
@@ -294,7 +303,7 @@ class MarkovLogicNetwork(WrittenClassifier):
         return self._origin.target.classes
 
     def _check_settings(self) -> None:
-        check_method(self.method, self.prior, self.prior_deviation, ("given",))
+        check_method(self.method or "likelihood", self.prior, self.prior_deviation, ("given",))
         if self.structure is not None and self.structure not in SEARCHES:
             raise unknown("structure", str(self.structure), SEARCHES)
         check_counts(
@@ -427,10 +436,17 @@ class MarkovLogicNetwork(WrittenClassifier):
             limits = Limits(int(self.max_formulas), int(self.max_length), self.prior_deviation)
             found = learn_structure(grounder, lesson, name, list(usable), search, limits)
             lesson = lesson_for((*program.formulas, *found))
-        learned = learn_weights(
-            lesson, self.method, Prior.of(lesson.ground, self.prior, self.prior_deviation)
-        )
-        if "margin" in self.method:
+        prior = Prior.of(lesson.ground, self.prior, self.prior_deviation)
+        learned = learn_weights(lesson, method := self.method or "pseudo-likelihood", prior)
+        # If the training worlds are all labelled, the model is for worlds in which nothing is.
+        is_whole = (lesson.observed != HIDDEN).all() and not np.ptp(weights)
+        if self.method is None and is_whole and is_degenerate(lesson, learned):
+            _log.info(
+                "The weights of pseudo-likelihood fail where no label is known, so they are "
+                "learned again by likelihood, which takes longer."
+            )
+            learned = learn_weights(lesson, "likelihood", prior)
+        if "margin" in method:
             learned = calibrated(lesson, learned)
         return replace(program, formulas=lesson.ground.with_weights(learned))
 

@@ -214,6 +214,10 @@ def infer(
             }
     table = pd.concat([_rows(grounder, name, columns) for name in names], ignore_index=True)
     table = _chosen(table, asked, grounder)
+    if not len(table):
+        _log.info(
+            "The evidence settles every atom of %s, so there is nothing to infer.", listing(names)
+        )
     if not likeliest:
         figures = _convergence(table, found, refuse=steps is None)
     figures |= {

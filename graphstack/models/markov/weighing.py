@@ -91,7 +91,10 @@ def weigh(
         relation = truth.relations[name]
         every = truth.every(name, relation.types)
         asked = asked.having(name, relation._replace(true=relation.true[:0], unknown=every))
-    lesson = lesson_of(Grounder(asked, max_groundings), formulas, truth, names, seed)
+    for added in formulas[len(parsed.formulas) :]:
+        _log.info("Added the formula %s, for its base rate.", formula_text(added))
+    costs(grounder := Grounder(asked, max_groundings), formulas)
+    lesson = lesson_of(grounder, formulas, truth, names, seed)
     weights = learn_weights(lesson, method, Prior.of(lesson.ground, prior, prior_deviation))
     text = program_text(replace(parsed, formulas=lesson.ground.with_weights(weights)))
     if out is not None:
@@ -124,7 +127,6 @@ def with_base_rates(program: Program, names: Sequence[str]) -> tuple[Formula, ..
                     where="The base rate",
                 )
             )
-            _log.info("Added the formula %s, for its base rate.", formula_text(added[-1]))
     return (*program.formulas, *added)
 
 
@@ -140,7 +142,6 @@ def lesson_of(
     seed: int,
 ) -> Lesson:
     """The grounder has all atoms of these predicates as unknown, and `truth` says what they are."""
-    costs(grounder, formulas)
     ground = grounder.ground(formulas)
     network = ground.network
     observed, worlds = np.full(len(network.sizes), HIDDEN), np.zeros(len(network.sizes), np.int64)

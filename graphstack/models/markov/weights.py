@@ -26,6 +26,7 @@ METHODS = ("pseudo-likelihood", "likelihood", "max-margin", "online-max-margin")
 PRIORS = ("gaussian", "l1")
 HIDDEN = -1
 EM_ROUNDS, NEWTON_ROUNDS, PASSES = 8, 24, 30
+STUCK_R_HAT, STUCK_SHARE = 1.5, 0.05
 REACH = 1.0  # of one round's step, in log-odds, since a parabola holds only nearby
 WORK = 2e7  # conditions visited by the draws of one round
 
@@ -181,6 +182,18 @@ def learn_weights(lesson: Lesson, method: str, prior: Prior) -> Floats:
         if method == "likelihood":
             return _likelihood(lesson, prior, choices)
         return _with_hidden_drawn(lesson, prior, choices.fit(prior, prior.mean))
+
+
+def is_degenerate(lesson: Lesson, weights: Floats) -> bool:
+    """Whether chains that are told no atom get stuck where they start.
+
+    Pseudo-likelihood can give such weights, since it always sees an atom's neighbours.
+    """
+    if not lesson.free.to_sample.any():
+        return False
+    steps = int(np.clip(WORK / len(lesson.ground.network.conditions), 6, 400))
+    found = lesson.free.marginals(lesson.features @ weights, steps=steps, seed=lesson.seed)
+    return bool(np.mean(found.r_hat > STUCK_R_HAT) > STUCK_SHARE)
 
 
 def calibrated(lesson: Lesson, weights: Floats) -> Floats:

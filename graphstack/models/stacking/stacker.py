@@ -94,6 +94,9 @@ class Stacker(Estimator, Learner):
             return self.variant == "paper" and len(self.levels_) > 1
         return super().can(ability) and self.estimator.can(ability)
 
+    def refusal(self, ability: Ability) -> str:
+        return (super() if self.estimator.can(ability) else self.estimator).refusal(ability)
+
     def levels(self) -> tuple[Level, ...]:
         return self.levels_
 

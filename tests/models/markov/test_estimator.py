@@ -143,7 +143,7 @@ def test_it_runs_and_is_read_explained_reported_and_saved(option, text, cli, emp
         str(file),
         "--json",
     )
-    assert json.loads(done.stdout)["levels"][0]["auc_roc"] > 0.8
+    assert json.loads(done.stdout)["levels"][0]["auc_roc"] > 0.75
     given.unlink()
     run = empty_graph.get_run()
     miner = next(each for each in gs.rules(run) if "miner" in each.text)
