@@ -134,9 +134,9 @@ def test_another_servers_browser_is_at_its_usual_port(uri, address):
 
 
 def test_browser_is_readable_and_asks_no_other_host(graph, neo4j, run, page):
-    home, outside = urlsplit(neo4j.browser_url).netloc, []
+    home, outside = {urlsplit(each).netloc for each in (neo4j.browser_url, neo4j.uri)}, []
     page.context.route(
-        lambda url: urlsplit(url).netloc != home,
+        lambda url: urlsplit(url).netloc not in home,
         lambda route: (outside.append(route.request.url), route.abort()),
     )
     page.set_default_timeout(90_000)
