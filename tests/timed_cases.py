@@ -75,7 +75,7 @@ def literal(data, table, column, *args):
 
 ROW, VALUE = 2, 3
 WINDOWS = [(None, None), (7 * SECONDS, None), (None, 1), (None, 3), (20 * SECONDS, 2)]
-PATHS = ["own", "region", "referred", "price", "returned"]
+PATHS = ["own", "region", "referred", "price", "returned", "product"]
 
 
 def quantity(data, path, statistic, seconds=None, last=None):
@@ -96,7 +96,13 @@ def quantity(data, path, statistic, seconds=None, last=None):
         body += [of("orders", "product_id", ROW, 4), of("products", "price", 4, VALUE)]
     else:
         body += [of("orders", "amount", ROW, VALUE)]
-    window = Window(4 if path == "returned" else ROW, seconds, last)
+    if path == "product":  # the orders of what it last ordered
+        body[1:2] = [
+            of("orders", "customer_id", 4, 1),
+            *(of("orders", "product_id", each, 5) for each in (4, ROW)),
+        ]
+    via = 4 if path == "product" else None
+    window = Window(4 if path == "returned" else ROW, seconds, last, via)
     if statistic == "share":
         asked = (of("orders", "channel", ROW, "web"), Comparison(VALUE, ">=", 0.3))
         return Quantity(statistic, None, tuple(body), asked, window)
@@ -118,6 +124,12 @@ def in_pandas(tables, X, path, seconds=None, last=None):
         rows = rows.merge(tables["referrals"], left_on="me", right_on="from_customer_id")
         rows = rows[rows.created_at < rows["at"]].assign(customer_id=rows.to_customer_id)
     rows = rows.merge(tables["orders"], on="customer_id")
+    if path == "product":
+        rows = rows[rows.placed_at < rows["at"]]
+        rows = rows[rows.placed_at == rows.groupby("example").placed_at.transform("max")]
+        rows = rows.drop_duplicates("example", keep=False)[["example", "at", "product_id"]]
+        rows = rows[rows.product_id.map(tables["products"].set_index("id").created_at) < rows["at"]]
+        rows = rows.merge(tables["orders"], on="product_id")
     rows = rows.assign(
         value=rows.amount, date=rows.returned_at if path == "returned" else rows.placed_at
     )

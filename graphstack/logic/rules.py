@@ -61,11 +61,15 @@ class Window(NamedTuple):
 
     The date is before the example's time, and at most `seconds` before. Solutions that share a
     date are one moment, and only the `last` so many moments count.
+
+    `via` is another dated row, on the way from the example, as its latest result is on the way to
+    its team. It must be the latest that the way allows, and there is no solution if several are.
     """
 
     variable: int
     seconds: float | None = None
     last: int | None = None
+    via: int | None = None
 
 
 class Quantity(NamedTuple):
@@ -268,7 +272,8 @@ def renamed(node: typing.Any, numbers: dict[int, int]) -> typing.Any:
     if isinstance(node, Literal):
         return Literal(node.name, tuple(numbers.get(t, t) for t in node.args))  # type: ignore[arg-type]
     if isinstance(node, Quantity) and node.window:
-        node = node._replace(window=renamed(node.window, numbers))
+        window = renamed(node.window, numbers)
+        node = node._replace(window=window._replace(via=numbers.get(window.via, window.via)))
     if isinstance(node, Comparison | OneOf | Quantity | Window) and node.variable in numbers:
         return node._replace(variable=numbers[node.variable])
     return node
@@ -279,6 +284,19 @@ def variables(goal: Goal) -> tuple[int, ...]:
     if isinstance(goal, Literal):
         return tuple(term for term in goal.args if isinstance(term, int))
     return (goal.variable,) if isinstance(goal, Comparison | OneOf) else ()
+
+
+def way_to(variable: int, goals: Sequence[Plain]) -> tuple[Literal, ...]:
+    """The fewest literals that lead from the variable 0 to this one; none if none do."""
+    ways: dict[int, tuple[Literal, ...]] = {0: ()}
+    reached = [0]
+    for start in reached:
+        for goal in goals:
+            if isinstance(goal, Literal) and start in goal.args:
+                new = [each for each in variables(goal) if each not in ways]
+                ways |= dict.fromkeys(new, (*ways[start], goal))
+                reached += new
+    return ways.get(variable, ())
 
 
 def parts(goals: Conjunction, arity: int, start: int = 0) -> list[Conjunction]:

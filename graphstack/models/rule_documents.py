@@ -16,10 +16,12 @@ from graphstack.logic.rules import (
     Conjunction,
     Ensemble,
     OneOf,
+    Plain,
     Window,
     paths,
     quantities,
     variables,
+    way_to,
 )
 from graphstack.models.documents import damaged
 
@@ -82,6 +84,7 @@ def _check_tests(ensemble: Ensemble) -> None:
                 for statistic, variable, body, condition, window in quantities(goal.amount):
                     check(body + condition)
                     _check_window(statistic, window, check(body), len(ensemble.target.types))
+                    _check_via(window, body + condition)
                     allowed = _MEASURED.get(statistic, ["number"])
                     if check(body).get(variable) not in allowed or bool(condition) != (
                         statistic == "share"
@@ -115,9 +118,18 @@ def _check_window(
         fits = statistic not in OF_WINDOW
     else:
         fits = statistic not in CALENDAR and (window.variable in bound or window.variable < arity)
-        fits &= window.variable >= 0 and all(x is None or 0 < x < 2**53 for x in window[1:])
+        fits &= window.variable >= 0 and all(x is None or 0 < x < 2**53 for x in window[1:3])
     if not fits:
         raise damaged(f"a {statistic} does not fit its window")
+
+
+def _check_via(window: Window | None, goals: tuple[Plain, ...]) -> None:
+    if window is not None and window.via is not None:
+        way = way_to(window.via, goals)
+        passed = {each for goal in way for each in variables(goal)} - {0, window.via}
+        later = {each for goal in goals if goal not in way for each in variables(goal)}
+        if not way or passed & later or window.variable not in later - {window.via}:
+            raise damaged("a window does not fit its latest row")
 
 
 def upgraded(part: Any) -> Any:

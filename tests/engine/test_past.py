@@ -38,6 +38,16 @@ def test_a_history_lists_no_solutions(path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", PATHS)
+def test_the_solutions_of_a_window_are_those_that_it_counts(path):
+    count = quantity(DATA, path, "count", *WINDOWS[1])
+    found = [solutions(DATA, count.body, row, 999, window=count.window) for row in ROWS[:20]]
+    expected = in_pandas(TABLES, X, path, *WINDOWS[1]).fillna(0)[:20]
+    assert [sum(float(each[3]) for each in listed) for listed in found] == pytest.approx(
+        [*expected["sum"]]
+    )
+
+
+@pytest.mark.parametrize("path", PATHS[:-1])
 def test_plain_goals_see_only_the_past(path):
     body, expected = quantity(DATA, path, "count").body, in_pandas(TABLES, X, path).fillna(0)
     assert count_solutions(DATA, body, ROWS).tolist() == expected["count"].tolist()

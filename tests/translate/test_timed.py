@@ -59,7 +59,9 @@ def assert_cypher_agrees(graph, model, moments=(3, 10)):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("path", "window"), list(zip(PATHS, WINDOWS[::-1], strict=True)))
+@pytest.mark.parametrize(
+    ("path", "window"), list(zip(PATHS, [*WINDOWS[::-1], WINDOWS[1]], strict=True))
+)
 def test_cypher_equals_python_on_every_statistic(graph, path, window):
     amounts = [quantity(DATA, path, statistic, *window) for statistic in EVERY]
     born = literal(DATA, "labels", "customer_id", 0, 1), literal(DATA, "customers", "born", 1, 2)

@@ -33,7 +33,10 @@ from graphstack.logic.rules import (
     Plain,
     Quantity,
     Window,
+    mapped,
+    renamed,
     variables,
+    way_to,
 )
 
 CACHE_BYTES = 192 << 20
@@ -68,12 +71,13 @@ class Past:
     def __init__(
         self, data: Dataset, head: tuple[str, ...], rows: Rows, budget: int | None = None
     ) -> None:
-        if data.timing is None or head != (data.timing.examples,):
+        if data.timing is None or head[:1] != (data.timing.examples,):
             raise InputError(
                 f"The rules are about examples that each have a time, and {data.name} has none of "
                 f"{head[0]}. Load it with the --at and --horizon of the training data."
             )
         self.head, self.rows, self.at = head, rows, data.timing.asked(rows)
+        self._data = data
         self.store, self._budget = whole_store(data), budget
         self._dates = self.store.once("dates", partial(cache, data.timing.known))
         self._shared = self.store.once(Cache, lambda: Cache(CACHE_BYTES))
@@ -90,6 +94,8 @@ class Past:
 
     def latest(self, goals: Any, window: Window | None, limit: int) -> tuple[dict[int, str], Ints]:
         """The variables' types, and the codes of up to `limit` solutions, the latest first."""
+        if window and window.via is not None:
+            return self._latest_beyond(Quantity("count", None, goals, (), window), limit)
         for every in self.listed(goals, np.arange(1)):
             (_, codes, types), times = self.windowed(every, window)
             chosen = (-times).argsort(kind="stable")[:limit]
@@ -109,7 +115,10 @@ class Past:
         if amount.statistic in CALENDAR:
             return _calendar(amount.statistic, self.at)
         found, unsure = np.full(len(self.rows), np.nan), np.arange(len(self.rows))
-        if joins := self._joins(amount):
+        if amount.window and amount.window.via is not None:
+            owners, inner, beyond = self._beyond(amount, amount.window.via)
+            found[owners], unsure = inner.values(beyond), unsure[:0]
+        elif joins := self._joins(amount):
             found, unsure = self._from_history(amount, *joins)
         if len(unsure):
             found[unsure] = self._from_solutions(amount, unsure)[unsure]
@@ -160,6 +169,60 @@ class Past:
             inside = inside[moments - first < window.last]
         codes = {variable: each[inside] for variable, each in listed.codes.items()}
         return Listed(owners[inside], codes, listed.types), times[inside]
+
+    def _beyond(self, quantity: Quantity, via: int) -> tuple[Longs, "Past", Quantity]:
+        """The examples that have a latest row, with it as a second argument; and what is left."""
+        way = way_to(via, quantity.body)
+        window = quantity.window and quantity.window._replace(via=None)
+        left = quantity._replace(
+            body=tuple(g for g in quantity.body if g not in way), window=window
+        )
+        swap = partial(renamed, numbers={1: via, via: 1})
+
+        def make() -> tuple[Longs, Past]:
+            owners, codes = self._latest_rows(way, via)
+            head = (*self.head, (self._types(way) or {}).get(via, self.head[0]))
+            rows = np.column_stack([self.rows[owners], codes]).astype(np.int32)
+            return owners, Past(self._data, head, rows, self._budget)
+
+        return *self.near.once((way, via), make), mapped(left, swap)
+
+    def _latest_rows(self, way: Goals, via: int) -> tuple[Longs, Ints]:
+        """The examples whose latest moment along the way has just one row, and its code."""
+        count, join = (
+            Quantity("count", None, way, (), Window(via, None, 1)),
+            self._join(way, None, via),
+        )
+        codes, alone = np.full(len(self.rows), -1, np.int32), self.values(count) == 1
+        if join and not join.several and join.far.routes[via] == Route(0):
+            by = tuple(join.far.routes[key] for key in join.keys)
+            history = histories.history_of(join.side, by, join.clock)
+            counted, (owners, _, high) = (
+                self._tally(join, history)[1],
+                self._bounds(join, history, None),
+            )
+            if counted.known is None:
+                rows = history.rows[counted.kept[history.rows]]
+                codes[owners] = np.append(rows, -1)[counted.counts[high] - 1]
+        for every in self.listed(way, np.flatnonzero(alone & (codes < 0))):
+            latest = self.windowed(every, count.window)[0]
+            codes[latest.owners] = latest.codes[via]
+        return np.flatnonzero(alone), codes[alone]
+
+    def _latest_beyond(self, quantity: Quantity, limit: int) -> tuple[dict[int, str], Ints]:
+        """As `latest`, for a window with a `via`."""
+        assert quantity.window and quantity.window.via is not None
+        via, types = quantity.window.via, self._types(quantity.body) or {}
+        owners, inner, left = self._beyond(quantity, via)
+        if not len(owners):
+            return {}, np.empty((0, 0), np.int32)
+        theirs, beyond = inner.latest(left.body, left.window, limit)
+        _, (way, *_) = self.latest(way_to(via, quantity.body), Window(via, None, 1), 1)
+        found = np.zeros((len(beyond), max(types) + 1), np.int32)
+        found[:, : len(way)] = way
+        for variable in theirs.keys() - {0, 1}:
+            found[:, 1 if variable == via else variable] = beyond[:, variable]
+        return types, found
 
     def _hidden(self, found: Reach) -> list[Route]:
         """The routes to all that must be before the example's time: its variables and constants."""

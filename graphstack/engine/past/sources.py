@@ -5,6 +5,7 @@ table that lead to the same hub are a history.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations, count, permutations
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from graphstack.data import Dataset
 from graphstack.data.origins import origins_of
 from graphstack.engine.past.past import whole_store
 from graphstack.engine.past.routes import Hop
-from graphstack.logic.rules import Literal, Term
+from graphstack.logic.rules import Literal, Term, renamed
 
 NEAR_HOPS, FAR_HOPS, MOST_CHAINS = 2, 3, 2000
 ROW, VALUE = 1, 2  # the variables of a history's row, and of what is measured of it
@@ -28,6 +29,7 @@ class Source(NamedTuple):
     goals: Literals
     chains: tuple[Chain, ...]
     several: bool = False  # an example has many hubs
+    via: int | None = None  # the hub is a parent of the latest of these rows
 
 
 class Schema:
@@ -80,13 +82,7 @@ class Schema:
 
     def sources(self) -> list[Source]:
         """The nearest first."""
-        own, is_label_table = self._timing.examples, self._timing.is_label_table
-        ways: dict[str, list[tuple[str, Chain]]] = {}
-        # Which rows a table of labels has says nothing that the other tables do not.
-        for table in [*sorted(self._timing.dated), *[own] * (not is_label_table)]:
-            for chain in self.chains(table, FAR_HOPS):
-                if chain and self.kind(table, chain) in ("entity", "category"):
-                    ways.setdefault(self.end(table, chain), []).append((table, chain))
+        own, is_label_table, ways = self._timing.examples, self._timing.is_label_table, self._ways
 
         def joined(near: Literals, hub: int, end: str, several: bool = False) -> list[Source]:
             return [
@@ -117,6 +113,31 @@ class Schema:
                 if len(one.chains[0]) + len(two.chains[0]) <= FAR_HOPS + 1
             ]
         return sorted(found, key=lambda source: len(source.goals))
+
+    def beyond(self, source: Source, link: Hop) -> list[Source]:
+        """The histories of what the source's latest row links to."""
+        via, hub = next(self._fresh), next(self._fresh)
+        near = (
+            *(renamed(goal, {ROW: via}) for goal in source.goals),
+            *self.walk((link,), via, hub),
+        )
+        return [
+            Source(table, near + self.walk(far, ROW, hub), (far,), via=via)
+            for table, far in self._ways.get(self.end(source.table, (link,)), ())
+            if len(far) == 1
+        ]
+
+    @cached_property
+    def _ways(self) -> dict[str, list[tuple[str, Chain]]]:
+        """For each type, the dated tables that lead to it, and how."""
+        ways: dict[str, list[tuple[str, Chain]]] = {}
+        # Which rows a table of labels has says nothing that the other tables do not.
+        own = [self._timing.examples] * (not self._timing.is_label_table)
+        for table in [*sorted(self._timing.dated), *own]:
+            for chain in self.chains(table, FAR_HOPS):
+                if chain and self.kind(table, chain) in ("entity", "category"):
+                    ways.setdefault(self.end(table, chain), []).append((table, chain))
+        return ways
 
     def _neighbours(self, start: str, variable: int) -> Iterator[tuple[str, Literals, int]]:
         """Steps to many things: a link, or a row that links two things of the same type."""

@@ -12,6 +12,7 @@ from graphstack.data import Predicate
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.graph.cypher import literal
 from graphstack.logic.rules import (
+    ADDED,
     CALENDAR,
     Aggregate,
     Amount,
@@ -24,6 +25,7 @@ from graphstack.logic.rules import (
     Quantity,
     Window,
     as_ratio,
+    way_to,
 )
 from graphstack.translate.cypher.places import NOW, Facts, Places
 from graphstack.translate.cypher.surroundings import Found, stem
@@ -108,7 +110,9 @@ class Translator:
         return _STATISTICS[amount.statistic](self, amount, alone)
 
     def _in_window(self, quantity: Quantity, window: Window, alone: bool) -> str:
-        variable, seconds, last = window
+        variable, seconds, last, via = window
+        if via is not None:
+            return self._beyond(quantity, window, via, alone)
         start = f"{NOW} - {self.spell(float(seconds))}" if seconds else None
 
         def within(*limits: Any) -> Quantity:
@@ -133,6 +137,15 @@ class Translator:
             return measured(start)
         first = back(f"coalesce({of_dates(_GREATEST, start, 'edge')}, edge)")
         return f"[first IN [{first}] | {measured('first')}][0]"
+
+    def _beyond(self, quantity: Quantity, window: Window, via: int, alone: bool) -> str:
+        way: Any = way_to(via, quantity.body)
+        newest = self._folded(Quantity("greatest", via, way), _GREATEST, of_dates=True)
+        rows = self._total([*way, _Since(via, "newest")], self._start())
+        body: Any = (*quantity.body, _Since(via, "newest"))
+        value = self._in_window(quantity._replace(body=body), window._replace(via=None), alone)
+        empty = "null" if alone or quantity.statistic not in ADDED else "0.0"
+        return f"[newest IN [{newest}] | CASE WHEN {rows} = 1 THEN {value} ELSE {empty} END][0]"
 
     def _calendar(self, quantity: Quantity, alone: bool) -> str:
         part = "dayOfWeek" if quantity.statistic == "weekday" else quantity.statistic

@@ -40,6 +40,7 @@ MOST_HISTORIES, MOST_OFFERS, FILTER_COST = 48, 2000, 4.0
 COMMONEST, FILTERED, LEAST_SHARE = 3, 12, 0.02  # of a category's values
 SURVEYED_ROWS, CLOCKED_ROWS = 20_000, 500
 EXTRA_CELLS = 4e6  # a history's rows, times the filters and the parents' values that are offered
+PERSISTENT = 0.7  # the share of rows with the same parent as the row before
 IN_STEP = 0.95  # a number that correlates so well with the date is a date in disguise
 
 Goals = tuple[Plain, ...]
@@ -77,7 +78,8 @@ class Offers:
     def first(self) -> list[Offer]:
         """What the schema suggests."""
         offers = [*self._of_calendar(), *self._of_own_times()]
-        sources = ((source, self._windows(source)) for source in self._schema.sources())
+        near = self._schema.sources()
+        sources = ((source, self._windows(source)) for source in (*near, *self._beyond(near)))
         useful = ((source, windows) for source, windows in sources if windows)
         for source, windows in islice(useful, MOST_HISTORIES * max(self._node_size - 1, 1)):
             offers += self._of_history(source, windows)
@@ -93,8 +95,10 @@ class Offers:
         window, found = amount.window, []
         if amount.statistic != "since":
             near = [s for s in FINER_WINDOWS if 1 / 3.1 < s / (window.seconds or np.inf) < 3.1]
-            found += [amount._replace(window=Window(window.variable, each)) for each in near]
-        if amount.statistic in ("mean", "share") and not source.several:
+            found += [
+                amount._replace(window=window._replace(seconds=each, last=None)) for each in near
+            ]
+        if amount.statistic in ("mean", "share") and not source.several and not source.via:
             found += [amount._replace(window=Window(window.variable, None, k)) for k in (3, 10)]
         if amount.statistic in ("mean", "sum") and window.last != 1:
             found += [amount._replace(statistic=each) for each in ("least", "greatest")]
@@ -153,10 +157,38 @@ class Offers:
                 amount = canonical_amount(Quantity("since", None, goals, (), Window(1)), 1)
                 yield Offer(amount, 0.5 * len(chain), chain)
 
+    def _beyond(self, sources: list[Source]) -> Iterator[Source]:
+        """Through a link that seldom changes from one row to the next, as a driver's team."""
+        own, found = self._timing.examples, dict[str, tuple[int, Source, Hop]]()
+        reached = {self._schema.end(own, chain) for chain in self._schema.chains(own, NEAR_HOPS)}
+        for source in sources if self._node_size > 1 else ():
+            if source.several or len(source.goals) > 2 or len(source.chains[0]) > 1:
+                continue
+            side = self._past.everyone(source.table)
+            history = history_of(side, (Route(0, source.chains[0]),), Route(0))
+            rows = history.rows[history.dates[history.moment_of[history.rows]] < self._cutoff]
+            steps = np.diff(history.moment_of[rows[:SURVEYED_ROWS]])  # 1 to a key's next moment
+            if not (steps == 1).any() or (steps == 0).mean() > 1 - PERSISTENT:
+                continue
+            for hop in self._schema.hops[source.table]:
+                end = self._schema.end(source.table, (hop,))
+                if self._schema.kind(source.table, (hop,)) == "entity" and end not in reached:
+                    codes = side.codes(Route(0, (hop,)))[rows[:SURVEYED_ROWS]]
+                    stays = ((codes[1:] == codes[:-1]) & (codes[1:] >= 0))[steps == 1].mean()
+                    by_chance = ((np.bincount(codes + 1) / len(codes)) ** 2).sum()
+                    if (
+                        stays > max(PERSISTENT, 2 * by_chance)
+                        and len(rows) > found.get(end, (0,))[0]
+                    ):
+                        found[end] = len(rows), source, hop
+        for _, source, hop in found.values():
+            yield from self._schema.beyond(source, hop)
+
     def _windows(self, source: Source) -> tuple[float, ...]:
         """None if hardly an example has such a past."""
         try:
-            counts = self._past.values(Quantity("count", None, source.goals, (), Window(ROW)))
+            window = Window(ROW, via=source.via)
+            counts = self._past.values(Quantity("count", None, source.goals, (), window))
         except TooCostlyError:
             return ()
         if np.count_nonzero(counts > 0) < 2:
@@ -250,8 +282,9 @@ class Offers:
         ]
 
     def _of_history(self, source: Source, lengths: tuple[float, ...]) -> Iterator[Offer]:
-        windows = [Window(ROW, seconds) for seconds in (*lengths, None)]
-        latest = [] if source.several else [Window(ROW, None, 1)]
+        windows = [Window(ROW, seconds, None, source.via) for seconds in (*lengths, None)]
+        is_near = not source.several and source.via is None
+        latest = [Window(ROW, None, 1)] * is_near
         cost = 0.5 * (len(source.goals) - 1)
 
         def offer(
@@ -264,14 +297,14 @@ class Offers:
             return Offer(amount, cost + 0.5 * len(goals + condition), family, source)
 
         yield from (offer("count", window) for window in windows)
-        if not source.several:
+        if is_near:
             yield from (offer("moments", window) for window in windows)
             since = [offer("since", Window(ROW, None, last)) for last in (*LATEST, None)]
             usual = Arithmetic("/", since[-1].amount, offer("moments", windows[-1]).amount)
             overdue = Arithmetic("/", since[0].amount, usual)
             yield from (*since, since[0]._replace(amount=overdue, cost=cost + 2))
         count, values = self._survey(source.table)
-        room = EXTRA_CELLS // max(count, 1)
+        room = EXTRA_CELLS // max(count, 1) * (source.via is None)
         for value in self._apart_from(source, values):
             is_own = len(value.chain) == 1
             if not is_own and (room := room - 1 - len(value.common[:COMMONEST])) < 0:
@@ -281,21 +314,29 @@ class Offers:
             asked = [self._schema.walk(value.chain, ROW, text) for text in value.common]
             asked = asked[: 1 if len(asked) == 2 else COMMONEST] + [to_value] * value.is_missing
             yield from (offer("share", w, (), goals) for goals in asked for w in some)
-            if is_own and len(value.common) > 1 and len(value.common) * count < EXTRA_CELLS:
+            if (
+                is_own
+                and not source.via
+                and len(value.common) > 1
+                and len(value.common) * count < EXTRA_CELLS
+            ):
                 # A kind of row may matter though the count of all shows nothing.
                 kinds = [self._schema.walk(value.chain, ROW, text) for text in value.common]
                 yield from (offer("count", windows[len(lengths) // 2], each) for each in kinds)
             if value.kind == "time":
-                later = [Window(VALUE, each.seconds) for each in windows]
+                later = [each._replace(variable=VALUE) for each in windows]
                 yield from (offer("count", window, to_value) for window in later)
                 yield from (offer("since", Window(VALUE, None, 1), to_value) for _ in latest)
             elif value.kind == "number":
                 yield from (offer("mean", w, to_value, (), VALUE) for w in some)
-                yield from (offer("sum", w, to_value, (), VALUE) for w in windows * is_own)
-                if value.high is not None and is_own:
+                yield from (
+                    offer("sum", w, to_value, (), VALUE)
+                    for w in windows * (is_own and not source.via)
+                )
+                if value.high is not None and is_own and not source.via:
                     is_high = (Comparison(VALUE, ">=", value.high),)
                     yield from (offer("share", w, to_value, is_high) for w in windows)
-            elif value.repeats and is_own and not source.several:
+            elif value.repeats and is_own and is_near:
                 yield from (offer("distinct", w, to_value, (), VALUE) for w in windows[:-1])
 
 
