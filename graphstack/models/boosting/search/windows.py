@@ -14,7 +14,7 @@ from graphstack.data import Dataset
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.engine.past.histories import history_of
 from graphstack.engine.past.past import Past
-from graphstack.engine.past.routes import Route
+from graphstack.engine.past.routes import Hop, Route
 from graphstack.engine.past.sources import NEAR_HOPS, ROW, VALUE, Chain, Schema, Source
 from graphstack.engine.plans import TooCostlyError
 from graphstack.engine.proof_kernels import Floats, Ints
