@@ -13,7 +13,7 @@ from graphstack.data import Dataset
 from graphstack.data.origins import origins_of
 from graphstack.engine.past.past import whole_store
 from graphstack.engine.past.routes import Hop
-from graphstack.logic.rules import Literal, Term, renamed
+from graphstack.logic.rules import Literal, Term, renamed, variables
 
 NEAR_HOPS, FAR_HOPS, MOST_CHAINS = 2, 3, 2000
 ROW, VALUE = 1, 2  # the variables of a history's row, and of what is measured of it
@@ -30,6 +30,11 @@ class Source(NamedTuple):
     chains: tuple[Chain, ...]
     several: bool = False  # an example has many hubs
     via: int | None = None  # the hub is a parent of the latest of these rows
+
+    @property
+    def fresh(self) -> int:
+        """A number from which on no variable is in use."""
+        return VALUE + 1 + len(self.goals)
 
 
 class Schema:
@@ -112,7 +117,7 @@ class Schema:
                 if one.table == two.table and one.chains != two.chains
                 if len(one.chains[0]) + len(two.chains[0]) <= FAR_HOPS + 1
             ]
-        return sorted(found, key=lambda source: len(source.goals))
+        return sorted(map(_compact, found), key=lambda source: len(source.goals))
 
     def beyond(self, source: Source, link: Hop) -> list[Source]:
         """The histories of what the source's latest row links to."""
@@ -122,7 +127,7 @@ class Schema:
             *self.walk((link,), via, hub),
         )
         return [
-            Source(table, near + self.walk(far, ROW, hub), (far,), via=via)
+            _compact(Source(table, near + self.walk(far, ROW, hub), (far,), via=via))
             for table, far in self._ways.get(self.end(source.table, (link,)), ())
             if len(far) == 1
         ]
@@ -161,3 +166,10 @@ class Schema:
                 self.hops.setdefault(types[place], []).append(hop)
             elif kinds == ["entity", "entity"] and not store.determines(key, (hop.target,)):
                 self._many.setdefault(types[place], []).append(hop)
+
+
+def _compact(source: Source) -> Source:
+    used = dict.fromkeys(v for goal in source.goals for v in variables(goal) if v > VALUE)
+    numbers = dict(zip(used, count(VALUE + 1)))
+    goals = tuple(renamed(goal, numbers) for goal in source.goals)
+    return source._replace(goals=goals, via=source.via and numbers[source.via])

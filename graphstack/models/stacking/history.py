@@ -25,10 +25,10 @@ from graphstack.models.training import Training
 log = logging.getLogger("graphstack")
 
 HELD_OUT = 0.25
-SURVEYED_EXAMPLES, MOST_SOLUTIONS, MOST_SOURCES, MOST_CLASSES = 10_000, 5_000_000, 24, 8
+SURVEYED_EXAMPLES, MOST_SOLUTIONS, MOST_SOURCES, MOST_CLASSES = 5_000, 5_000_000, 24, 8
 # To be worth a trial, a vote must explain this share of level 0's errors, and be this many standard
 # errors from none.
-LEAST_SHARE_EXPLAINED, LEAST_EVIDENCE = 0.005, 3.0
+LEAST_SHARE_EXPLAINED, LEAST_EVIDENCE = 0.02, 3.0
 
 
 def fit_history(training: Training, base: Any, folds: Any, first: Said, *, forced: bool) -> Fitted:

@@ -4,6 +4,7 @@ Nothing here reads a row that is dated at or after the last training example's t
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from graphstack.engine.past.past import Past
 from graphstack.engine.plans import TooCostlyError
 from graphstack.engine.proof_kernels import Floats
 from graphstack.engine.prover import count_solutions
+from graphstack.logic.conditions import canonical_amount
 from graphstack.logic.rules import (
     Aggregate,
     Amount,
@@ -22,6 +24,7 @@ from graphstack.logic.rules import (
     Conjunction,
     Operator,
     Quantity,
+    mapped,
 )
 from graphstack.models.boosting.search import kernels
 from graphstack.models.boosting.search.pool import Binned, Level, Pool, Threads, binned, root_level
@@ -122,7 +125,8 @@ class TimedSearch(Search):
                 found = self._binned.get(offer.amount) or binned(
                     self._past.values(offer.amount), BINS
                 )
-                self.pool.add_numbers(Column(offer.amount), found, offer.cost)
+                tidy = mapped(offer.amount, partial(canonical_amount, arity=1))
+                self.pool.add_numbers(Column(tidy), found, offer.cost)
                 self._waiting[column] = False
                 if sum(min(count, 2) for count in taken.values()) == CHOSEN_AT_ONCE:
                     break

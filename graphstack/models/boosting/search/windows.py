@@ -18,7 +18,6 @@ from graphstack.engine.past.routes import Hop, Route
 from graphstack.engine.past.sources import NEAR_HOPS, ROW, VALUE, Chain, Schema, Source
 from graphstack.engine.plans import TooCostlyError
 from graphstack.engine.proof_kernels import Floats, Ints
-from graphstack.logic.conditions import canonical_amount
 from graphstack.logic.rules import (
     Amount,
     Arithmetic,
@@ -110,30 +109,19 @@ class Offers:
 
     def _filtered(self, offer: Offer, source: Source, amount: Quantity) -> list[Offer]:
         """The same statistic of the rows that have one value of a category."""
-        assert amount.window is not None
         count, values = self._survey(source.table)
         goals = [goal for goal in amount.body + amount.condition if isinstance(goal, Literal)]
         keys = {goal.key for goal in goals}
         fresh = 1 + max(variable for goal in goals for variable in variables(goal))
-        # The window of a later date is on a value, and the row is what has it.
-        row = next(
-            variable
-            for goal in reversed(amount.body)
-            if isinstance(goal, Literal)
-            for variable, of in zip(
-                goal.args, self._data.tables[goal.key].predicate.types, strict=True
-            )
-            if of == source.table and amount.window.variable in goal.args
-        )
         filters = [
-            self._schema.walk(value.chain, int(row), text, fresh)
+            self._schema.walk(value.chain, ROW, text, fresh)
             for value in self._apart_from(source, values)
             if value.chain[-1].key not in keys and not value.is_of_event
             for text in value.common
         ]
         return [
             Offer(
-                canonical_amount(amount._replace(body=amount.body + each), 1),
+                amount._replace(body=amount.body + each),
                 offer.cost + FILTER_COST,
                 (offer.family, each),
             )
@@ -153,8 +141,8 @@ class Offers:
         own = self._timing.examples
         for chain in self._schema.chains(own, NEAR_HOPS + 1):
             if self._schema.kind(own, chain) == "time":
-                goals = self._schema.walk(chain, 0, 1)
-                amount = canonical_amount(Quantity("since", None, goals, (), Window(1)), 1)
+                goals = self._schema.walk(chain, 0, 1, 2)
+                amount = Quantity("since", None, goals, (), Window(1))
                 yield Offer(amount, 0.5 * len(chain), chain)
 
     def _beyond(self, sources: list[Source]) -> Iterator[Source]:
@@ -292,7 +280,7 @@ class Offers:
             variable: int | None = None,
         ) -> Offer:  # fmt: skip
             body = tuple(dict.fromkeys(source.goals + goals))
-            amount = canonical_amount(Quantity(statistic, variable, body, condition, window), 1)
+            amount = Quantity(statistic, variable, body, condition, window)
             family = source.goals, goals, condition, statistic == "since"
             return Offer(amount, cost + 0.5 * len(goals + condition), family, source)
 
@@ -310,8 +298,10 @@ class Offers:
             if not is_own and (room := room - 1 - len(value.common[:COMMONEST])) < 0:
                 continue
             some = [*latest, *windows] if is_own else [*latest, *windows[-2:-1]]
-            to_value = self._schema.walk(value.chain, ROW, VALUE)
-            asked = [self._schema.walk(value.chain, ROW, text) for text in value.common]
+            to_value = self._schema.walk(value.chain, ROW, VALUE, source.fresh)
+            asked = [
+                self._schema.walk(value.chain, ROW, text, source.fresh) for text in value.common
+            ]
             asked = asked[: 1 if len(asked) == 2 else COMMONEST] + [to_value] * value.is_missing
             yield from (offer("share", w, (), goals) for goals in asked for w in some)
             if (
@@ -321,7 +311,9 @@ class Offers:
                 and len(value.common) * count < EXTRA_CELLS
             ):
                 # A kind of row may matter though the count of all shows nothing.
-                kinds = [self._schema.walk(value.chain, ROW, text) for text in value.common]
+                kinds = [
+                    self._schema.walk(value.chain, ROW, text, source.fresh) for text in value.common
+                ]
                 yield from (offer("count", windows[len(lengths) // 2], each) for each in kinds)
             if value.kind == "time":
                 later = [each._replace(variable=VALUE) for each in windows]
