@@ -19,6 +19,7 @@ from graphstack.logic.rules import (
     Literal,
     OneOf,
     Quantity,
+    Window,
     renamed,
     variables,
 )
@@ -54,15 +55,16 @@ class JoinsBack(Exception):
 class Nouns:
     """Words for one conjunction. `head` names the example's arguments, or is ["it"].
 
-    `dated` is the variable by whose dates a window chooses. Where examples are the rows of a table
+    `window` says which rows are chosen by their dates. Where examples are the rows of a table
     of labels, "it" is what a row is about.
     """
 
     def __init__(
         self, goals: Sequence[Goal], ensemble: Ensemble, data: Dataset, head: Sequence[str],
-        ranged: Callable[[Interval, str], str], dated: int | None = None,
+        ranged: Callable[[Interval, str], str], window: Window | None = None,
     ) -> None:  # fmt: skip
-        self._ensemble, self._data, self._ranged, self._dated = ensemble, data, ranged, dated
+        self._ensemble, self._data, self._ranged = ensemble, data, ranged
+        self._dated, self._latest = (window.variable, window.via) if window else (None, None)
         goals = _about_the_subject(goals, data)
         self._limits = [goal for goal in goals if isinstance(goal, Comparison | OneOf)]
         self._left = [goal for goal in goals if isinstance(goal, Literal)]
@@ -184,6 +186,7 @@ class Nouns:
                 raise JoinsBack
             is_dated = bool(things) and literal.args[things[0]] == self._dated
             single = determines(self._data, literal.key, (place,)) and not is_dated
+            single |= bool(things) and literal.args[things[0]] == self._latest
             below = self._branches(int(literal.args[things[0]])) if things else ()
             values = tuple(i for i in rest if i not in things)
             found.append(Branch(literal, place, single, next(iter(things), None), values, below))
@@ -218,6 +221,8 @@ class Nouns:
         chain = chain[bool(shared) :]
         for branch, following in zip(chain, [*chain[1:], apart], strict=True):
             lead, one = last if branch is chain[-1] else ("", False)
+            if branch.thing is not None and branch.literal.args[branch.thing] == self._latest:
+                lead = "latest"
             several = (several or not branch.single) and not one
             noun, relative = self._noun(branch), self._relative(branch, several)
             noun = noun.partition(" (as ")[0] if shared else noun

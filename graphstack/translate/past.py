@@ -27,9 +27,9 @@ _CHECKED_FOR_TIES = 2000
 
 
 class PastWords:
-    """`nouns` gives the words for some goals, given the variable of a window's rows."""
+    """`nouns` gives the words for some goals, given their window."""
 
-    def __init__(self, data: Dataset, nouns: Callable[[Conjunction, int], Nouns]) -> None:
+    def __init__(self, data: Dataset, nouns: Callable[[Conjunction, Window], Nouns]) -> None:
         self._data, self._nouns = data, nouns
 
     def sentence(self, amount: Amount, interval: Interval) -> str | None:
@@ -46,10 +46,10 @@ class PastWords:
             return None
         if statistic == "since":
             return self._ago(amount, window, interval)
-        is_one = window[1:] == (None, 1) and statistic == "share" and not self._has_ties(amount)
+        is_one = window[1:3] == (None, 1) and statistic == "share" and not self._has_ties(amount)
         if is_one and interval.has(0) != interval.has(1):
-            nouns = self._nouns(amount.body, window.variable)
-            asked = nouns.condition(self._nouns(amount.body + amount.condition, window.variable))
+            nouns = self._nouns(amount.body, window)
+            asked = nouns.condition(self._nouns(amount.body + amount.condition, window))
             if asked.startswith("that have ") and " and " not in asked:
                 verb = "has" if interval.has(1) else "does not have"
                 row = nouns.rows(None, "latest", one=True)
@@ -62,7 +62,7 @@ class PastWords:
         statistic, variable, body, _, window = quantity
         if window is None:
             return f"the {statistic} of its time"
-        nouns = self._nouns(body, window.variable)
+        nouns = self._nouns(body, window)
         if statistic == "since":
             return f"the days since {self._moment(quantity, window)}"
         things, is_one = self._things(quantity, window)
@@ -80,12 +80,12 @@ class PastWords:
     def share(self, quantity: Quantity, window: Window) -> tuple[str, str]:
         """The rows that it is a share of, and what is asked of them."""
         body = quantity.body
-        both = self._nouns(body + quantity.condition, window.variable)
-        return self._things(quantity, window)[0], self._nouns(body, window.variable).condition(both)
+        both = self._nouns(body + quantity.condition, window)
+        return self._things(quantity, window)[0], self._nouns(body, window).condition(both)
 
     def _things(self, quantity: Quantity, window: Window) -> tuple[str, bool]:
         """The rows in the window, and whether there is just one."""
-        nouns = self._nouns(quantity.body, window.variable)
+        nouns = self._nouns(quantity.body, window)
         ties = bool(window.last) and self._has_ties(quantity)
         lead = {None: "", 1: "latest"}.get(window.last, f"last {window.last}")
         is_one = window.last == 1 and not ties
@@ -101,7 +101,7 @@ class PastWords:
         if not isinstance(amount, Quantity) or (window := amount.window) is None:
             return None
         if (amount.statistic, op, window.seconds) == ("since", "<=", None) and window.last:
-            counted = amount._replace(statistic="moments", window=Window(window.variable))
+            counted = amount._replace(statistic="moments", window=_whole(window))
             return self._had(counted, fewer_than(window.last), _within(threshold))
         if amount.statistic in COUNTS and op == ">=" and not window.last:
             return self._had(amount, fewer_than(threshold), period(window))
@@ -109,7 +109,7 @@ class PastWords:
 
     def _had(self, quantity: Quantity, number: str, when: str) -> str:
         assert quantity.window is not None
-        nouns, variable = self._nouns(quantity.body, quantity.window.variable), quantity.variable
+        nouns, variable = self._nouns(quantity.body, quantity.window), quantity.variable
         if number not in ("no", "at least 1"):
             if quantity.statistic == "distinct" and variable is not None:
                 values = nouns.value(variable, plural=number != "1")
@@ -125,13 +125,13 @@ class PastWords:
     def _ago(self, quantity: Quantity, window: Window, interval: Interval) -> str:
         high = interval.high
         if window.last and window.last > 1 and high and not (interval.low or window.seconds):
-            counted = quantity._replace(statistic="moments", window=Window(window.variable))
+            counted = quantity._replace(statistic="moments", window=_whole(window))
             return self._had(counted, f"at least {window.last}", _within(high.value))
         return f"{self._moment(quantity, window)} was {in_days(interval)} ago"
 
     def _moment(self, quantity: Quantity, window: Window) -> str:
         """The row that a "since" counts from."""
-        nouns = self._nouns(quantity.body, window.variable)
+        nouns = self._nouns(quantity.body, window)
         if nouns.is_single:
             return nouns.quantity(Quantity("greatest", window.variable, ()))
         lead = {None: "first", 1: "latest"}.get(window.last) or f"{_nth(window.last or 1)} latest"
@@ -145,7 +145,7 @@ class PastWords:
         timing = self._data.timing
         if timing is None or quantity.window is None:
             return True
-        count = Quantity("count", None, quantity.body, (), Window(quantity.window.variable))
+        count = Quantity("count", None, quantity.body, (), _whole(quantity.window))
         if ("ties", count) not in self._data._own_cache:
             rows = self._data.entities[timing.examples]
             rows = rows[np.isfinite(timing.asked(rows))]
@@ -160,6 +160,10 @@ class PastWords:
 
 def period(window: Window) -> str:
     return "so far" if window.seconds is None else _within(window.seconds / SECONDS_A_DAY)
+
+
+def _whole(window: Window) -> Window:
+    return window._replace(seconds=None, last=None)
 
 
 def _within(days: float) -> str:
@@ -199,9 +203,9 @@ def _overdue(amount: Amount) -> Quantity | None:
     """If the amount is the time since the latest moment over the mean gap, that time."""
     if not isinstance(amount, Arithmetic) or not isinstance(latest := amount.left, Quantity):
         return None
-    if latest.statistic != "since" or latest.window is None or latest.window[1:] != (None, 1):
+    if latest.statistic != "since" or latest.window is None or latest.window[1:3] != (None, 1):
         return None
-    first = latest._replace(window=Window(latest.window.variable))
+    first = latest._replace(window=_whole(latest.window))
     usual = Arithmetic("/", first, first._replace(statistic="moments"))
     return latest if amount == Arithmetic("/", latest, usual) else None
 

@@ -25,6 +25,7 @@ from graphstack.logic.rules import (
     as_ratio,
     literals,
     needs_time,
+    way_to,
 )
 from graphstack.translate.names import Namer, argument_types, uses
 
@@ -164,7 +165,12 @@ def _of_the_past(quantity: Quantity, ensemble: Ensemble, namer: Namer, terms: li
         single = [v for v, count in mentions.items() if count == 1 and v >= len(namer.head)]
         names = namer.names(body + asked, dict.fromkeys(single, "_"))
         days = namer.fresh("days") if window.seconds or window.last or "{days}" in function else "_"
-        goals = _plain(body, ensemble, names)
+        way = () if window.via is None else way_to(window.via, body)
+        goals = _plain(tuple(goal for goal in body if goal not in way), ensemble, names)
+        if window.via is not None:
+            row, ago = names[window.via], namer.fresh("days")
+            dated = [*_plain(way, ensemble, names), f"days_before({row}, {namer.head[0]}, {ago})"]
+            goals.insert(0, f"findall({row}, latest(1, {ago}, {_bracketed(dated)}), [{row}])")
         goals.append(f"days_before({names[window.variable]}, {namer.head[0]}, {days})")
         goals += [f"{days} =< {decimal(window.seconds / SECONDS_A_DAY)}"] if window.seconds else []
         goals = [f"latest({window.last}, {days}, {_bracketed(goals)})"] if window.last else goals

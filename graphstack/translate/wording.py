@@ -300,14 +300,14 @@ class Wording:
                 said.append(self._conjunction(part, namer, {}, set()))
         return " and ".join(said) or "anything"
 
-    def _nouns(self, goals: Conjunction, namer: Namer, dated: int | None = None) -> Nouns:
+    def _nouns(self, goals: Conjunction, namer: Namer, window: Window | None = None) -> Nouns:
         if any(literal.name in self.meanings for literal in literals(goals)):
             raise JoinsBack
         head = namer.head if len(namer.head) > 1 else ["it"]
-        return Nouns(goals, self.ensemble, self.data, head, self._range, dated)
+        return Nouns(goals, self.ensemble, self.data, head, self._range, window)
 
     def _past(self, namer: Namer) -> PastWords:
-        return PastWords(self.data, lambda goals, dated: self._nouns(goals, namer, dated))
+        return PastWords(self.data, lambda goals, window: self._nouns(goals, namer, window))
 
     def _conjunction(
         self,
@@ -454,6 +454,7 @@ class Wording:
         if condition:
             what += f" for which {self._conjunction(condition, namer, names, set(), quantity)}"
         last = f", at its last {window.last} dates" if window.last else ""
+        said += f" and {names[window.via]} is the latest such" if window.via is not None else ""
         return f"the {what}, where {said} and {rows} is dated {period(window)}{last},"
 
     def _is_measure(self, goals: Conjunction) -> bool:

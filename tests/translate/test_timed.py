@@ -146,6 +146,11 @@ def test_words_read_as_a_manager_would_say_them():
             "<=",
             9.5,
         ),
+        "the total amount of its latest order's product's orders so far is at least 2": (
+            quantity(DATA, "product", "sum"),
+            ">=",
+            2,
+        ),
         "it is asked from Saturday to Sunday": (Quantity("weekday", None, ()), ">=", 6),
     }
     tests = [(Aggregate(*each),) for each in expected.values()]

@@ -29,7 +29,7 @@ from graphstack.models.rule_model import RuleModel
 from graphstack.translate.named import refuse_named_examples
 
 MAX_DEPTH, MAX_NODE_SIZE = 30, 6
-TIMED_STEPS = 8  # the learning rate times the trees: more of both fits only the past
+TIMED_STEPS = 6  # the learning rate times the trees: more of both fits only the past
 SPLITTERS = ("best", "random")
 # The label is a smooth function of the votes. Shallow trees that cut at random follow it best.
 UPPER_SETTINGS = {

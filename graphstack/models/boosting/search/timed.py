@@ -3,6 +3,7 @@
 Nothing here reads a row that is dated at or after the last training example's time.
 """
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -27,15 +28,15 @@ from graphstack.logic.rules import (
     mapped,
 )
 from graphstack.models.boosting.search import kernels
-from graphstack.models.boosting.search.pool import Binned, Level, Pool, Threads, binned, root_level
+from graphstack.models.boosting.search.pool import Level, Pool, Threads, binned, root_level
 from graphstack.models.boosting.search.search import Search
 from graphstack.models.boosting.search.windows import Offer, Offers, follows_the_clock
 
-SCREENED_EXAMPLES = 20_000
+LEAST_SCREENED, MOST_SCREENED = 4000, 20_000  # examples: a third of all, within these bounds
 MOST_SOLUTIONS = 20_000_000  # that a column may list for them
 BINS = 32
 # At rounds 0, 1, 2, 4, 8 and so on, so many columns join the pool, and so many of them are varied.
-CHOSEN_AT_ONCE, VARIED_AT_ONCE = 20, 2
+CHOSEN_AT_ONCE, VARIED_AT_ONCE, MOST_OF_A_FAMILY = 20, 2, 2
 
 
 class Column(NamedTuple):
@@ -78,11 +79,11 @@ class TimedSearch(Search):
         self._data, self._past = data, Past(data, data.target.types, rows)
         # By time, so that the sample does not depend on the order of the examples.
         order = np.lexsort((rows[:, 1], self._past.at))
-        self._sample = np.sort(order[:: -(-len(rows) // SCREENED_EXAMPLES)])
+        size = min(max(len(rows) // 3, LEAST_SCREENED), MOST_SCREENED)
+        self._sample = np.sort(np.random.default_rng(0).permutation(order)[:size])
         self._few = Past(data, data.target.types, rows[self._sample], MOST_SOLUTIONS)
         self._screen, self._waiting = Pool(len(self._sample)), np.empty(0, bool)
         self._tried: set[Amount] = set()
-        self._binned: dict[Amount, Binned] = {}
         with self.phase("past"):
             self._offers = Offers(data, self._few, float(self._past.at.max()), node_size)
             self._try(self._offers.first())
@@ -105,43 +106,48 @@ class TimedSearch(Search):
                 self.cut_short = True
                 continue
             found = binned(values, BINS)
-            if follows_the_clock(found.bins, self._few.at):
-                continue
-            if len(self._sample) == self.pool.size:
-                self._binned[offer.amount] = found
-            self._screen.add_numbers(offer, found, offer.cost)
+            if not follows_the_clock(found.bins, self._few.at):
+                self._screen.add_numbers(offer, found, offer.cost)
         more = np.ones(self._screen.count - len(self._waiting), bool)
         self._waiting = np.append(self._waiting, more)
 
     def _choose(self, roots: list[Level]) -> None:
-        for column in self._ranked(roots)[:VARIED_AT_ONCE]:
+        levels = [
+            root_level(
+                np.flatnonzero(root.slots[self._sample] >= 0).astype(np.int32),
+                root.slopes[self._sample],
+                root.terms * (1, 1, 1, 0),
+            )
+            for root in roots
+        ]
+        promise = self._promised(levels, 0)
+        for column in _best_first(promise)[:VARIED_AT_ONCE]:
             self._try(self._offers.like(self._screen.entry(column)[0].source))
-        taken: dict[object, int] = {}
-        for column in self._ranked(roots):
+        taken: Counter[object] = Counter()
+        for column in _best_first(np.append(promise, self._promised(levels, len(promise)))):
             offer = self._screen.entry(column)[0].source
             # The windows of one measure say much the same, and would crowd out all others.
-            taken[offer.family] = taken.get(offer.family, 0) + 1
-            if taken[offer.family] <= 2:
-                found = self._binned.get(offer.amount) or binned(
-                    self._past.values(offer.amount), BINS
-                )
+            if taken[offer.family] < MOST_OF_A_FAMILY and taken.total() < CHOSEN_AT_ONCE:
+                taken[offer.family] += 1
+                self._waiting[column] = False
+                found = binned(self._past.values(offer.amount), BINS)
                 tidy = mapped(offer.amount, partial(canonical_amount, arity=1))
                 self.pool.add_numbers(Column(tidy), found, offer.cost)
-                self._waiting[column] = False
-                if sum(min(count, 2) for count in taken.values()) == CHOSEN_AT_ONCE:
-                    break
 
-    def _ranked(self, roots: list[Level]) -> list[int]:
-        """The columns that wait and promise something at any of these roots, the best first."""
-        waiting, best = np.flatnonzero(self._waiting), np.full(self._screen.count, -np.inf)
-        for root in roots:
-            active = np.flatnonzero(root.slots[self._sample] >= 0).astype(np.int32)
-            level = root_level(active, root.slopes[self._sample], root.terms * (1, 1, 1, 0))
+    def _promised(self, levels: list[Level], first: int) -> Floats:
+        """The best score at any of these roots, of each column from `first` on that still waits."""
+        waiting = first + np.flatnonzero(self._waiting[first:])
+        best = np.full(self._screen.count, -np.inf)
+        for level in levels if len(waiting) else ():
             promise = best.copy()
             self._screen.best(level, waiting, promise, 0, self.threads)
             best = np.maximum(best, promise)
-        order = (-best).argsort(kind="stable")
-        return [int(column) for column in order[best[order] > -np.inf]]
+        return best[first:]
+
+
+def _best_first(promise: Floats) -> list[int]:
+    order = (-promise).argsort(kind="stable")
+    return [int(column) for column in order[promise[order] > -np.inf]]
 
 
 def settled(data: Dataset, rows: Rows) -> Dataset:
