@@ -6,6 +6,7 @@ PYTHON has getml, lightgbm, psutil, scikit-learn and pyarrow. Times are CPU seco
 """
 
 import argparse
+import gc
 import json
 import logging
 import resource
@@ -34,6 +35,7 @@ def forecast(tables, seed, split, **reading):
 
 def ours(task, tables, seed):
     reading = {name: TASKS[task][name] for name in ("target", "at", "horizon")}
+    gc.collect()
     started = time.process_time()
     y, predicted = forecast(tables, seed, lambda times: parted(task, times), **reading)
     return {"seconds": time.process_time() - started, "score": scored(task, y, predicted)}

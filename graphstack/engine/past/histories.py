@@ -117,19 +117,27 @@ def sums(running: Floats, low: Ints, high: Ints) -> Floats:
     return found
 
 
-def greatest(history: History, kept: Flags, values: Floats, low: Ints, high: Ints) -> Floats:
-    most, found = np.full(len(history.dates) + 1, -np.inf), np.full(len(low), -np.inf)
-    np.maximum.at(most, history.moment_of[kept], values[kept])
-    queue = np.empty(len(most), np.int32)
+def peaks(history: History, kept: Flags, codes: Ints, numbers: Floats) -> Floats:
+    """Each moment's greatest number."""
+    most = np.full(len(history.dates) + 1, -np.inf)
+    kernels.greatest_rows(history.moment_of, kept, codes, numbers, most)
+    return most
+
+
+def greatest(most: Floats, low: Ints, high: Ints) -> Floats:
+    queue, found = np.empty(len(most), np.int32), np.full(len(low), -np.inf)
     kernels.window_greatest(most, low, high, _sweep(low, high), queue, found)
     return found
 
 
-def distinct(history: History, counted: Tally, codes: Ints, low: Ints, high: Ints) -> Floats:
+def in_order(history: History, counted: Tally, codes: Ints) -> Ints:
+    """The codes of the rows that are kept, by moment."""
     listed = codes.take(history.rows)
-    if len(listed) > counted.counts[-1]:
-        listed = listed[counted.kept.take(history.rows)]
-    seen, found = np.zeros(listed.max(initial=0) + 1, np.int32), np.zeros(len(low))
+    return listed[counted.kept.take(history.rows)] if len(listed) > counted.counts[-1] else listed
+
+
+def distinct(listed: Ints, size: int, counted: Tally, low: Ints, high: Ints) -> Floats:
+    seen, found = np.zeros(size, np.int32), np.zeros(len(low))
     kernels.window_distinct(listed, counted.counts, low, high, _sweep(low, high), seen, found)
     return found
 

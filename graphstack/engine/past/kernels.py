@@ -69,6 +69,13 @@ def add_rows(moment_of: Ints, kept: Any, codes: Ints, numbers: Floats, sums: Flo
 
 
 @kernel
+def greatest_rows(moment_of: Ints, kept: Any, codes: Ints, numbers: Floats, most: Floats) -> None:
+    for row in range(len(moment_of)):
+        if kept[row]:
+            most[moment_of[row]] = max(most[moment_of[row]], numbers[codes[row]])
+
+
+@kernel
 def running_sums(openings: Ints, sums: Floats, running: Floats) -> None:
     """Each with its rounding error beside it (Knuth's two-sum), and begun again for each key.
 

@@ -443,14 +443,18 @@ def _measured(
     side, route = join.side, join.far.routes[variable]
     codes = side.codes(route)
     if statistic == "distinct":
-        return histories.distinct(history, counted, codes, low, high)
+        listed = side.once(
+            (name, route, statistic), partial(histories.in_order, history, counted, codes)
+        )
+        size = len(side.store.domains[side.type_of(route)])
+        return histories.distinct(listed, size, counted, low, high)
     numbers = side.numbers(route)
     if statistic in ("sum", "mean"):
         make = partial(histories.running_sums, history, counted.kept, codes, numbers)
         return histories.sums(side.once((name, route), make), low, high)
     sign = {"greatest": 1.0, "least": -1.0}[statistic]
-    values = sign * np.append(numbers, 0.0)[codes]
-    return sign * histories.greatest(history, counted.kept, values, low, high)
+    make = partial(histories.peaks, history, counted.kept, codes, sign * numbers)
+    return sign * histories.greatest(side.once((name, route, statistic), make), low, high)
 
 
 def _calendar(part: str, at: Floats) -> Floats:
