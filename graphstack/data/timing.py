@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from graphstack.data.schema import Rows, Table
 from graphstack.data.times import Seconds
+from graphstack.errors import InputError
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
@@ -82,6 +83,15 @@ class Timing:
         tuples = {name: tuple(each) for name, each in stated.items() if isinstance(each, list)}
         dated = {name: each for name, each in times.items() if name != stated["examples"]}
         return cls(**{**stated, **tuples}, at=times[stated["examples"]], dated=dated)
+
+
+def refuse_timed(data: "Dataset", what: str) -> None:
+    """For whatever shows all facts or labels to all examples."""
+    if data.timing is not None:
+        raise InputError(
+            f"Each example of {data.name} has a time, and {what} would see past it. Do without, or "
+            "load the data with --as-of in place of --at."
+        )
 
 
 def whole_ticks(seconds: Seconds) -> Seconds:

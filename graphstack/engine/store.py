@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate, Rows, Table
 from graphstack.data.rows import row_keys
-from graphstack.errors import InputError
+from graphstack.data.timing import refuse_timed
 
 T = TypeVar("T")
 
@@ -54,11 +54,7 @@ class Store:
     """Builds each index and statistic when it is first asked for. Threads may share it."""
 
     def __init__(self, data: Dataset) -> None:
-        if data.timing is not None:
-            raise InputError(
-                f"Each example of {data.name} has a time, and these rules would see past it. Load "
-                "the data with --as-of in place of --at."
-            )
+        refuse_timed(data, "these rules")
         self.tables, self.domains, self.worlds = dict(data.tables), data.domains, len(data.worlds)
         self.codes = Arena(np.int32)
         self.numbers = Arena(np.float64)

@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 
 from graphstack.data import Dataset
 from graphstack.data.targets import match_name
+from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, listing, unknown
 from graphstack.templates.template import Template
 
@@ -73,6 +74,7 @@ def can_vote(data: Dataset) -> bool:
 
 
 def check_fits(template: Template, data: Dataset) -> None:
+    refuse_timed(data, "a template's votes")
     target = data.target
     if not can_vote(data):
         raise InputError(

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.timing import refuse_timed
 from graphstack.engine.prover import holds
 from graphstack.errors import InputError
 from graphstack.logic.conditions import Condition, conditions_of
@@ -142,6 +143,7 @@ def alchemy_evidence(subject: Subject, levels: list[Level], top: int | None) -> 
 
 
 def _network(subject: Subject, level: Level, top: int | None) -> "_Network":
+    refuse_timed(subject.data, "a Markov logic network")
     ensemble = level.estimator.ensemble_
     if not ensemble.counted or ensemble.link != "logistic":
         raise InputError(

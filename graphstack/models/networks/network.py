@@ -18,6 +18,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
 from graphstack.data.rows import find_rows
 from graphstack.data.targets import match_name
+from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, unknown
 from graphstack.explanations.examples import locate
 from graphstack.explanations.explain import explain
@@ -328,6 +329,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
                 "A dependency network samples classes from the native engine's trees. "
                 "Give estimator= an RDNBoostClassifier(data) with that engine."
             )
+        refuse_timed(self.estimator.data, "a dependency network")
         for name, (least, most) in _COUNTS.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or not least <= int(value) <= most:

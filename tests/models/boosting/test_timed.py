@@ -6,7 +6,9 @@ import pytest
 from timed_cases import HORIZON, START, read, shop, with_another_future
 
 import graphstack as gs
+from graphstack.errors import InputError
 from graphstack.logic.rules import literals, splits
+from graphstack.templates import Template, Voters
 
 TABLES = shop(customers=30, orders=700)
 DATA = read(TABLES)
@@ -74,6 +76,48 @@ def test_a_date_in_disguise_is_not_offered():
     tests = [split.test for tree in model.ensemble_.trees[0] for split in splits(tree)]
     names = {literal.name for test in tests for literal in literals(test)}
     assert names and not names & {"batch", "date", "labels_date"}
+
+
+def test_whatever_would_see_the_future_is_refused(model, tmp_path):
+    uses = [
+        lambda: gs.RDNBoostClassifier(DATA, engine="srlboost").fit(X, Y),
+        lambda: gs.RelationalDependencyNetwork(gs.RDNBoostClassifier(DATA)).fit(X, Y),
+        lambda: model.save(tmp_path / "jar", format="boostsrl"),
+        lambda: model.rules(format="mln"),
+        lambda: Voters(Template("adjacent"), DATA),
+    ]
+    for use in uses:
+        with pytest.raises(InputError, match="would see past it"):
+            use()
+
+
+def test_a_link_that_seldom_changes_is_followed_from_the_latest_row():
+    random = np.random.default_rng(0)
+    weeks = pd.date_range("2020-01-05", periods=40, freq="7D")
+    results = pd.MultiIndex.from_product([range(24), weeks], names=["driver_id", "date"])
+    results = results.to_frame(index=False)
+    results["team_id"] = (results.driver_id + results.index % 40 // 10) % 12
+    faults = pd.DataFrame(
+        {"team_id": random.integers(0, 12, 300), "found_on": random.choice(weeks, 300)}
+    )
+    labels = results.merge(
+        faults.drop_duplicates(),
+        how="left",
+        left_on=["team_id", "date"],
+        right_on=["team_id", "found_on"],
+    )
+    labels = labels[["driver_id"]].assign(
+        date=labels.date + pd.Timedelta("1D"), out=labels.found_on.notna()
+    )
+    tables = {"results": results, "faults": faults, "labels": labels}
+    tables |= {
+        f"{name}s": pd.DataFrame({f"{name}_id": range(size)})
+        for name, size in (("driver", 24), ("team", 12))
+    }
+    data = gs.from_tables(tables, target="labels.out", horizon="6d")
+    model = gs.RDNBoostClassifier(data).fit(*data.examples())
+    assert model.score(*data.examples()) > 0.95
+    assert "its latest result's team's" in " ".join(str(model.rules()).split())
 
 
 def test_a_model_file_keeps_its_windows(model, tmp_path):

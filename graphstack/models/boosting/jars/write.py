@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphstack.data import Dataset
+from graphstack.data.timing import refuse_timed
 from graphstack.engine.store import store_for
 from graphstack.errors import InputError, listing
 from graphstack.files import FolderKind, beginning, write_folder
@@ -43,6 +44,7 @@ def write_model(
     ensemble: Ensemble, data: Dataset, folder: str | PathLike[str], *, force: bool = False
 ) -> None:
     """Write bRDNs/ into `folder`, with the names that `export` gives the same dataset."""
+    refuse_timed(data, "the jars")
     if ensemble.link == "softmax":
         raise InputError(
             f"The jars cannot run a model of {len(ensemble.trees)} classes. Save it as JSON, or "

@@ -33,7 +33,7 @@ from graphstack.models.boosting.search.search import Search
 from graphstack.models.boosting.search.windows import Offer, Offers, follows_the_clock
 
 LEAST_SCREENED, MOST_SCREENED = 4000, 20_000  # examples: a third of all, within these bounds
-MOST_SOLUTIONS = 20_000_000  # that a column may list for them
+MOST_SOLUTIONS = 40_000_000  # that a column may list, for all the examples
 BINS = 32
 # At rounds 0, 1, 2, 4, 8 and so on, so many columns join the pool, and so many of them are varied.
 CHOSEN_AT_ONCE, VARIED_AT_ONCE, MOST_OF_A_FAMILY = 20, 2, 2
@@ -81,7 +81,8 @@ class TimedSearch(Search):
         order = np.lexsort((rows[:, 1], self._past.at))
         size = min(max(len(rows) // 3, LEAST_SCREENED), MOST_SCREENED)
         self._sample = np.sort(np.random.default_rng(0).permutation(order)[:size])
-        self._few = Past(data, data.target.types, rows[self._sample], MOST_SOLUTIONS)
+        budget = MOST_SOLUTIONS * len(self._sample) // len(rows)
+        self._few = Past(data, data.target.types, rows[self._sample], budget)
         self._screen, self._waiting = Pool(len(self._sample)), np.empty(0, bool)
         self._tried: set[Amount] = set()
         with self.phase("past"):

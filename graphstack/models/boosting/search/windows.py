@@ -285,6 +285,8 @@ class Offers:
             return Offer(amount, cost + 0.5 * len(goals + condition), family, source)
 
         yield from (offer("count", window) for window in windows)
+        if source.via is not None:
+            yield offer("since", Window(ROW, None, 1, source.via))
         if is_near:
             yield from (offer("moments", window) for window in windows)
             since = [offer("since", Window(ROW, None, last)) for last in (*LATEST, None)]
