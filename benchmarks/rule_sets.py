@@ -1,6 +1,6 @@
 """Small models beside the full one, in scores and CPU seconds. Needs GRAPHSTACK_DATA.
 
-    python benchmarks/rule_sets.py [TASK ...] [--learner rules] [--validate] [--show]
+    python benchmarks/rule_sets.py [TASK ...] [--learner rules] [--validate] [--repeats 1] [--show]
 
 A timed task is tested from its own date on or, with --validate, on the latest quarter of its
 training examples. The others are cross-validated in ten folds. Each model gets a dataset of its
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import accuracy_score, roc_auc_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 import graphstack as gs
 from graphstack.data.forward import forward_holdout
@@ -39,9 +39,13 @@ def read(name):
     return data.without(["ind1", "inda", "logp", "lumo"] * (name != "mutagenesis")), None
 
 
-def splits_of(data, test_from, validate):
+def splits_of(data, test_from, validate, repeats):
     if test_from is None:
-        return list(StratifiedKFold(10, shuffle=True, random_state=0).split(*data.examples()))
+        return list(
+            RepeatedStratifiedKFold(n_splits=10, n_repeats=repeats, random_state=0).split(
+                *data.examples()
+            )
+        )
     split = make_splits(data, test_from=test_from)[0]
     if not validate:
         return [(split.train, split.test)]
@@ -70,6 +74,7 @@ def main():
     parser.add_argument("tasks", nargs="*", default=TASKS, help=", ".join(TASKS))
     parser.add_argument("--learner", action="append", help="rdn and rules, if none is named")
     parser.add_argument("--validate", action="store_true")
+    parser.add_argument("--repeats", type=int, default=1, help="of the ten folds")
     parser.add_argument("--show", action="store_true", help="print the rules")
     options = parser.parse_args()
     warm = read("mutagenesis")[0]
@@ -78,7 +83,7 @@ def main():
     for name in options.tasks:
         for learner in options.learner or ["rdn", "rules"]:
             data, test_from = read(name)
-            splits = splits_of(data, test_from, options.validate)
+            splits = splits_of(data, test_from, options.validate, options.repeats)
             print(
                 f"| {name} | {learner} | {measure(data, learner, splits, options.show)} |",
                 flush=True,

@@ -21,8 +21,8 @@ from graphstack.translate.subject import Outcome, Subject, wording_of
 from graphstack.translate.wording import Statement, Wording
 
 NEGLIGIBLE = 1e-12
-# Pairs of an explained and a usual example: how many are mixed at once, and for one list.
-PAIRS_AT_ONCE, MOST_PAIRS, FEWEST_USUAL = 8192, 65_536, 16
+# A long list is compared with fewer usual examples, to keep down the pairs of one with another.
+MOST_PAIRS, FEWEST_USUAL = 65_536, 16
 POINTS = 40
 
 
@@ -59,8 +59,7 @@ class Effects:
         self.usual = outcome.sign * (
             ensemble.base[outcome.output] + quantities.scores(usual).mean()
         )
-        blocks = np.array_split(own, -(-len(rows) * len(others) // PAIRS_AT_ONCE), axis=1)
-        self.values = outcome.sign * np.vstack([quantities.effects(each, usual) for each in blocks])
+        self.values = outcome.sign * quantities.effects(own, usual)
         self._wording = wording
         self._nouns = plural(head[0]) if len(head) == 1 and not home.timing else "examples"
 

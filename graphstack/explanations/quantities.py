@@ -5,7 +5,8 @@ whose values they name, or else the thing whose existence they ask about.
 """
 
 from collections import Counter
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from graphstack.translate.past import COUNTS
 from graphstack.translate.wording import Wording
 
 USUAL_EXAMPLES = 256
+CELLS_AT_ONCE = 100_000
 Places = NDArray[np.intp]
 
 
@@ -94,7 +96,8 @@ class Quantities:
 
     def scores(self, answers: NDArray[Any]) -> Floats:
         """The sum of the trees, without the base."""
-        return sum((_value(node, answers) for node, _ in self._trees), np.zeros(answers.shape[1:]))
+        values = (_value(node, answers.__getitem__) for node, _ in self._trees)
+        return sum(values, np.zeros(answers.shape[1:]))
 
     def effects(self, own: NDArray[Any], usual: NDArray[Any]) -> Floats:
         """[example, topic]: its Shapley value, by which the score differs from the usual mean.
@@ -102,22 +105,26 @@ class Quantities:
         Each usual example is turned into the explained one a topic at a time, in a random order and
         in its reverse, and each topic is credited with the change at its turn.
         """
-        count, others = own.shape[1], usual.shape[1]
-        turns = np.random.default_rng(0).random((len(self.topics), others))
+        turns = np.random.default_rng(0).random((len(self.topics), usual.shape[1]))
         turns, usual = np.hstack([turns, -turns]), np.hstack([usual, usual])
-        found = np.zeros((len(self.topics), count))
+        found = np.zeros((len(self.topics), own.shape[1]))
         for node, used in (each for each in self._trees if each[1]):
-            topics, local = np.unique(self._topic_of[list(used)], return_inverse=True)
+            topics = np.unique(self._topic_of[list(used)])
             ranks = turns[topics].argsort(axis=0).argsort(axis=0)
-            taken = ranks[:, None, None] < np.arange(len(topics) + 1)[:, None, None]
-            # [step, example, usual example]
-            mixed = {
-                test: np.where(taken[topic], own[test][:, None], usual[test])
-                for test, topic in zip(used, local, strict=True)
-            }
-            changes = np.diff(_value(node, mixed), axis=0)
-            found[topics] += np.take_along_axis(changes, ranks[:, None], axis=0).mean(axis=2)
+            steps = np.arange(len(topics) + 1)[:, None, None]
+            size = max(1, CELLS_AT_ONCE // (len(steps) * usual.shape[1]))
+            for some in (slice(start, start + size) for start in range(0, own.shape[1], size)):
+                mixed = partial(self._mixed, own[:, some], usual, topics, ranks, steps)
+                changes = np.diff(_value(node, mixed), axis=0)
+                found[topics, some] += np.take_along_axis(changes, ranks[:, None], 0).mean(axis=2)
         return found.T
+
+    def _mixed(
+        self, own: Any, usual: Any, topics: Places, ranks: Places, steps: Places, test: int
+    ) -> Any:
+        """[step, example, usual example]: the example's answer, once its topic has had its turn."""
+        taken = ranks[topics.searchsorted(self._topic_of[test])] < steps
+        return np.where(taken, own[test][:, None], usual[test])
 
     def with_topic_of(self, place: int, donors: NDArray[Any], usual: NDArray[Any]) -> Floats:
         """For each donor, the usual examples' mean score if they had its value of one topic."""
@@ -170,13 +177,13 @@ def numbers_of(topic: Topic, tester: Tester) -> Floats:
     return np.nan_to_num(values) if getattr(topic.about, "statistic", "") in COUNTS else values
 
 
-def _value(node: _Node, answers: Any) -> Any:
+def _value(node: _Node, answer: Callable[[int], Any]) -> Any:
     if node.yes is None or node.no is None:
         value = node.value
         for test in node.tests:
-            value = value * answers[test]
+            value = value * answer(test)
         return value
     passed: Any = True
     for test in node.tests:
-        passed = np.logical_and(passed, answers[test])
-    return np.where(passed, _value(node.yes, answers), _value(node.no, answers))
+        passed = np.logical_and(passed, answer(test))
+    return np.where(passed, _value(node.yes, answer), _value(node.no, answer))

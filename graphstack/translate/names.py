@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from graphstack.logic.rules import Conjunction, Ensemble, Literal, Quantity, variables
 from graphstack.markup.text import shown
@@ -39,7 +40,8 @@ class Namer:
 
 
 def argument_types(literal: Literal, ensemble: Ensemble) -> tuple[str, ...]:
-    found = (each.types for each in ensemble.predicates if each.key == literal.key)
+    named = (each.types for each in ensemble.predicates if each.name == literal.name)
+    found = (types for types in named if len(types) == len(literal.args))
     return next(found, ("value",) * len(literal.args))
 
 
@@ -60,6 +62,7 @@ def uses(goals: Conjunction, total: Quantity | None = None) -> Counter[int]:
     return Counter([*(variable for goal in goals for variable in variables(goal)), *measured])
 
 
+@lru_cache(maxsize=4096)
 def spaced(name: str) -> str:
     """`advisedBy` and `has_word` as words; any other kind of name as it is."""
     if not re.fullmatch(r"[A-Za-z][a-z]+(?:(?:_[a-z]|[A-Z])[a-z]*)*", name):

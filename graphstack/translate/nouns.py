@@ -6,6 +6,7 @@ words here, and `wording` names their variables.
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from graphstack.data import Dataset
@@ -439,9 +440,10 @@ def _about_the_subject(goals: Sequence[Goal], data: Dataset) -> Sequence[Goal]:
 
 def determines(data: Dataset, key: str, places: tuple[int, ...]) -> bool:
     """Whether values at these places leave a predicate at most one fact."""
-    if key not in data.tables:
-        return False
-    return (whole_store(data) if data.timing else store_for(data, [key])).determines(key, places)
+    if (asked := ("determines", key, places)) not in data._own_cache and key in data.tables:
+        store = whole_store(data) if data.timing else store_for(data, [key])
+        data._own_cache[asked] = store.determines(key, places)
+    return bool(data._own_cache.get(asked))
 
 
 def among(values: Sequence[str]) -> str:
@@ -478,6 +480,7 @@ def _a(noun: str) -> str:
     return f"{'an' if noun[:1] in 'aeio' else 'a'} {noun}"
 
 
+@lru_cache(maxsize=4096)
 def _singular(noun: str) -> str:
     if noun == "people":
         return "person"

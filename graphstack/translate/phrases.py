@@ -1,6 +1,7 @@
 """One literal in English, where its name allows; otherwise as name(arguments)."""
 
 import re
+from functools import lru_cache
 
 from graphstack.translate.names import shown, spaced
 
@@ -12,6 +13,7 @@ _VERBS = frozenset({
 _PREPOSITIONS = frozenset({"at", "by", "for", "from", "in", "of", "on", "to", "with"})
 
 
+@lru_cache(maxsize=4096)
 def verb_phrase(name: str) -> str | None:
     """The name as words that can follow a subject: `advisedBy` is "is advised by"."""
     phrase = spaced(name)

@@ -14,6 +14,8 @@ from graphstack.engine.proof_kernels import Floats
 from graphstack.engine.prover import Tester
 from graphstack.logic.conditions import Condition, Conditions, as_threshold
 from graphstack.logic.rules import (
+    Aggregate,
+    Comparison,
     Conjunction,
     Ensemble,
     Leaf,
@@ -25,11 +27,14 @@ from graphstack.logic.rules import (
 from graphstack.models.kinds import KINDS
 from graphstack.models.linear import Link
 from graphstack.models.rulesets.proposals import Proposals
+from graphstack.translate.past import COUNTS
 from graphstack.translate.wording import Wording
 
 MOST_EXAMPLES = 30_000  # that choose the conditions; the weights are learned from all
 MOST_CONDITIONS = 1000
 UNLESS = 0.8
+# A driver who is asked about a hundred times is not a hundred proofs that his nationality matters.
+FIXED = 3.0
 ROWS_AT_ONCE = 512
 
 Flags = NDArray[np.bool_]
@@ -76,6 +81,7 @@ class Candidates:
         self.examples, self._wording = _sample(examples, link, seed), Wording(boosted, data)
         self._arity = len(data.target.types)
         self._lengths: dict[Conditions, tuple[int, bool]] = {}
+        is_repeated = data.timing is not None and data.timing.is_label_table
         columns: dict[bytes, Flags] = {}
         offers: dict[tuple[bytes, bool], _Offer] = {}
         for goals, met, rough, like in Proposals(self._wording, self.examples.rows):
@@ -85,8 +91,12 @@ class Candidates:
             key = np.packbits(met ^ met[0]).tobytes()
             columns.setdefault(key, met ^ met[0])
             for way in (True, False):
-                words, is_exception = self._length((Condition(way, like),))
+                # Only the negation of a threshold can be said otherwise than with "unless".
+                is_exception = not way and not _may_be_turned(like)
+                words, said_so = self._length((Condition(way or is_exception, like),))
+                is_exception |= said_so
                 price = 0.4 + words / 12 + rough / 2 + UNLESS * is_exception + 0.1 * (not way)
+                price += FIXED * (is_repeated and _is_fixed(goals))
                 side = key, bool(met[0]) != way
                 if side not in offers or price < offers[side].price:
                     offers[side] = _Offer(price, words, Condition(way, goals))
@@ -225,6 +235,17 @@ def apart(goals: Conjunction, arity: int, taken: int) -> tuple[Conjunction, int]
     """The goals with their own variables after `taken` others, and how many are then taken."""
     numbers = {v: v + taken for goal in goals for v in variables(goal) if v >= arity}
     return tuple(renamed(goal, numbers) for goal in goals), taken + len(numbers)
+
+
+def _is_fixed(goals: Conjunction) -> bool:
+    return not any(isinstance(goal, Aggregate | Comparison) for goal in goals)
+
+
+def _may_be_turned(goals: Conjunction) -> bool:
+    last = goals[-1]
+    if isinstance(last, Aggregate):
+        return getattr(last.amount, "statistic", "") in (*COUNTS, "since")
+    return isinstance(last, Comparison)
 
 
 def _boosted(data: Dataset, examples: Examples, link: Link, rounds: int, seed: int) -> Ensemble:

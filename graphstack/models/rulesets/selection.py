@@ -16,13 +16,14 @@ from graphstack.models.linear import Linear, Link, fit_linear, losses, outputs
 from graphstack.models.rulesets.candidates import Candidates, Chosen, Examples, Flags
 
 # A unit of price costs so many times the gain of chance, and this share of the rule's own gain.
-CHANCE, SHARE = 1.0, 0.08
+CHANCE, SHARE = 1.0, 0.1
 # A near copy of a rule gains by sharing its penalty. So much of a rule's pull must be its own.
 LEAST_NEW = 0.25
 BEAM, PASSES = 3, 2
 SOLVED = 1e-3  # of the variance of amounts; what is left below this share is not worth a rule
-# Penalties for classes while choosing, and in the end; and for amounts, whose curvature is exact.
-CHOOSING_L2, FINAL_L2, AMOUNTS_L2 = 5.0, 0.5, 0.01
+# Penalties on the weights. While rules for classes are chosen it is this many times the root of the
+# number of examples, which favours rules that many meet.
+CHOOSING_L2, FINAL_L2, AMOUNTS_L2 = 1 / 3, 0.5, 0.01
 
 
 class Term(NamedTuple):
@@ -63,17 +64,15 @@ class _Fit:
     """Some terms with their best weights, and the slopes of the loss there."""
 
     def __init__(self, candidates: Candidates, link: Link, terms: list[Term]) -> None:
-        self.terms, self._candidates, self._l2 = (
-            terms,
-            candidates,
-            AMOUNTS_L2 if link == "identity" else CHOOSING_L2,
-        )
+        self.terms, self._candidates = terms, candidates
+        caution = CHOOSING_L2 * float(candidates.examples.weights.sum()) ** 0.5
+        self._l2 = AMOUNTS_L2 if link == "identity" else caution
         examples, places = candidates.examples, [each.output for each in terms]
         self._met = np.ones((len(examples.rows), 1 + len(terms)))
         for place, term in enumerate(terms):
             self._met[:, 1 + place] = candidates.covered(term.rule)
         table = Table.of(self._met[:, 1:] > 0, examples)
-        model = table.fit(link, places, self._l2, tolerance=1e-5)
+        model = table.fit(link, places, self._l2, tolerance=1e-4)
         self._weights = model.coefficients.sum(axis=1)
         scores = model.scores(table.met)[table.which]
         said, weights = outputs(link, scores), examples.weights[:, None]
