@@ -68,35 +68,31 @@ def ground_table(boxes=3, trucks=3, cities=6):
     return np.transpose(columns), size
 
 
-def lifted_values(found):
-    cities = ["paris", "rome", "berlin"]
-    return [
-        found.value_of(
-            [
-                ("on", "parcel", "van") if box is None else ("box-in", "parcel", cities[box]),
-                ("truck-in", "van", cities[at]),
-                *[("rain",)] * rain,
-            ]
-        )
+def lifted_table():
+    found, cities = gs.plan("logistics", steps=10), ["paris", "rome", "berlin"]
+    states = [
+        [
+            ("on", "parcel", "van") if box is None else ("box-in", "parcel", cities[box]),
+            ("truck-in", "van", cities[at]),
+            *[("rain",)] * rain,
+        ]
         for box, at, rain in ROWS
     ]
+    return np.array([[found.value_of(each, steps + 1) for steps in range(10)] for each in states])
 
 
 def plan(options):
     gs.plan("logistics", steps=0)  # imports
-    _, once = timed(lambda: lifted_values(gs.plan("logistics", steps=10)))
-    table, apart = timed(
-        lambda: [lifted_values(gs.plan("logistics", steps=n + 1)) for n in range(10)]
-    )
-    (ground, size), slow = timed(ground_table)
-    print(f"Ten steps: rules {once:.3f} s, {size:,} ground states {slow:.1f} s: {slow / once:.0f}x")
-    print(f"Planning anew for each of the ten columns: {apart:.3f} s: {slow / apart:.0f}x")
+    runs = [(timed(lifted_table), timed(ground_table)) for _ in range(3)]
+    (table, _), ((ground, size), _) = runs[0]
+    quick, slow = np.median([(first[1], second[1]) for first, second in runs], axis=0)
     print(
-        f"Greatest difference from the ground table: {abs(ground - np.transpose(table)).max():.1g}"
+        f"The table: rules {quick:.3f} s, {size:,} ground states {slow:.2f} s: {slow / quick:.0f}x"
     )
+    print(f"Greatest difference from the ground table: {abs(ground - table).max():.1g}")
     if options.oracle:
         oracle = np.array(json.loads(options.oracle.read_text())["V1_to_V10"])
-        print(f"From {options.oracle.name}: {abs(oracle - np.transpose(table)).max():.1g}")
+        print(f"From {options.oracle.name}: {abs(oracle - table).max():.1g}")
     (problem,) = gs.random_problems("logistics", 5000, 1)
     objects = " ".join(f"{name} - {its}" for name, its in problem.objects.items())
     facts = "\n".join(f"({' '.join(fact)})" for fact in sorted(problem.facts))

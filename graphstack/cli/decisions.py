@@ -78,14 +78,16 @@ def train(
     policy: Annotated[Path | None, option(help="A saved policy to go on from.")] = None,
     rounds: Annotated[
         int | None,
-        option(help="Rounds of trials. Default: 15, 40 in Gymnasium, or 0 after demonstrations."),
+        option(
+            help="Rounds of trials. Default: 15, up to 60 in Gymnasium, or 0 after demonstrations."
+        ),
     ] = None,
     episodes: Annotated[
         int | None, option(help="Episodes in a round. Default: by their length.")
     ] = None,
     max_steps: MaxSteps = None,
     discount: Annotated[float | None, option(help="Default: 0.9, or 0.99 in Gymnasium.")] = None,
-    learning_rate: Annotated[float | None, option(help="Default: 1, or 2 in Gymnasium.")] = None,
+    learning_rate: Annotated[float | None, option(help="Default: 1, or 1.5 in Gymnasium.")] = None,
     max_depth: Annotated[int, Option(help="The depth of the trees.")] = 3,
     node_size: Annotated[int, Option(help="How far the search for each test goes.")] = 2,
     features: Annotated[

@@ -32,6 +32,7 @@ def test_the_logistics_table(column, steps):
     for box, city, rain, values in TABLE:
         state = [*box, ("truck-in", "lorry", city), *[("rain",)] * rain]
         assert found.value_of(state) == pytest.approx(values[column], abs=5e-4)
+    assert gs.plan("logistics").value_of(state, steps) == found.value_of(state)
     assert len(found.rules) == min(9, 1 + 2 * steps)
 
 

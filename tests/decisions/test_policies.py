@@ -171,8 +171,22 @@ def test_numbers_are_facts_in_an_environment(thermostat, tmp_path):
     assert gs.play(loaded, Thermostat()).table["return"].mean() > 0.9
     assert "heat" in str(loaded.explain({"room": 1, "heat": [0.1]}, 5))
     assert "Discounted return, by round" in report(loaded).html
+    with pytest.raises(gs.GraphstackError, match="Give the environment"):
+        gs.play(loaded)
     with pytest.raises(gs.GraphstackError, match="2 finite numbers"):
         loaded.act({"room": 1, "heat": [float("nan")]})
+
+
+def test_training_stops_when_the_best_actions_never_fail(caplog):
+    class Coarse(Thermostat):
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.seen["heat"] = self.seen["heat"].round()
+            return self.seen, {}
+
+    with caplog.at_level("INFO", "graphstack"):
+        assert len(gs.train(Coarse, episodes=40).history) == 3
+    assert "the best actions got 1 in every episode" in caplog.text
 
 
 def test_one_seed_gives_one_policy():

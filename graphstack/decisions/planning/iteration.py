@@ -33,7 +33,7 @@ class _Term(NamedTuple):
 
 
 class Iteration:
-    """`rules` are the value function after `steps` steps, the highest first."""
+    """`rules` are the value function, the highest first. `earlier` has those of fewer steps."""
 
     def __init__(
         self, space: Space, goals: Sequence[Pattern], discount: float, reward: float, max_rules: int
@@ -42,7 +42,11 @@ class Iteration:
         self._max_rules, self._options = max_rules, options_in(space)
         self._floors: dict[Pattern, float] = {}  # what each is known to be worth at least
         self.rules = self._pruned([Valued(reward, each, None, 0) for each in goals], 0)
-        self.steps = 0
+        self.earlier: list[list[Valued]] = []
+
+    @property
+    def steps(self) -> int:
+        return len(self.earlier)
 
     def step(self) -> bool:
         """One backup. Returns whether any state gained. After OverBudget, `rules` are as before."""
@@ -53,8 +57,9 @@ class Iteration:
             for value, state, idle in self._expected(option)
             if not idle and not self._is_reached(state, value)
         ]
-        self.rules = self._pruned([*self.rules, *found], self.steps + 1)
-        self.steps += 1
+        later = self._pruned([*self.rules, *found], self.steps + 1)
+        self.earlier.append(self.rules)
+        self.rules = later
         return any(rule.step == self.steps for rule in self.rules)
 
     def _expected(self, option: Option) -> list[_Term]:
@@ -119,7 +124,7 @@ class Iteration:
             if self._space.covers(states, rule.state):
                 continue
             states.append(self._space.reduced(rule.state) if rule.step == step else rule.state)
-            kept.append(rule._replace(state=states[-1]))
+            kept.append(rule if states[-1] is rule.state else rule._replace(state=states[-1]))
             if len(kept) > 2 * self._max_rules:
                 raise OverBudget
         for rule in [each for each in kept if each.step == step]:

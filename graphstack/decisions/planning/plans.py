@@ -63,18 +63,22 @@ class Plan:
     ) -> None:
         self.problem, self._space, self._limit = problem, space, limit
         self.steps, self.converged = found.steps, converged
+        self._earlier = [*found.earlier, found.rules]
         self._rules = _shortened(found.rules, space)
         self.rules = tuple(map(self._worded, self._rules))
         self.invariants = tuple(", ".join(conditions_of(each, space)) for each in space.impossible)
         self.value, self.action = self._best(Facts(problem.facts, problem.types))
 
-    def value_of(self, state: Any) -> float:
-        """The value of another state: a Problem with this goal, its file, a Dataset, or facts."""
-        return self._best(self._facts(state))[0]
+    def value_of(self, state: Any, steps: int | None = None) -> float:
+        """The value of another state: a Problem with this goal, its file, a Dataset, or facts.
 
-    def act(self, state: Any) -> Atom | None:
+        `steps` asks for its value with fewer steps to go than the plan has.
+        """
+        return self._best(self._facts(state), steps)[0]
+
+    def act(self, state: Any, steps: int | None = None) -> Atom | None:
         """The best action in another state, which is given as to `value_of`."""
-        return self._best(self._facts(state))[1]
+        return self._best(self._facts(state), steps)[1]
 
     def to_dict(self) -> dict[str, Any]:
         """What `graphstack plan --json` prints."""
@@ -133,15 +137,18 @@ class Plan:
                 )
         return facts
 
-    def _best(self, facts: Facts) -> tuple[float, Atom | None]:
-        value, action = 0.0, None
-        for rule in self._rules:
+    def _best(self, facts: Facts, steps: int | None = None) -> tuple[float, Atom | None]:
+        value, action, rules = 0.0, None, self._rules
+        if steps is not None:
+            steps = whole_number("steps", steps, 0, MAX_STEPS if self.converged else self.steps)
+            rules = self._earlier[min(steps, self.steps)]
+        for rule in rules:
             if (values := rule.state.first(facts, self._space.names)) is not None:
                 arguments = [values[term] for term in rule.state.args]
                 value, action = rule.value, (rule.action, *arguments) if rule.action else None
                 break
         # With no chance in the domain, a way to the goal that has been found is the shortest.
-        if self._limit and not (value and self._space.domain.is_deterministic):
+        if self._limit and steps is None and not (value and self._space.domain.is_deterministic):
             raise InputError(
                 f"{self._limit} That does not settle this state's value. Ask for --steps "
                 f"{self.steps} (steps=) or fewer, raise --max-rules (max_rules=), or give "

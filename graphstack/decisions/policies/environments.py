@@ -32,11 +32,13 @@ class Environment:
         features: Mapping[str, Kind],
         actions: Sequence[str],
         first: int = 0,
+        by_id: bool = False,
         make: Callable[[], Any] | None = None,
         max_steps: int = _STEPS_WITHOUT_LIMIT,
     ) -> None:
         self.name, self.features, self.first, self.max_steps = name, features, first, max_steps
         self.actions, self.make = tuple((each,) for each in actions), make
+        self.by_id = by_id  # else the name may leave out options that it was made with
         self._copies: list[Any] = []
         kinds = {f"{each}_value": kind for each, kind in features.items()}
         predicates = {each: (f"{each}_value",) for each in features}
@@ -70,14 +72,16 @@ class Environment:
 
     def trials(self, count: int, repeats: int, chance: random.Random) -> list[Trial]:
         if self.make is None:
-            raise InputError(f'Name the environment to act in, such as "{self.name}".')
+            raise InputError(
+                f"Give the environment to act in. The file cannot make this {self.name}."
+            )
         self._copies += [self.make() for _ in range(count - len(self._copies))]
         return [_Trial(self, each, chance.getrandbits(31)) for each in self._copies[:count]]
 
     def document(self) -> dict[str, Any]:
         actions = list(self.schema.actions)
         about = {"name": self.name, "features": self.features, "actions": actions}
-        return {"environment": {**about, "first": self.first}}
+        return {"environment": {**about, "first": self.first, "by_id": self.by_id}}
 
 
 class _Trial:
@@ -128,7 +132,7 @@ def environment_of(
     names = _names(features, list(found), "features"), _names(actions, usual, "actions")
     limit = (env.spec and env.spec.max_episode_steps) or _STEPS_WITHOUT_LIMIT
     kinds = dict(zip(names[0], found.values(), strict=True))
-    return Environment(name, kinds, names[1], int(space.start), make, limit)
+    return Environment(name, kinds, names[1], int(space.start), isinstance(given, str), make, limit)
 
 
 def _names(given: Sequence[str] | None, usual: list[str], what: str) -> list[str]:

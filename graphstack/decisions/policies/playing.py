@@ -206,7 +206,7 @@ def _world_for(actor: Policy | Plan, problems: Any, sizes: Any, count: int, seed
     own = actor._world
     if isinstance(own, DomainWorld):
         return world_from(own.domain, problems, sizes, count, seed)
-    if not isinstance(own, Environment):
+    if not isinstance(own, Environment) or not (problems or own.make or own.by_id):
         return own
     if problems and not is_environment(problems):
         raise InputError(f"The policy is for the environment {own.name}, which has no problems.")

@@ -40,6 +40,7 @@ class _Environment(BaseModel):
     features: dict[str, Kind]
     actions: list[str]
     first: int
+    by_id: bool
 
 
 class _File(BaseModel):

@@ -1,6 +1,7 @@
 """`train`: a policy from demonstrations, from trials, or from one and then the other."""
 
 import logging
+import math
 import random
 from collections.abc import Sequence
 from os import PathLike
@@ -16,7 +17,7 @@ from graphstack.decisions.policies.gradients import Lesson, Steps, Visit, visits
 from graphstack.decisions.policies.logs import read_log, visits_in, world_of
 from graphstack.decisions.policies.naming import is_environment, world_from
 from graphstack.decisions.policies.policy import Policy, Round, load_policy
-from graphstack.decisions.policies.potential import Potential
+from graphstack.decisions.policies.potential import Floats, Potential
 from graphstack.decisions.policies.worlds import DomainWorld, World
 from graphstack.decisions.problems import recipe_of
 from graphstack.decisions.recipes import recipe_file
@@ -27,10 +28,11 @@ from graphstack.models.documents import MODEL_FILE
 _log = logging.getLogger("graphstack")
 
 # The usual rounds, steps in a round, and learning rate.
-IN_AN_ENVIRONMENT, ELSEWHERE = (40, 5_000, 2.0), (15, 1_000, 1.0)
+IN_AN_ENVIRONMENT, ELSEWHERE = (60, 5_000, 1.5), (15, 1_000, 1.0)
+ROUNDS_BETWEEN_CHECKS, CHECKED_EPISODES, CONFIRMING_EPISODES = 3, 20, 100
 RANDOM_PROBLEMS = 400
 REPEATS = 5  # episodes from one start, which are each other's baseline
-FIRST_EPISODES, LEAST_EPISODES, MOST_EPISODES = 50, 20, 1_000
+FIRST_LENGTH, LEAST_EPISODES, MOST_EPISODES = 20.0, 20, 1_000
 IMITATION_ROUNDS, LEAST_GAIN = 20, 0.01
 
 
@@ -76,7 +78,7 @@ def train(
         A policy to go on from. It is not changed.
     rounds : int, optional
         Rounds of trials, each of which adds a tree for every kind of action. The default is 15 in a
-        domain and 40 in an environment, or 0 after demonstrations.
+        domain and at most 60 in an environment, or 0 after demonstrations.
     episodes : int, optional
         Episodes in a round. By default, enough for 1,000 steps, or 5,000 in an environment.
     max_steps : int, optional
@@ -84,7 +86,7 @@ def train(
     discount : float, optional
         The default is 0.9 in a domain, and 0.99 in an environment.
     learning_rate : float, optional
-        The length of a round's step. The default is 1, or 2 in an environment.
+        The length of a round's step. The default is 1, or 1.5 in an environment.
     max_depth, node_size : int
         As for `RDNBoostClassifier`. A `node_size` of 1 is quicker, and finds only simple rules.
     features, actions : list of str, optional
@@ -121,6 +123,7 @@ def train(
     else:
         place = policy._world if policy else world_of(log, logged or actions)
     usual_rounds, steps, rate = IN_AN_ENVIRONMENT if isinstance(place, Environment) else ELSEWHERE
+    may_stop = rounds is None
     if rounds is None:
         rounds = usual_rounds if log is None else 0
     rounds = whole_number("rounds", rounds, log is None, 10_000)
@@ -138,7 +141,19 @@ def train(
     teacher.begin(place, policy, background)
     if log is not None:
         teacher.imitate(visits_in(log, place))
-    teacher.try_out(place, rounds, episodes, steps, max_steps, discount)
+    judge = _Judge(place, max_steps, seed) if isinstance(place, Environment) else None
+    for number in range(1, rounds + 1):
+        size = teacher.try_out(place, episodes, steps, max_steps, discount)
+        if (
+            judge
+            and rounds > ROUNDS_BETWEEN_CHECKS
+            and not (rounds - number) % ROUNDS_BETWEEN_CHECKS
+        ):
+            judge.check(teacher, size)
+            if may_stop and judge.finds_no_fault(teacher):
+                break
+    if judge:
+        judge.keep_best(teacher)
     if not any(teacher.potential.trees.values()):
         raise InputError(
             "No episode did better or worse than another, so there was nothing to learn. Start "
@@ -156,6 +171,7 @@ class _Teacher:
     def __init__(self, steps: Steps, chance: random.Random) -> None:
         self._steps, self.chance = steps, chance
         self.rounds: list[Round] = []
+        self.highest, self._length = -math.inf, FIRST_LENGTH  # of an episode's return and steps
 
     def begin(self, world: World, earlier: Policy | None, background: Any) -> None:
         if earlier is None:
@@ -183,21 +199,22 @@ class _Teacher:
             before = agreement
 
     def try_out(
-        self, world: World, rounds: int, count: int | None, steps: int, limit: int, discount: float
-    ) -> None:
-        size = count or FIRST_EPISODES
-        for _ in range(rounds):
-            episodes = run(world.trials(size, REPEATS, self.chance), self._choose, limit)
-            figures = [(len(e), sum(e.rewards), e.returns(discount)[0]) for e in episodes]
-            length, total, discounted = np.mean(figures, axis=0).tolist()
-            self.rounds.append(Round("trials", size, length, total, discounted))
-            _log.info(
-                "Round %d: return %.4g (discounted %.4g) in %.1f steps, over %d episodes.",
-                *(len(self.rounds), total, discounted, length, size),
-            )
-            if visits := visits_of(episodes, discount):
-                self._learn(Lesson(self.potential, visits))
-            size = count or int(np.clip(steps / max(length, 1), LEAST_EPISODES, MOST_EPISODES))
+        self, world: World, size: int | None, steps: int, limit: int, discount: float
+    ) -> int:
+        """One round of trials. Returns how many episodes it had."""
+        size = size or int(np.clip(steps / self._length, LEAST_EPISODES, MOST_EPISODES))
+        episodes = run(world.trials(size, REPEATS, self.chance), self._choose, limit)
+        figures = [(len(each), sum(each.rewards), each.returns(discount)[0]) for each in episodes]
+        length, total, discounted = np.mean(figures, axis=0).tolist()
+        self._length, self.highest = max(length, 1), max(self.highest, *(f[1] for f in figures))
+        self.rounds.append(Round("trials", size, length, total, discounted))
+        _log.info(
+            "Round %d: return %.4g (discounted %.4g) in %.1f steps, over %d episodes.",
+            *(len(self.rounds), total, discounted, length, size),
+        )
+        if visits := visits_of(episodes, discount):
+            self._learn(Lesson(self.potential, visits))
+        return size
 
     def _choose(self, trials: list[Any]) -> list[Any]:
         return self.potential.choose([each.state for each in trials], self.chance)
@@ -205,6 +222,46 @@ class _Teacher:
     def _learn(self, lesson: Lesson) -> None:
         seed = self.chance.getrandbits(31)
         self.potential = lesson.taught(self.potential, self._steps, seed)
+
+
+class _Judge:
+    """Plays the best actions now and then, since a noisy round can make those worse for a while."""
+
+    def __init__(self, world: World, limit: int, seed: int) -> None:
+        self._world, self._limit, self._chance = world, limit, random.Random(f"check {seed}")
+        self._checks: list[tuple[Floats, int, Potential]] = []
+
+    def check(self, teacher: _Teacher, size: int) -> None:
+        returns = self._returns(teacher.potential, max(size, CHECKED_EPISODES))
+        self._checks.append((returns, len(teacher.rounds), teacher.potential))
+
+    def finds_no_fault(self, teacher: _Teacher) -> bool:
+        """Whether every episode of the last check and of a longer one is as good as any yet."""
+        returns, number, potential = self._checks[-1]
+        if not any(potential.trees.values()) or returns.min() < max(teacher.highest, returns.max()):
+            return False
+        returns = np.append(returns, self._returns(potential, CONFIRMING_EPISODES))
+        self._checks[-1] = returns, number, potential
+        if is_done := returns.min() == returns.max():
+            _log.info("Stopped, since the best actions got %.4g in every episode.", returns[0])
+        return bool(is_done)
+
+    def keep_best(self, teacher: _Teacher) -> None:
+        """The last policy, unless an earlier one did better by two standard errors."""
+        if not self._checks:
+            return
+        last, best = self._checks[-1][0], max(reversed(self._checks), key=lambda c: c[0].mean())
+        error = math.sqrt(sum(each.var() / len(each) for each in (last, best[0])))
+        if best[0].mean() > last.mean() + 2 * error:
+            _log.info("Kept the policy after round %d, whose best actions did better.", best[1])
+            teacher.potential = best[2]
+
+    def _returns(self, potential: Potential, count: int) -> Floats:
+        def choose(trials: list[Any]) -> list[Any]:
+            return potential.choose([each.state for each in trials], None)
+
+        episodes = run(self._world.trials(count, 1, self._chance), choose, self._limit)
+        return np.array([sum(each.rewards) for each in episodes])
 
 
 def _or(given: Any, default: Any) -> Any:
