@@ -20,7 +20,7 @@ from graphstack.data.histories import (
 )
 from graphstack.data.questions import COMPARISONS, Condition, Question
 from graphstack.data.schema import Domain, Labels, Table, Target, TargetKind
-from graphstack.data.spelling import NO, YES
+from graphstack.data.spelling import NO, YES, as_flag, folded
 from graphstack.data.text import is_number
 from graphstack.data.times import SECONDS_A_DAY, Seconds, duration_text, time_text
 from graphstack.data.timing import whole_ticks
@@ -57,6 +57,10 @@ def answered(
         raise InputError(
             f"The question counts rows of {table} in a window of time, and none has a date. "
             f'Name their dates with --column "{table}.COLUMN=date" (columns= in Python).'
+        )
+    if span.is_daily and timing.horizon % SECONDS_A_DAY:
+        raise InputError(
+            f"The rows of {table} have no time of day, so give a --horizon of whole days."
         )
     subjects = _subjects(data, question, table)
     values = _values(data, question, table, column)
@@ -215,8 +219,9 @@ def _holds(data: Dataset, table: str, condition: Condition, strict: bool) -> Mas
         if not is_number(value):
             raise InputError(f"The question compares {place} with {value!r}. Give a number.")
         return (codes >= 0) & compare(_numbers(domain, place)[codes], float(value))
-    code = domain.code(value)
-    if code < 0 and strict and not {*domain.values} <= {YES, NO}:
+    flag = as_flag(folded(value)) if {*domain.values} <= {YES, NO} else None
+    code = domain.code(flag or value)
+    if code < 0 and strict and not flag:
         raise unknown(f"value of {place}", value, domain.values.tolist())
     return (codes >= 0) & compare(codes, code)
 

@@ -1,6 +1,7 @@
 """Asking about entities at a date: further examples for a dataset that has a table of labels."""
 
 import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,8 @@ from graphstack.data.timing import Timing
 from graphstack.errors import InputError
 
 Codes = NDArray[np.int32]
+
+_ENOUGH_HISTORY = 0.75
 
 _log = logging.getLogger("graphstack")
 
@@ -88,6 +91,41 @@ def silence_before(data: Dataset, moment: float) -> str | None:
         f"The rows of {data.name} end on {time_text(span.last)[:10]}, so at {time_text(moment)} "
         "it would seem that nothing had happened since."
     )
+
+
+def usual_history(data: Dataset, types: Collection[str], reach: float) -> dict[str, list[float]]:
+    """Of each dated type: how long a past the rules read, and how long its rows may pause."""
+    timing, whole = data.timing, span_of_events(data)
+    assert timing is not None
+    spans = {name: span_of(times, timing.horizon) for name, times in timing.dated.items()}
+    return {
+        name: [
+            float(min(max(reach, timing.active or 0), span.last - span.first)),
+            float(max(whole.last - span.last, 0) + 2 * max(span.longest_gap, timing.horizon)),
+        ]
+        for name, span in spans.items()
+        if span and whole and name in types and name not in timing.subjects
+    }
+
+
+def lost_history(
+    data: Dataset, usual: Mapping[str, Sequence[float]], moment: float
+) -> Iterator[str]:
+    """Says where a table holds only its newest rows, or stops long before the others."""
+    timing, whole = data.timing, span_of_events(data)
+    assert timing is not None
+    for name, (needed, pause) in usual.items():
+        span = span_of(timing.dated.get(name, np.empty(0)), timing.horizon)
+        if span is None or whole is None:
+            continue
+        first, last = (time_text(each)[:10] for each in (span.first, span.last))
+        if span.last - span.first < _ENOUGH_HISTORY * needed:
+            yield (
+                f"The {name} run only from {first} to {last}, and the rules read "
+                f"{needed / SECONDS_A_DAY:,.0f} days of them. Give the earlier rows too."
+            )
+        elif min(moment, whole.last) - span.last > pause:
+            yield f"The {name} end on {last}, long before the other rows. Give the later ones too."
 
 
 def with_examples(

@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.asking import adds_examples, asked_at, can_be_asked, silence_before
+from graphstack.data.asking import (
+    adds_examples,
+    asked_at,
+    can_be_asked,
+    lost_history,
+    silence_before,
+)
 from graphstack.data.examples import frame_columns
 from graphstack.data.rows import find_rows, stack_rows, unique_rows
 from graphstack.data.times import time_texts
@@ -140,6 +146,10 @@ def predict(
     dates = np.unique(data.timing.asked(rows)) if data.timing else np.empty(0)
     if len(dates) and can_be_asked(data.timing) and (silence := silence_before(data, dates[-1])):
         changes.insert(0, Change("missing", "rows", 1.0, LIMIT if is_asked else None, silence, 0.0))
+    for stage in (trace.stages[-1] for trace in traces if other and len(dates)):
+        history = stage.level.estimator.ensemble_.reading.get("history", {})
+        lost = lost_history(stage.data, history, dates[-1])
+        changes[:0] = [Change("missing", "rows", 1.0, LIMIT, text, 0.0) for text in lost]
     if not allow_drift:
         refuse_drift(changes)
     if taught.any() and subject.run is not None:

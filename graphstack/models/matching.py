@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate
+from graphstack.data.asking import usual_history
 from graphstack.data.outcomes import outcomes_of, with_outcomes
 from graphstack.data.reading import (
     FRACTIONS,
@@ -29,6 +30,7 @@ from graphstack.data.times import as_years, from_years
 from graphstack.errors import InputError, listing
 from graphstack.explanations.examples import with_target
 from graphstack.logic.rules import (
+    Aggregate,
     Ensemble,
     Leaf,
     Literal,
@@ -37,6 +39,7 @@ from graphstack.logic.rules import (
     Tree,
     constants_in,
     mapped,
+    quantities,
     splits,
 )
 
@@ -65,9 +68,20 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     meanings = reading.get("predicates", {})
     needed = {key: each for key, each in meanings.items() if key in tested or "ids" in each}
     reading = {name: each for name, each in reading.items() if name != "spellings"}
+    if reading and data.timing is not None:
+        types = {name for each in ensemble.predicates for name in each.types}
+        reading["history"] = usual_history(data, types, _reach(ensemble))
     return replace(
         ensemble, seen=seen, reading={**reading, "predicates": needed} if reading else {}
     )
+
+
+def _reach(ensemble: Ensemble) -> float:
+    """How far back the rules look, in seconds."""
+    tests = [g for trees in ensemble.trees for t in trees for s in splits(t) for g in s.test]
+    amounts = (each.amount for each in tests if isinstance(each, Aggregate))
+    windows = (q.window for each in amounts for q in quantities(each) if q.window)
+    return max((each.seconds or np.inf for each in windows), default=0.0)
 
 
 def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> Dataset:

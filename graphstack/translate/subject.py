@@ -45,7 +45,8 @@ class Subject:
         if not isinstance(model, Model):
             raise InputError(
                 f"Expected a fitted graphstack model or a run, not {type(source).__name__}. For "
-                "a run's id or a model file, use the method of the same name on gs.connect()."
+                "a model file, give gs.load_model(path, data). For a run's id, use the method of "
+                "the same name on gs.connect()."
             )
         check_is_fitted(model)
         return cls(model, run, graph or model.graph)

@@ -199,7 +199,7 @@ def _needs_dates(plan: Plan) -> bool:
     return is_event and not plan.label
 
 
-def _above(table: str, plans: Plans) -> set[str]:
+def above(table: str, plans: Plans) -> set[str]:
     """The tables that its links lead to, however indirectly."""
     reached: set[str] = set()
     frontier = [table]
@@ -214,8 +214,8 @@ def _above(table: str, plans: Plans) -> set[str]:
 def hangs_on_labels(plan: Plan, plans: Plans) -> bool:
     """Whether its rows are about the examples, or about what the examples are about."""
     labelled = [name for name, each in plans.items() if each.label]
-    subjects = {name for each in labelled for name in (each, *_above(each, plans))}
-    return plan.name not in subjects and bool(_above(plan.name, plans) & subjects)
+    subjects = {name for each in labelled for name in (each, *above(each, plans))}
+    return plan.name not in subjects and bool(above(plan.name, plans) & subjects)
 
 
 def _find_dated_by(
@@ -272,8 +272,8 @@ def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Pla
     while changed:
         changed = False
         for table, column in hanging:
-            above = np.append(hidden[plans[table].links[column].table], False)
-            newly = above[parents[table, column]] & ~hidden[table]
+            parent = np.append(hidden[plans[table].links[column].table], False)
+            newly = parent[parents[table, column]] & ~hidden[table]
             hidden[table] |= newly
             changed |= bool(newly.any())
 
@@ -286,7 +286,7 @@ def hangs(table: str, column: str, plans: Plans) -> bool:
     """
     plan = plans[table]
     parent = plan.links[column].table
-    if table not in {parent, *_above(parent, plans)}:
+    if table not in {parent, *above(parent, plans)}:
         return True
     if parent == table:
         return not plan.dated_by and not plan.label

@@ -203,7 +203,7 @@ def are_past(column: Column, seconds: Seconds, now: float) -> Mask:
 def period_of(column: Column, seconds: Seconds) -> str | None:
     """What each date stands for, as numpy names it: a day, a month or a year. None for a moment."""
     stated = np.flatnonzero(~np.isnan(seconds))
-    if not len(stated) or (seconds[stated] % SECONDS_A_DAY).any():
+    if not len(stated) or (seconds[stated] % SECONDS_A_DAY != 0).mean() > 0.5:
         return None
     if column.seconds is not None:
         return "D"
@@ -223,6 +223,12 @@ def are_numbered_dates(column: Column) -> bool:
     if not all(len(text) == 6 and text.isdigit() for text in stated):
         return False
     return all(_seconds(text, True) is not None for text in _in_full(column))
+
+
+def is_date_key(column: Column) -> bool:
+    """A warehouse's `date_key`, such as 20240131."""
+    sample = column.head(_SAMPLE) if names.is_dated(column.name) else []
+    return bool(sample) and all(_COMPACT.fullmatch(text) or is_blank(text) for text in sample)
 
 
 def are_years(column: Column) -> bool:

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 from graphstack.errors import InputError, listing
 from graphstack.formats.tables import names
 from graphstack.formats.tables.column import Column, as_mask, is_blank
-from graphstack.formats.tables.dates import looks_like_date
+from graphstack.formats.tables.dates import is_date_key, looks_like_date
 from graphstack.formats.tables.joins import matched
 from graphstack.formats.tables.numbers import could_be_number, is_amount, is_integers
 from graphstack.formats.tables.plan import Plan, Plans, key_columns
@@ -436,7 +436,7 @@ def find_tableless(plans: Plans) -> None:
 
     def ids(plan: Plan) -> list[Column]:
         last = [plan.sheet.columns[n] for n in plan.key[1:][-1:] if n not in plan.links]
-        columns = _open_columns(plan) + last
+        columns = [c for c in _open_columns(plan) + last if not is_date_key(c)]
         return [c for c in columns if names.is_id(c.name) and not names.is_generic(c.name)]
 
     mentions = Counter(s for p in plans.values() for s in {names.stem(c.name) for c in ids(p)})

@@ -87,8 +87,8 @@ _AFTERWARDS = re.compile(
     r"(?:^|_)end|cancel|churn|clos|last|updat|modif|ship|deliver|disch|death|dod|expir|due|return"
     r"|resol|until|left|termin|delet|paid|complet|finish|next|exit|stop|_to$"
 )
-_OVERWRITTEN = re.compile(r"(?:^|_)(?:last|latest|recent|updat|modif)")
-_PLANNED = re.compile(r"expir|due|next|until|renew|_to$")
+_OVERWRITTEN = re.compile(r"(?:^|_)(?:last|latest|recent|updat|modif|(?:loaded|etl|synced)(?:_|$))")
+_PLANNED = re.compile(r"expir|due|next|until|renew|estimat|expect|promis|warrant|deadline|_to$")
 _CUTOFF = re.compile(
     r"(?:^|_)(?:cut_?off|as_?of|snapshot|asked|label|predict|forecast|ref(?:erence)?_|decid|decis"
     r"|scor(?:ed|ing)|index_|anchor)"

@@ -19,17 +19,26 @@ from graphstack.data.timing import ALWAYS, NEVER, TICK, whole_ticks
 from graphstack.errors import InputError, listing
 from graphstack.formats.recipe_format import Recipe, amended
 from graphstack.formats.tables import dates, names
-from graphstack.formats.tables.as_of import Place, Timeline, date_role, hangs, hangs_on_labels
+from graphstack.formats.tables.as_of import (
+    Place,
+    Timeline,
+    above,
+    date_role,
+    hangs,
+    hangs_on_labels,
+)
 from graphstack.formats.tables.column import Codes
 from graphstack.formats.tables.plan import (
     Plan,
     Plans,
+    key_columns,
     linked_tables,
     outer_links,
     split_column,
     unknown_column,
 )
 from graphstack.formats.tables.roles import is_dates
+from graphstack.formats.tables.sheet import find_name
 
 _FIRST_YEAR_ASKED = 1900
 
@@ -45,16 +54,30 @@ def mark_time(plans: Plans, recipe: Recipe) -> None:
 
 def is_label_table(plan: Plan, plans: Plans) -> bool:
     """Whether it holds only links, one date and the label, and nothing links to it."""
-    has_one_date = list(plan.attributes().values()) == ["date"]
-    return bool(plan.label and plan.links and has_one_date) and (
-        plan.name not in linked_tables(plans)
+    return _is_dated_label(plan) and plan.name not in linked_tables(plans)
+
+
+def _is_dated_label(plan: Plan) -> bool:
+    return bool(plan.label and plan.links) and list(plan.attributes().values()) == ["date"]
+
+
+def _is_one_of_several_series(plan: Plan, plans: Plans) -> bool:
+    """Whether what links to the labels merely has a row for the same entities and dates."""
+    beside = (
+        not other.sheet.repeats(key_columns(other, name, link, plans) or [name]).any()
+        for other in plans.values()
+        for name, link in other.links.items()
+        if link.table == plan.name
     )
+    is_series = _is_dated_label(plan) and len(plan.key) > 1 and plan.sheet.repeats(plan.links).any()
+    return bool(is_series) and all(beside)
 
 
 def default_time(plans: Plans) -> str | None:
     """The date of a table of labels, as `at` would name it."""
     for plan in plans.values():
-        if is_label_table(plan, plans) and len(outer_links(plan, plans)) == 1:
+        has_times = is_label_table(plan, plans) or _is_one_of_several_series(plan, plans)
+        if has_times and len(outer_links(plan, plans)) == 1:
             return f"{plan.name}.{next(iter(plan.attributes()))}"
     return None
 
@@ -137,8 +160,16 @@ class Clocks(Timeline):
         self._events: set[str] = set()  # tables of things that happen, rather than of lives
         for plan in plans.values():
             self._date_by_own(plan)
+        dated_by_own = set(self.known)
         for plan in plans.values():
             self._date_by_parents(plan, set())
+        for plan in plans.values():
+            self._date_by_children(plan)
+        for plan in plans.values():
+            self._date_by_parents(plan, set())
+            if plan.name in dated_by_own:
+                self._wait_for_parents(plan)
+        self._note_own_rows()
         for name in self.known:
             plans[name].rows, plans[name].is_counted, plans[name].is_timed = "entities", False, True
 
@@ -217,29 +248,95 @@ class Clocks(Timeline):
 
     def _holds_other_labels(self, plan: Plan) -> bool:
         values = [name for name, role in plan.attributes().items() if role != "date"]
-        is_narrow = len(values) == len(plan.links) == 1 and plan is not self.examples
-        if not is_narrow or not names.holds_labels(plan.name, values[0]):
+        is_narrow = values and len(plan.links) == 1 and plan is not self.examples
+        if not is_narrow or not all(names.holds_labels(plan.name, each) for each in values):
             return False
-        if self.examples is None:  # the rows that a question counts are events
-            rows = parse_question(str(self._recipe.target)).rows.casefold()
-            return not f"{rows}.".startswith(f"{plan.name}.".casefold())
-        return True
+        return not self._is_counted(plan)  # the rows that a question counts are events
+
+    def _is_counted(self, plan: Plan) -> bool:
+        if self.examples is not None:
+            return False
+        rows = parse_question(str(self._recipe.target)).rows.casefold()
+        return f"{rows}.".startswith(f"{plan.name}.".casefold())
+
+    def _is_below(self, plan: Plan) -> bool:
+        """Whether its rows are about what is asked about, so that one may follow an outcome."""
+        if self.examples is not None:
+            return hangs_on_labels(plan, self._plans)
+        subject = find_name(parse_question(str(self._recipe.target)).subject, self._plans)
+        tops = {subject, *above(subject, self._plans)} if subject else set()
+        return bool(plan.links) and plan.name not in tops
 
     def _when_known(self, plan: Plan, first: str) -> str | None:
         """Of the dates that as many rows have, the last: a race's day, not its first practice."""
-        if names.is_birth(first):
-            return None
-        if date_role(plan, first) == "start":
-            return first
         filled = {
             name: int((~np.isnan(self._dates[plan.name, name])).sum())
             for name, role in plan.attributes().items()
             if role == "date" and (name == first or names.is_fixed(name))
         }
+        if names.is_birth(first):
+            return first if self._is_below(plan) and filled[first] == len(plan.sheet) else None
+        # A slip that leaves out an order's date must not hand the table to another column.
+        events = [
+            name
+            for name, count in filled.items()
+            if date_role(plan, name) == "event" and not names.is_afterwards(name)
+            if count >= dates.NEARLY_ALL * len(plan.sheet) and self._is_below(plan)
+        ]
         fullest = [name for name in filled if filled[name] == max(filled.values())]
-        if len(fullest) == 1:
-            return fullest[0] if not names.is_birth(fullest[0]) else first
-        return max(fullest, key=lambda name: np.nanmedian(self._dates[plan.name, name]))
+        if events and self._is_counted(plan):
+            fullest = []  # an order is counted when it is placed
+        elif not events and date_role(plan, first) == "start":
+            return first
+        choices = [name for name in (*events, *fullest) if not names.is_birth(name)]
+        return max(
+            choices, key=lambda name: np.nanmedian(self._dates[plan.name, name]), default=first
+        )
+
+    def _wait_for_parents(self, plan: Plan) -> None:
+        """An invoice's line is not seen before the invoice, whatever its own date."""
+        if plan is self.examples or self._is_counted(plan):
+            return
+        for name, link in plan.links.items():
+            is_event = link.has_table and link.table in self._events and link.table != plan.name
+            if is_event and hangs(plan.name, name, self._plans):
+                theirs = np.append(self.known[link.table], NEVER)[self._parents[plan.name, name]]
+                own = self.known[plan.name]
+                self.known[plan.name] = np.where(theirs == NEVER, own, np.maximum(own, theirs))
+
+    def _date_by_children(self, plan: Plan) -> None:
+        """An invoice with no date, whose lines have one, is seen with the first of them."""
+        is_open = not (plan.name in self._events or plan.dated_by or plan.label)
+        if not is_open or plan.spec.dated_by is not None or not self._is_below(plan):
+            return
+        first, children = np.full(len(plan.sheet) + 1, NEVER), []
+        for (table, name), rows in self._parents.items():
+            child = self._plans[table]
+            if child.links[name].table == plan.name and child.dated_by and table in self._events:
+                np.minimum.at(first, rows, self.known[table])
+                children.append(table)
+        if children and (first[:-1] < NEVER).sum() >= dates.NEARLY_ALL * len(plan.sheet):
+            self.known[plan.name] = np.maximum(first[:-1], self.known.get(plan.name, ALWAYS))
+            self._events.add(plan.name)
+            plan.dated_through = list(dict.fromkeys(children))
+            self._count_undated(plan, f"no dated row of {' or '.join(plan.dated_through)}")
+
+    def _note_own_rows(self) -> None:
+        """Rows that belong to an example and share its time are not before it."""
+        plan = self.examples
+        for (table, name), rows in self._parents.items() if plan else ():
+            parent, linked = self._plans[table].links[name].table, rows >= 0
+            assert plan is not None
+            if table == parent or not linked.any() or not {table, parent} <= self.known.keys():
+                continue
+            is_tied = self.known[table][linked] == self.known[parent][rows[linked]]
+            if plan.name in (table, parent) and is_tied.mean() > 0.5:
+                other = parent if table == plan.name else table
+                plan.warnings.append(
+                    f"The {other} of an example have its very time, so it does not see them. If "
+                    "they were known by then, give --at a column with a later time, or put their "
+                    f"values in {plan.name}."
+                )
 
     def _date_by_parents(self, plan: Plan, seen: set[str]) -> None:
         if plan.name in self.known or plan.name in seen or self._is_label_of_examples(plan):
@@ -290,10 +387,11 @@ class Clocks(Timeline):
             return
         dated = [
             name
-            for name, role in plan.attributes().items()
-            if role == "date" and not (names.is_planned(name) or names.is_birth(name))
+            for table, name in self._dates
+            if table == plan.name and not names.is_birth(name)
+            if not np.isnan(self._dates[table, name]).all()
         ]
-        is_below = hangs_on_labels(plan, self._plans) if self.examples else bool(plan.links)
+        is_below = self._is_below(plan)
         for name, role in plan.roles.items() if is_below and not dated else ():
             column, is_stated = plan.sheet.columns[name], name in plan.spec.columns
             is_count = role in ("number", "category") and not is_stated and names.is_clock(name)
