@@ -65,7 +65,7 @@ class Nouns:
         ranged: Callable[[Interval, str], str], window: Window | None = None,
     ) -> None:  # fmt: skip
         self._ensemble, self._data, self._ranged = ensemble, data, ranged
-        self._dated, self._latest = (window.variable, window.via) if window else (None, None)
+        self._dated, self._latest = window and window.variable, window and window.via
         goals = _about_the_subject(goals, data)
         self._limits = [goal for goal in goals if isinstance(goal, Comparison | OneOf)]
         self._left = [goal for goal in goals if isinstance(goal, Literal)]
