@@ -130,7 +130,7 @@ class Settings:
         rounds = PAPER_TREES if self.paper or self.engine != "native" else TREES
         usual: dict[str, Any] = {"n_estimators": rounds, "random_state": self.seed}
         if data.timing is not None and self.learner == "rdn":
-            usual |= {**FOR_TIME, "splitter": "random", "loss": "auto"}
+            usual |= {**FOR_TIME, "splitter": "auto", "loss": "auto"}
         if len(data.target.classes) >= MANY_CLASSES and "n_estimators" in accepted:
             usual |= FOR_MANY_CLASSES
         usual = {option: value for option, value in usual.items() if option in accepted}

@@ -125,9 +125,9 @@ class RDNBoostClassifier(BoostedClassifier):
         The share of each Newton step that is taken; "auto" is 1.6 / sqrt(rounds), and at most 1.
     min_samples_leaf, l2_regularization
         The fewest examples in a leaf, and its ridge penalty.
-    splitter : {"best", "random"}
+    splitter : {"best", "random", "auto"}
         "best" tries every threshold on a number. "random" tries a few, as extremely randomised
-        trees do, which gives a smoother model.
+        trees do, which gives a smoother model. "auto" is "random" below 50,000 examples.
     engine : {"native", "srlearn", "srlboost"}
         "native", or "srlearn" or "srlboost" to learn with BoostSRL.jar or SRLBoost.jar.
     class_weight : "balanced" or dict, optional

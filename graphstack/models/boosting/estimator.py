@@ -29,8 +29,9 @@ from graphstack.models.rule_model import RuleModel
 from graphstack.translate.named import refuse_named_examples
 
 MAX_DEPTH, MAX_NODE_SIZE = 30, 6
-TIMED_STEPS = 6  # the learning rate times the trees: more of both fits only the past
-SPLITTERS = ("best", "random")
+# With times, the learning rate times the trees: more fits only the past. Many examples bear twice.
+TIMED_STEPS, MANY_EXAMPLES = 6, 50_000
+SPLITTERS = ("best", "random", "auto")
 # The label is a smooth function of the votes. Shallow trees that cut at random follow it best.
 UPPER_SETTINGS = {
     "n_estimators": 36,
@@ -139,14 +140,18 @@ class BoostedTrees(RuleModel):
 
     def _shape(self, loss: Loss) -> Shape:
         sizes = int(self.max_depth), int(self.node_size), int(self.min_samples_leaf)
-        return Shape(
-            *sizes, float(self.l2_regularization), loss.max_step, self.splitter == "random"
-        )
+        is_random = self.splitter == "random" or (self.splitter == "auto" and not self._has_many)
+        return Shape(*sizes, float(self.l2_regularization), loss.max_step, is_random)
+
+    @property
+    def _has_many(self) -> bool:
+        return (getattr(self, "n_examples_", None) or 0) >= MANY_EXAMPLES
 
     def _schedule(self, negative_ratio: float | None) -> Schedule:
         rate = self.learning_rate
         if rate == "auto" and self.data.timing is not None:
-            rate = min(1.0, 1.6 / math.sqrt(self.n_estimators), TIMED_STEPS / self.n_estimators)
+            steps = TIMED_STEPS * (1 + self._has_many)
+            rate = min(1.0, 1.6 / math.sqrt(self.n_estimators), steps / self.n_estimators)
         return Schedule(
             rounds=int(self.n_estimators),
             rate=min(1.0, 1.6 / math.sqrt(self.n_estimators)) if rate == "auto" else float(rate),
@@ -157,10 +162,10 @@ class BoostedTrees(RuleModel):
         )
 
     def _boost(self, examples: Examples, loss: Loss, negative_ratio: float | None = None) -> None:
-        schedule = self._schedule(negative_ratio)
         first, weights = distinct_examples(examples.rows, examples.y, examples.weights)
         examples, held_out = examples.take(first)._replace(weights=weights), None
         self.n_examples_ = len(examples.y)
+        schedule = self._schedule(negative_ratio)
         if self.early_stopping:
             held = _hold_out(examples, loss, self.validation_fraction, schedule.seed)
             kept = ~held
