@@ -18,14 +18,15 @@ TESTS = Path(__file__).parents[1]
 def test_kernels_compile_with_a_notice_where_no_cache_can_be_written(tmp_path):
     package, blocked = tmp_path / "graphstack", tmp_path / "a file"
     shutil.copytree(Path(gs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    search = package / "models" / "boosting" / "search"
+    engine = package / "engine"
+    (engine / "tiny.py").write_text("def triple(number):\n    return 3 * number\n")
     # Files where the caches' folders would go stop root too, which permissions do not.
-    (search / "__pycache__").touch()
+    (engine / "__pycache__").touch()
     blocked.touch()
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     script = (
-        "import numpy as np; from graphstack.models.boosting.search import split_kernels as k; "
-        "print(k.__file__, k.totals(np.ones((3, 4)), np.arange(3))[0])"
+        "from graphstack.engine.compiled import kernel; from graphstack.engine import tiny; "
+        "print(tiny.__file__, kernel(tiny.triple)(1.0))"
     )
     done = subprocess.run(
         [sys.executable, "-c", script],
@@ -34,7 +35,7 @@ def test_kernels_compile_with_a_notice_where_no_cache_can_be_written(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert done.stdout.strip() == f"{search / 'split_kernels.py'} 3.0"
+    assert done.stdout.strip() == f"{engine / 'tiny.py'} 3.0"
     assert "Compiling the learner" in done.stderr
 
 

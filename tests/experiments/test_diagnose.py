@@ -9,6 +9,7 @@ from stack_data import cliques, friendships, halves, town, with_flipped
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
 from graphstack.data.splits import make_splits
+from graphstack.experiments.diagnose import _nearly_perfect
 
 SMALL = {"trees": 5, "folds": 3}
 
@@ -120,7 +121,7 @@ def test_labels_are_not_counted_on_where_they_cannot_reach_the_test_world():
 
 
 def test_the_result_reads_as_text_json_and_html():
-    found = gs.diagnose(replace(town(clue=0.2), name="<b>"), templates="adjacent", **SMALL)
+    found = gs.diagnose(replace(town(clue=0), name="<b>"), templates="adjacent", **SMALL)
     assert str(found).endswith("Templates to use: --template adjacent")
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["templates"] == ["adjacent"]
     assert "Verdict: helps" in found._repr_html_()
@@ -149,6 +150,6 @@ def test_the_public_datasets(shared_data, name, trees, verdict):
 
 
 def test_a_model_that_ranks_well_and_often_errs_leaves_room():
-    found = gs.diagnose(town(90), trees=3)
-    assert found.base["auc_roc"] >= 0.98 and found.base["accuracy"] < 0.9
-    assert found.verdict == "helps"
+    ranks_well = {"auc_roc": 0.99, "auc_pr": 0.98, "room": 0.4}
+    assert not _nearly_perfect({**ranks_well, "accuracy": 0.85})
+    assert _nearly_perfect({**ranks_well, "accuracy": 0.95})

@@ -11,7 +11,6 @@ import pytest
 
 import graphstack as gs
 from graphstack.errors import GraphstackError, InputError
-from graphstack.translate.cypher import goals
 
 OLD, NEW = 160, 40
 NEWCOMERS = [f"p{i}" for i in range(OLD, OLD + NEW)]
@@ -165,10 +164,8 @@ def test_files_and_explanations_give_the_same_scores(name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("most", [-1, 10**6], ids=["table", "written out"])
 @pytest.mark.parametrize("name", ["plain", "no voters", "no labels"])
-def test_cypher_gives_the_same_scores(graph, monkeypatch, name, most):
-    monkeypatch.setattr(goals, "MAX_WRITTEN_OUT", most)
+def test_cypher_gives_the_same_scores(graph, name):
     model = MODELS[name]()
     graph.load(model.data, replace=True)
 

@@ -85,6 +85,6 @@ def test_every_level_is_at_chance():
     assert np.mean(held_out, axis=0) == pytest.approx(0.5, abs=0.03)
 
 
-def test_a_default_run_seldom_keeps_stacking():
-    kept = [len(evaluate(*flips(seed), Settings.of()).levels) > 1 for seed in SEEDS]
+def test_a_run_that_may_choose_seldom_keeps_stacking():
+    kept = [len(evaluate(*flips(seed), Settings.of(trees=5)).levels) > 1 for seed in SEEDS]
     assert sum(kept) <= 4

@@ -67,7 +67,9 @@ _MEASURES = _words(
 )
 _END_WORDS = frozenset(_ENDS.replace("[abijuv]", "a|b|i|j|u|v").split("|"))
 _END_NAMES = frozenset(word for pair in _ENDPOINTS for word in pair)
-_PEERS = _words("friend follower followee neighbor neighbour coauthor colleague sibling spouse")
+_PEERS = _words(
+    "friend follower followee neighbor neighbour coauthor colleague sibling spouse other peer"
+)
 _SIDES = (
     *_ENDPOINTS[:-1],
     *[("start", "end"), ("left", "right"), ("first", "second")],
