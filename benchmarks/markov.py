@@ -86,7 +86,8 @@ def duplicates():
     data = public("cora_er", "SameBib").without(["SameAuthor", "SameTitle", "SameVenue"])
     X, y = data.examples()
     train = X["world"].isin(data.worlds[:2]).to_numpy()
-    *plain, transitive = Path(__file__).with_name("duplicates.mln").read_text().splitlines()
+    guide = (Path(__file__).parents[1] / "docs" / "duplicates.md").read_text("utf-8")
+    *plain, transitive = guide.partition("```text\n")[2].partition("```")[0].splitlines()
     for name, formulas in (("without", plain), ("with", [*plain, transitive])):
         model = gs.MarkovLogicNetwork(data, formulas=formulas, method="likelihood", steps=20)
         learning = timed(model.fit, X[train], y[train])[1]

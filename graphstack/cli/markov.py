@@ -18,6 +18,7 @@ Evidence = Annotated[
 Query = Annotated[
     list[str] | None, option("--query", "-q", help="Predicates, as in Smokes,Cancer.")
 ]
+Encoding = Annotated[str, Option(help="That of the .mln and .db files.")]
 Seed = Annotated[int, Option(help="One seed gives one result.")]
 MaxGroundings = Annotated[
     int | None, option(help="The most to hold in memory. Default: 20 million.")
@@ -52,6 +53,7 @@ def infer(
     write: Annotated[
         bool, option("--write", help="Store the results with the stored dataset.")
     ] = False,
+    encoding: Encoding = "utf-8",
     as_json: JsonFlag = False,
 ) -> None:
     """Ask a Markov logic program about the atoms that the evidence leaves open.
@@ -96,6 +98,7 @@ def weigh(
     max_groundings: MaxGroundings = None,
     out: Annotated[Path | None, option(help="Write the program here.", metavar="FILE")] = None,
     force: ForceFlag = False,
+    encoding: Encoding = "utf-8",
     as_json: JsonFlag = False,
 ) -> None:
     """Learn the weights of a Markov logic program, and print it with them.

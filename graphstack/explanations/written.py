@@ -79,7 +79,8 @@ def written_sum(
     # A hard formula has no weight of its own, so those that bear on the example share what is left.
     hard = sum(math.isnan(each.value) for each in parts)
     parts = [each._replace(value=rest / hard) if math.isnan(each.value) else each for each in parts]
-    parts += [Written(rest, _INDIRECTLY)] * (not hard and abs(rest) > 1e-8)
+    if not hard and abs(rest) > 1e-8:
+        parts.append(Written(rest, _INDIRECTLY))
     parts.sort(key=lambda each: -abs(each.value))
     contributions = (
         Contribution(each.value, 1, (("by", each.text),), each.text, each.text, each.facts, ())

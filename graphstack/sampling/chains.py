@@ -27,6 +27,10 @@ class Sampler:
         self.network, self.field, self.scores = network, field, scores
         self._random = np.random.default_rng(seed)
         self._size = len(network.conditions) + len(field)
+        # A move costs more where variables have many factors, but hard ones leave no other way.
+        count = len(network.sizes)
+        crowding = 0 if (scores == -np.inf).any() else len(network.conditions) // count // 2
+        self._moves = min(count, 16 + count // (8 + crowding))
         heads = starts_of(np.bincount(network.conditions, minlength=2 * len(field)))
         holders = network.factors[np.argsort(network.conditions, kind="stable")]
         self._graph = Graph(
@@ -70,7 +74,7 @@ class Sampler:
         model = self._graph, walker, field, scores, scores.clip(0), -np.expm1(scores.clip(None, 0))
         batch, sums = max(1, int(WORK_BETWEEN_SIGNALS / self._size)), np.zeros(len(field))
         for done in range(0, steps, batch):
-            mc_sat(*model, min(batch, steps - done), self._seed(), sums)
+            mc_sat(*model, min(batch, steps - done), self._moves, self._seed(), sums)
         return sums / steps
 
     def start(self, kind: int) -> Walker:

@@ -175,9 +175,9 @@ def _redraw(
 @kernel
 def mc_sat(
     graph: Graph, walker: Walker, field: Floats, scores: Floats, rewards: Floats, binding: Floats,
-    steps: int, seed: int, sums: Floats,
+    steps: int, moves: int, seed: int, sums: Floats,
 ) -> None:  # fmt: skip
-    """Each step is a move of MC-SAT, and then a Gibbs sweep whose conditionals go to `sums`.
+    """Each step is some moves of MC-SAT, and then a Gibbs sweep whose conditionals go to `sums`.
 
     A factor that does not hold becomes a constraint with the probability `binding`. Positive
     scores, the `rewards`, and the field decide whether a move is accepted.
@@ -188,7 +188,7 @@ def mc_sat(
         for factor in range(len(scores)):
             bound = walker.unmet[factor] > 0 and np.random.random() < binding[factor]
             walker.watched[factor] = 1 if bound else 0
-        for _ in range(min(variables, 16 + variables // 8)):
+        for _ in range(moves):
             _forget(walker)
             slot = int(np.random.random() * len(field))
             before = walker.state[graph.owners[slot]]

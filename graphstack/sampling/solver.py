@@ -1,5 +1,6 @@
 """Inference on a ground network: each component exactly if it can be, and else by sampling."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,13 +74,24 @@ class Solver:
             ]
         return state
 
-    def exact_part(self, scores: Floats, bonus: Floats | float = 0.0) -> tuple[float, Floats]:
-        """Leaving out what must be sampled: the log of the total, and each factor's probability."""
-        field, own = self._scores(scores, bonus)
-        total, chances, joint = self._solved(field, own)
-        factors = self._left.always + self._left.unary @ chances
-        factors[self._left.kept] = joint
-        return total + float(self._left.always @ np.where(self._hard, 0, scores)), factors
+    def exact_part(self, features: Any) -> Callable[..., tuple[float, Floats]]:
+        """For scores that are `features` times some weights, leaving out what must be sampled.
+
+        The function takes the weights and perhaps a bonus for each slot. It gives the log of the
+        total, and the expected sum of each feature.
+        """
+        left, places = self._left, np.flatnonzero(~self._rest_factors)
+        by_slot, always = left.unary.T @ features, left.always @ features
+        by_factor, hard = features[left.kept[places]], self._hard[left.kept[places]]
+        scores = np.zeros(len(left.kept))
+
+        def solve(weights: Floats, bonus: Floats | float = 0.0) -> tuple[float, Floats]:
+            scores[places] = np.where(hard, -np.inf, by_factor @ weights)
+            field = np.where(left.allowed, by_slot @ weights + bonus, -np.inf)
+            total, chances, joint = self._solved(field, scores)
+            return total + always @ weights, always + chances @ by_slot + joint[places] @ by_factor
+
+        return solve
 
     def sampler(self, scores: Floats, seed: int, earlier: Sampler | None = None) -> Sampler:
         """For what must be sampled. An `earlier` one is given the new scores."""
@@ -106,7 +118,7 @@ class Solver:
     def check(self) -> None:
         """Raise Contradiction unless some world meets the hard factors."""
         scores = np.zeros(len(self._hard))
-        self.exact_part(scores)
+        self._solved(*self._scores(scores))
         if self.to_sample.any():
             self.sampler(scores, 0).start(0)
 

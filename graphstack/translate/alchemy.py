@@ -81,8 +81,14 @@ def formula_text(formula: Formula) -> str:
     return _node(formula.body, names, 0)
 
 
-def atom_text(name: str, constants: Iterable[str], comma: str = ", ") -> str:
-    return _atom(_name(name), map(constant_text, constants), comma)
+def atom_text(name: str, constants: Iterable[str]) -> str:
+    return _atom(_name(name), map(constant_text, constants))
+
+
+def atom_name(name: str, constants: Iterable[str]) -> str:
+    """In a result, where nothing is a variable."""
+    plain = (each if re.fullmatch(r"[\w.-]+", each) else constant_text(each) for each in constants)
+    return _atom(name, plain, ",")
 
 
 def constant_text(text: str) -> str:

@@ -189,7 +189,7 @@ class NoisyOrClassifier(WrittenClassifier):
         slope = change / total if abs(total) > 1e-12 else 0.0
         return sign * float(logit(leak)), [
             Written(
-                sign * slope * share,
+                sign * float(slope) * share,
                 self._text(cell),
                 facts=tuple(dict.fromkeys(self._facts(data, row, cell))),
             )

@@ -145,6 +145,9 @@ class Learning:
             else None
         )
         self._chain: tuple | None = None
+        if self._solver is not None:
+            self._each = sparse.eye_array(len(hidden.network.widths), format="csr")
+            self._exact = self._solver.exact_part(self._each)
 
     def fit(self, given: Parameters, method: str) -> Parameters:
         """L-BFGS finishes what EM leaves. If the E step samples, the last steps are averaged."""
@@ -223,7 +226,7 @@ class Learning:
                 hidden.of_rows, logs[hidden.open], len(hidden.network.widths)
             ).astype(float)
             scores[hidden.of_slots] += np.log(given.priors)[hidden.prior_of]
-            part, factors = self._solver.exact_part(scores)
+            part, factors = self._exact(scores)
             if self._solver.to_sample.any():
                 factors += self._drawn(self._solver, scores)
             total, posterior[hidden.open] = total + part, factors[hidden.of_rows]
@@ -234,7 +237,7 @@ class Learning:
         """The probability of each factor that the exact part leaves out."""
         sampler = solver.sampler(scores, self._seed, self._chain and self._chain[0])  # type: ignore[arg-type]
         self._chain = self._chain or (sampler, sampler.start(0))
-        by_slot, by_factor = solver.sampled_terms(sparse.eye_array(len(scores), format="csr"))
+        by_slot, by_factor = solver.sampled_terms(self._each)
         walker, total = self._chain[1], np.zeros(len(scores))
         for _ in range(DRAWS):
             total += sampler.run(walker, 1) @ by_slot + (walker.unmet == 0) @ by_factor

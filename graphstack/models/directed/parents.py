@@ -138,14 +138,16 @@ def completions(
     sure: list[tuple[Longs, Longs, np.ndarray]] = [(np.empty(0, np.int64),) * 3]
     doubtful: dict[int, Counter[tuple[int, frozenset[tuple[int, int]]]]] = defaultdict(Counter)
     for place, rule in enumerate(rules):
+        earlier: dict[tuple[int, ...], Rows] = {}
         for body, indexes in rule.ways:
             hidden = [each for each in literals(body) if each.key in unobserved]
-            if any(each not in body for each in hidden):
+            if any(each not in body or len(rule.ways) > 1 for each in hidden):
                 raise InputError(
-                    f"`{rule.text}` has an unobserved parent inside a negation or a total. Test "
-                    "its value directly."
+                    f"`{rule.text}` has an unobserved parent inside a negation, a total or a rule "
+                    "with alternatives. Test its value directly."
                 )
-            if not (hidden or indexes or any(isinstance(each, Not | Aggregate) for each in body)):
+            is_plain = not any(isinstance(each, Not | Aggregate) for each in body)
+            if is_plain and len(rule.ways) == 1 and not (hidden or indexes):
                 counts = count_solutions(data, body, rows)  # type: ignore[arg-type]
                 sure.append(
                     (
@@ -156,6 +158,12 @@ def completions(
                 )
                 continue
             owners, found, types = groundings(full, body, rows, rule.text)
+            if len(rule.ways) > 1:  # a grounding that meets two alternatives is one cause
+                names = tuple(sorted(types))
+                whole = np.column_stack([owners, found[:, names]]).astype(np.int32)
+                is_new = find_rows(whole, earlier.get(names, whole[:0])) < 0
+                earlier[names] = np.concatenate([earlier.get(names, whole[:0]), whole])
+                owners, found = owners[is_new], found[is_new]
             keys, key_of = np.unique(found[:, list(indexes)], axis=0, return_inverse=True)
             spelled = [
                 tuple(

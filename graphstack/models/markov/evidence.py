@@ -28,7 +28,7 @@ from graphstack.logic.formulas import (
 )
 from graphstack.logic.rules import Literal, Term
 from graphstack.logic.source import Source
-from graphstack.translate.alchemy import atom_text
+from graphstack.translate.alchemy import atom_name
 
 MAX_ATOMS = 5_000_000
 
@@ -108,8 +108,7 @@ class Evidence:
         worlds = [f"{each}: " * (len(self.worlds) > 1) for each in self.worlds]
         spelled = self.constants(self.relations[name].types, rows)
         return [
-            worlds[w] + atom_text(name, each, ",")
-            for w, each in zip(rows[:, 0], spelled, strict=True)
+            worlds[w] + atom_name(name, each) for w, each in zip(rows[:, 0], spelled, strict=True)
         ]
 
 
@@ -140,14 +139,21 @@ def with_one_value_each(evidence: Evidence, name: str, false: Rows | None = None
 
 
 def from_files(
-    program: Program, files: Sequence[Path], opened: Collection[str], *, unstated_are_open: bool
+    program: Program,
+    files: Sequence[Path],
+    opened: Collection[str],
+    encoding: str,
+    *,
+    unstated_are_open: bool,
 ) -> Evidence:
     """Each file is a world. A predicate is false where it is not stated, unless it is `opened`.
 
     With `unstated_are_open`, so is one that the evidence never mentions, as in Alchemy.
     """
     declared = program.predicates
-    worlds, listed = read_atoms(files, {name: each.types for name, each in declared.items()})
+    worlds, listed = read_atoms(
+        files, {name: each.types for name, each in declared.items()}, encoding
+    )
     worlds = worlds or {"all": (Source("", ""), {})}
     shared: dict[str, set[str]] = defaultdict(set)
     for name, constants in (*program.domains.items(), *listed.items()):

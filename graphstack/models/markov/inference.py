@@ -133,6 +133,7 @@ def infer(
     seed: int = 0,
     max_groundings: int = MAX_GROUNDINGS,
     dry_run: bool = False,
+    encoding: str = "utf-8",
 ) -> Inference:
     """Ask a Markov logic program about the atoms that the evidence leaves open.
 
@@ -162,6 +163,8 @@ def infer(
         The most groundings to hold in memory.
     dry_run : bool
         Only say what grounding will cost.
+    encoding : str
+        That of the .mln and .db files.
 
     Returns
     -------
@@ -182,7 +185,7 @@ def infer(
     check_counts(steps=steps, seed=seed, max_groundings=max_groundings)
     asked, others = split_names(query), split_names(open_world)
     parsed, given, names = read_both(
-        program, evidence, [_predicate(each) for each in asked], others
+        program, evidence, [_predicate(each) for each in asked], others, encoding
     )
     for formula in (each for each in parsed.formulas if each.weight is None and not each.hard):
         raise formula.error(
@@ -236,12 +239,10 @@ def check_counts(**given: Any) -> None:
             raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
 
-def source_of(program: Any, name: str = "The formulas") -> Source:
+def source_of(program: Any, encoding: str = "utf-8") -> Source:
     """Text has a bracket or several lines, and does not name a file."""
-    if isinstance(program, Source):
-        return program
     if isinstance(program, list | tuple) and all(isinstance(each, str) for each in program):
-        return Source(name, "\n".join(program))
+        return Source("The formulas", "\n".join(program))
     if not isinstance(program, str | PathLike):
         raise InputError(
             f"Give the formulas as text or as the path of an .mln file, not {program!r}."
@@ -249,7 +250,7 @@ def source_of(program: Any, name: str = "The formulas") -> Source:
     is_text = (
         isinstance(program, str) and re.search(r"[(\n]", program) and not program.endswith(".mln")
     )
-    return Source(name, str(program)) if is_text else Source.read(Path(program))
+    return Source("The formulas", str(program)) if is_text else Source.read(Path(program), encoding)
 
 
 def read_both(
@@ -257,11 +258,12 @@ def read_both(
     evidence: Any,
     query: Sequence[str],
     others: Sequence[str],
+    encoding: str = "utf-8",
     *,
     learning: bool = False,
 ) -> tuple[Program, Evidence, list[str]]:
     """The program, the evidence, and the query's predicates by their declared names."""
-    source, files = source_of(program), _files(evidence)
+    source, files = source_of(program, encoding), _files(evidence)
     if files is None:
         data = evidence if isinstance(evidence, Dataset) else read(evidence)
         return _on_dataset(source, data, query, others, learning)
@@ -278,7 +280,9 @@ def read_both(
     names, opened = _declared(query, parsed), _declared(others, parsed, required=False)
     return (
         parsed,
-        known.from_files(parsed, files, {*names, *opened}, unstated_are_open=not learning),
+        known.from_files(
+            parsed, files, {*names, *opened}, encoding, unstated_are_open=not learning
+        ),
         names,
     )
 

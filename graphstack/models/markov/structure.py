@@ -12,7 +12,7 @@ A set of clauses is scored by its pseudo-likelihood, less the length of its desc
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
@@ -261,7 +261,7 @@ class _Selection:
         ]
 
     def _beam(self, fit: Fit, width: int, *, grow: bool) -> list[Candidate]:
-        """The best bodies of one part, of two, and so on. With `grow`, parts get longer too."""
+        """The best bodies of one part, of two, and so on. To `grow` is to lengthen parts."""
         pool, beam, found = self._pool, [self._candidate(())], list[Candidate]()
         seen: set[int] = set()
         while pool.parts and (
@@ -285,8 +285,8 @@ class _Selection:
                     if (key := hash(candidate.column.tobytes())) not in seen:
                         seen.add(key)
                         longer.append(candidate)
-            for each in longer[:BEAM] if grow else ():
-                for part in each.what if each.length < self._limits.literals else ():  # type: ignore[union-attr]
+            if grow and longer and merits.max() > 0 and longer[0].length < self._limits.literals:
+                for part in cast(Body, longer[0].what):
                     pool.extend(pool.parts[part].steps)
             found += (beam := longer)
         return found

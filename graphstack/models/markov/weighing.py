@@ -37,6 +37,7 @@ def weigh(
     max_groundings: int = MAX_GROUNDINGS,
     out: str | PathLike[str] | None = None,
     force: bool = False,
+    encoding: str = "utf-8",
 ) -> str:
     """Learn the weights of a Markov logic program, and give the program back with them.
 
@@ -64,6 +65,8 @@ def weigh(
         A file to write as well.
     force : bool
         Replace a file at `out` that is not an earlier result.
+    encoding : str
+        That of the .mln and .db files that are read.
 
     Returns
     -------
@@ -81,7 +84,9 @@ def weigh(
     check_counts(seed=seed, max_groundings=max_groundings)
     if out is not None:
         check_file(out, _PROGRAM, force=force)
-    parsed, truth, names = read_both(program, evidence, split_names(query), (), learning=True)
+    parsed, truth, names = read_both(
+        program, evidence, split_names(query), (), encoding, learning=True
+    )
     formulas, asked = with_base_rates(parsed, names), truth
     for name in names:
         if not len(truth.relations[name].true):

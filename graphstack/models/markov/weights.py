@@ -281,11 +281,12 @@ def _with_hidden_drawn(lesson: Lesson, prior: Prior, weights: Floats) -> Floats:
 def _exact_loss(lesson: Lesson, margin: Floats | float = 0.0, heat: float = 1.0) -> Objective:
     """Minus the log-likelihood of the exact components; with a `margin`, a smooth hinge."""
 
+    free, clamped = (each.exact_part(lesson.features) for each in (lesson.free, lesson.clamped))
+
     def loss(weights: Floats) -> tuple[float, Floats]:
-        scores = lesson.features @ weights / heat
-        every, expected = lesson.free.exact_part(scores, margin / heat)
-        fitting, observed = lesson.clamped.exact_part(scores)
-        return heat * (every - fitting), lesson.features.T @ (expected - observed)
+        every, expected = free(weights / heat, margin / heat)
+        fitting, observed = clamped(weights / heat)
+        return heat * (every - fitting), expected - observed
 
     return loss
 

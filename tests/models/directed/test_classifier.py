@@ -100,9 +100,10 @@ def test_probabilities_are_problogs(seed):
     bodies = [
         "r(X, Z), mood(Z, glad)",
         "s(X, Z), \\+ r(X, Z)",
+        "r(X, Z) ; s(X, Z)",
         "r(X, Z), s(X, W), mood(Z, M), mood(W, M)",
     ]
-    weights = np.random.default_rng(seed).uniform(0.1, 0.9, 3).round(2)
+    weights = np.random.default_rng(seed).uniform(0.1, 0.9, 4).round(2)
     rules = [f"{p}::y(X) :- {body}." for p, body in zip(weights, bodies, strict=True)]
     model = fitted(dataset(y, r, s, moods), ["0.1::y(X).", *rules], unobserved="mood")
     glad = model.priors_["mood"]["glad"]

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 import graphstack as gs
+from graphstack.models.markov import weights as learning
 from graphstack.models.markov.structure import SEARCHES
 from graphstack.report.page import report
 
@@ -225,3 +226,16 @@ def test_each_search_finds_who_worked_under_whom(search, shared_data):
     model = gs.MarkovLogicNetwork(data, structure=search).fit(X[~test], y[~test])
     assert model.score(X[test], y[test]) == 1
     assert model.weights_.idxmax().count("movie(") == 2
+
+
+@pytest.mark.slow
+def test_weights_that_need_known_neighbours_are_learned_again_by_likelihood(caplog, monkeypatch):
+    monkeypatch.setattr(learning, "WORK", 2e5)
+    graph = nx.disjoint_union_all([nx.complete_graph(25)] * 2)
+    nx.set_node_attributes(graph, {n: "ab"[n // 25] for n in graph}, "side")
+    data = gs.read(graph, target="side")
+    link = next(iter(data.tables.values())).predicate.name
+    model = gs.MarkovLogicNetwork(data, formulas=f"{link}(x, y) ^ side(y, c) ^ side(x, c)")
+    with caplog.at_level("INFO", "graphstack"):
+        model.fit(*data.examples())
+    assert "learned again by likelihood" in caplog.text
