@@ -7,6 +7,8 @@ All datasets but Cora are read from GRAPHSTACK_DATA.
 
 import argparse
 import os
+import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -34,7 +36,9 @@ def score_split(name, number, templates, seed):
     """The accuracy of each level that was tried, then of the one that was kept."""
     data = read(name)
     split = make_splits(data, test_size=TEST_SIZE, repeats=SPLITS, seed=seed)[number]
+    started = time.process_time()
     found = evaluate(data, split, Settings.of(templates=templates, seed=seed))
+    print(f"{name} {number}: {time.process_time() - started:.1f} CPU seconds", file=sys.stderr)
     tried = [each["accuracy"] for each in found.levels + found.candidates]
     tried += [np.nan] * (3 - len(tried))
     return [*tried, found.levels[-1]["accuracy"]], found.model.templates_

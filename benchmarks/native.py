@@ -15,7 +15,7 @@ def run_native(estimator, task, seed=0, trees=10):
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def _warm_up(gs):
+def warm_up(gs):
     """Load the libraries and the compiled kernels, on data that no task shares."""
     import pandas as pd
 
@@ -38,7 +38,7 @@ def _measure(estimator, task, seed, trees):
 
     import graphstack as gs
 
-    _warm_up(gs)
+    warm_up(gs)
     read, kind = gs.read, getattr(gs, estimator)
     idle = psutil.Process().memory_info().rss / 2**20
     peak = [idle]

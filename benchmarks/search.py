@@ -1,8 +1,9 @@
-"""The learner on one flat table beside scikit-learn, on two threads, and on a dense graph.
+"""Times of the learner, on one thread and in CPU seconds unless a part says otherwise.
 
-    python benchmarks/search.py [flat] [threads] [tolokers]
+    python benchmarks/search.py [tasks] [flat] [threads] [size] [classes] [tolokers]
 
-tolokers is read from GRAPHSTACK_DATA/graphs.
+tasks and tolokers are read from GRAPHSTACK_DATA. To time an earlier version beside this one, run
+tasks again with PYTHONPATH set to its source.
 """
 
 import os
@@ -13,13 +14,34 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from native import warm_up
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import graphstack as gs
 
-TREES, DEPTH = 50, 4
+TREES, DEPTH, SEEDS = 50, 4, 3
+
+
+def tasks():
+    """The tasks of the race: the median time to read, fit and predict, and the mean scores."""
+    results, line = [], "| {} | {:.3f} | {:.3f} | {:.3f} |"
+    for task in sorted(Path(os.environ["GRAPHSTACK_DATA"], "benchmarks").glob("*/")):
+        found = np.array([_task(task, seed) for seed in range(SEEDS)])
+        results.append([np.median(found[:, 0]), *found[:, 1:].mean(axis=0)])
+        print(line.format(task.name, *results[-1]), flush=True)
+    seconds, *areas = np.transpose(results)
+    print(line.format("Mean", np.exp(np.log(seconds).mean()), *np.mean(areas, axis=1)))
+
+
+def _task(folder, seed):
+    started = time.process_time()
+    data = gs.read(folder)
+    model = gs.RDNBoostClassifier(data, random_state=seed).fit(*data.examples("train"))
+    X, y = data.examples("test")
+    said = model.predict_proba(X)[:, 1]
+    return time.process_time() - started, roc_auc_score(y, said), average_precision_score(y, said)
 
 
 def flat_table(rows=100_000, columns=50):
@@ -44,7 +66,6 @@ def timed(model, X, y, clock=time.process_time):
 
 def flat():
     data, X, x, y = flat_table()
-    gs.RDNBoostClassifier(data.without(["x0"]), n_estimators=1).fit(X[:200], y[:200])  # the kernels
     print(
         "graphstack:", timed(gs.RDNBoostClassifier(data, n_estimators=TREES, max_depth=DEPTH), X, y)
     )
@@ -54,10 +75,49 @@ def flat():
 
 
 def threads():
-    data, X, _, y = flat_table()
-    for jobs in (1, 1, 2):  # the first fit computes the columns
-        model = gs.RDNBoostClassifier(data, n_estimators=TREES, n_jobs=jobs)
-        print(f"{jobs} threads:", timed(model, X, y, time.perf_counter))
+    """By the clock, so it needs two idle cores."""
+    data, X, _, y = flat_table(400_000)
+    gs.RDNBoostClassifier(data, n_estimators=1).fit(X, y)  # the columns, which later fits share
+    models = [gs.RDNBoostClassifier(data, n_estimators=TREES, n_jobs=jobs) for jobs in (1, 2)]
+    for model in models:
+        print(f"n_jobs={model.n_jobs}:", timed(model, X, y, time.perf_counter))
+    print("The same model:", models[0].ensemble_ == models[1].ensemble_)
+
+
+def linked(size, degree, classes):
+    """Nodes with ten noisy numbers. Seven links in ten stay within a class."""
+    random, kinds = np.random.default_rng(0), np.arange(size) % classes
+    x = random.normal(size=(classes, 10))[kinds] + 1.2 * random.normal(size=(size, 10))
+    near, far = random.integers(size, size=(2, degree * size))
+    far = np.where(random.random(len(far)) < 0.7, (far - far % classes + kinds[near]) % size, far)
+    nodes = pd.DataFrame(x.round(2)).add_prefix("x")
+    nodes = nodes.assign(id=range(size), kind=[f"c{each}" for each in kinds])
+    links = pd.DataFrame({"node_id": near, "other_node_id": far}).drop_duplicates()
+    return gs.from_tables({"nodes": nodes, "links": links}, target="nodes.kind")
+
+
+def size():
+    for nodes, degree in ((4000, 5), (40_000, 5), (4000, 50)):
+        data = linked(nodes, degree, 2)
+        found = timed(gs.RDNBoostClassifier(data), *data.examples())
+        print(f"{nodes:,} nodes of {degree} links:", found, flush=True)
+
+
+def default_run(data):
+    """The seconds and the test scores of a stacked run with no options."""
+    from graphstack.data.splits import TEST_SIZE, make_splits
+    from graphstack.runs.evaluation import evaluate
+    from graphstack.runs.settings import Settings
+
+    split, started = make_splits(data, test_size=TEST_SIZE)[0], time.process_time()
+    last = evaluate(data, split, Settings.of(n_jobs=1)).levels[-1]
+    scores = f"accuracy {last['accuracy']:.3f}, AUC-ROC {last['auc_roc']:.3f}"
+    return f"{time.process_time() - started:.1f} s, {scores}"
+
+
+def classes():
+    for count in (10, 100):
+        print(f"{count} classes:", default_run(linked(2000, 3, count)), flush=True)
 
 
 def tolokers():
@@ -66,13 +126,12 @@ def tolokers():
     nodes = nodes.assign(id=range(len(nodes)), banned=arrays["node_labels"] == 1)
     links = pd.DataFrame(arrays["edges"], columns=["worker_id", "other_worker_id"])
     data = gs.from_tables({"workers": nodes, "links": links}, target="workers.banned")
-    print(
-        "tolokers, level 0:",
-        timed(gs.RDNBoostClassifier(data, n_estimators=TREES), *data.examples()),
-    )
+    print("tolokers:", default_run(data))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("flat", "threads", "tolokers"):
-        {"flat": flat, "threads": threads, "tolokers": tolokers}[name]()
+    parts = {each.__name__: each for each in (tasks, flat, threads, size, classes, tolokers)}
+    warm_up(gs)
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -35,6 +35,7 @@ MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.
 BEST_IF_DRIFTING = 2
 # Past the likeliest so many columns, it sees only about so many.
 LIKELY_COLUMNS, UNLIKELY_COLUMNS = 320, 100
+MOST_VOTES, OTHER_VOTES = 48, 12  # else a stack would cost as the square of its classes
 _Moves = tuple[Longs, NDArray[np.bool_]]  # as `branching.route` takes them
 _NO_SETS = np.zeros((0, 0), bool)
 
@@ -138,12 +139,15 @@ class Sapling:
         return tree(0, 0)
 
     def _columns(self, promise: Floats) -> Longs:
-        small = len(promise) <= MOST_COLUMNS and self._search.pool.cells <= MOST_CELLS
+        most = MOST_VOTES if self._search.of_votes else MOST_COLUMNS
+        small = len(promise) <= most and self._search.pool.cells <= MOST_CELLS
         if (small and not self._search.drifts) or len(promise) <= BEST_COLUMNS:
             return np.arange(len(promise))
         draws = _lots(len(promise)) * np.uint32(2 * self._seed + 1)
         ranked, likely = np.sort(promise), min(LIKELY_COLUMNS, len(promise))
         share = min(SHARE_OF_OTHERS, UNLIKELY_COLUMNS / max(len(promise) - likely, 1))
+        if self._search.of_votes:
+            likely, share = 1, min(SHARE_OF_OTHERS, OTHER_VOTES / len(promise))
         drawn = (draws < int(SHARE_OF_OTHERS * 2**32)) & (promise >= ranked[-likely])
         drawn |= draws < int(share * 2**32)
         best = BEST_IF_DRIFTING if self._search.drifts else BEST_COLUMNS

@@ -19,6 +19,7 @@ from graphstack.models.boosting.search.kernels import BINS, CATEGORY, DENSE, NUM
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 MAX_CATEGORIES = 16_384  # in one column, the commonest
+TRUSTED_BY_ONE = 8  # for each word that clearly tells, so many more are taken to tell a little
 USUAL_WIDEST = 512  # bins
 LEAST_THREADED_CELLS = 400_000
 _FINITE = np.array([np.finfo(float).min, np.inf])
@@ -70,6 +71,7 @@ class Pool:
         self._firsts: list[int] = []
         self.table: Longs = np.empty((0, 5), np.int64)
         self.has_sets = False
+        self._unproved: list[slice] = []
 
     def entry(self, column: int) -> tuple[Entry, int]:
         """The column's entry, and which of its columns it is."""
@@ -118,6 +120,15 @@ class Pool:
         places = starts + self.bins.add(bins), lengths, starts + self.rows.add(matrix.indices)
         table = np.column_stack([*places, widths, np.full(len(widths), RISING)])[codes]
         self._add(Entry(source, below, above, codes), table, cost + math.log(len(codes)))
+        self._unproved.append(slice(self.count - len(codes), self.count))
+
+    def trust(self, promise: Floats) -> None:
+        """Picking one of a new block's columns costs less the more of them beat chance."""
+        for block in self._unproved:
+            price = math.log(block.stop - block.start)
+            proved = np.count_nonzero(promise[block] > price)
+            self._costs.array[block] -= min(price, math.log(1 + TRUSTED_BY_ONE * proved))
+        self._unproved = []
 
     def best(
         self,

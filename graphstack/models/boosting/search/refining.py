@@ -90,6 +90,15 @@ class Refiner:
             self.work += 20_000 + 10 * len(values) + sum(len(link.far) for link in links)
         return self._scores[candidate]
 
+    def is_exact(self, candidate: Candidate | Pair) -> bool:
+        """Whether one threshold on it leaves nothing to explain."""
+        _, _, slopes, (node,), _ = self._level
+        if self.scored(candidate).score < node[kernels.COUNT] / 4:
+            return False
+        values = candidate.values()[self._judged]
+        gain, _ = kernels.best_cut(values, values.argsort(), slopes, node, _PLAIN_TERMS)
+        return bool(gain > node[kernels.NOISE] * (node[kernels.COUNT] - 0.5))
+
     def refined(self, seed: Candidate, others: Sequence[Candidate], budget: float) -> Scored:
         """The best candidate near the seed. `others` suggest what else its filters might serve."""
         best = self.scored(seed)

@@ -109,6 +109,11 @@ class Search:
                 self._open(Path.start(language, frame), None)
             self._take_leads(self._budget(FOR_SCHEMA), suggested=True)
 
+    @property
+    def of_votes(self) -> bool:
+        """Whether the columns are only a stack's votes, of which each class has its own."""
+        return self._stops is None
+
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         started = time.perf_counter()
@@ -157,6 +162,7 @@ class Search:
                     self._promote(promise)
                 self._take_leads(self._budget(FOR_WANDERING), suggested=False)
                 promises = [self._promise(levels[i], each) for i, each in enumerate(promises)]
+            self.pool.trust(np.max(promises, axis=0))
         with self.phase("filters"):
             budget = self._budget(FOR_FILTERS) / max(len(levels), 1)
             paths = [path for path in self._paths if _has_filters(path, self._one_output)]
@@ -416,7 +422,9 @@ class Search:
             }.values()
         )[::-1][:SEEDS]
         # A filter can hide a path whose own columns show nothing. Where many do show, it is rare.
-        hidden = paths if len(seeds) < SEEDS or self._one_output else ()
+        hidden = paths if len(seeds) < SEEDS or self._one_output else []
+        if usable and refiner.is_exact(usable[0]):
+            seeds, hidden = [], []
         leans = {path: refiner.lean(path) for path in hidden if refiner.work < budget / 2}
         leaning = sorted(leans, key=lambda path: -leans[path])[: SEEDS - 1]
         seeds += [Candidate(path) for path in leaning if leans[path] > SIGNIFICANT]
@@ -424,6 +432,8 @@ class Search:
             others = [each for each in usable if each.path is seed.path][:4]
             others += self._distinct.get(seed.path, [])  # a plain count hides what they tell
             found.append(refiner.refined(seed, others, budget))
+            if refiner.is_exact(found[-1].candidate):
+                break
         found += map(refiner.scored, usable[:1])
         self.cut_short |= refiner.work >= budget
         root = next(iter(self._paths))
