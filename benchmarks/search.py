@@ -84,12 +84,12 @@ def threads():
     print("The same model:", models[0].ensemble_ == models[1].ensemble_)
 
 
-def linked(size, degree, classes):
-    """Nodes with ten noisy numbers. Seven links in ten stay within a class."""
+def linked(size, degree, classes, within):
+    """Nodes with ten noisy numbers. The share `within` of the links is kept in one class."""
     random, kinds = np.random.default_rng(0), np.arange(size) % classes
     x = random.normal(size=(classes, 10))[kinds] + 1.2 * random.normal(size=(size, 10))
     near, far = random.integers(size, size=(2, degree * size))
-    far = np.where(random.random(len(far)) < 0.7, (far - far % classes + kinds[near]) % size, far)
+    far = np.where(random.random(len(far)) < within, (far - far % classes + kinds[near]) % size, far)
     nodes = pd.DataFrame(x.round(2)).add_prefix("x")
     nodes = nodes.assign(id=range(size), kind=[f"c{each}" for each in kinds])
     links = pd.DataFrame({"node_id": near, "other_node_id": far}).drop_duplicates()
@@ -98,7 +98,7 @@ def linked(size, degree, classes):
 
 def size():
     for nodes, degree in ((4000, 5), (40_000, 5), (4000, 50)):
-        data = linked(nodes, degree, 2)
+        data = linked(nodes, degree, 2, 0.05)
         found = timed(gs.RDNBoostClassifier(data), *data.examples())
         print(f"{nodes:,} nodes of {degree} links:", found, flush=True)
 
@@ -117,7 +117,7 @@ def default_run(data):
 
 def classes():
     for count in (10, 100):
-        print(f"{count} classes:", default_run(linked(2000, 3, count)), flush=True)
+        print(f"{count} classes:", default_run(linked(2000, 3, count, 0.7)), flush=True)
 
 
 def tolokers():

@@ -64,11 +64,17 @@ class Frame:
         self._cache: dict[Any, Any] = {None: 0} if cache is None else cache
 
     def once(self, key: Hashable, make: Callable[[], T], size: Callable[[Any], int]) -> T:
-        """What `make` gives, which takes `size` bytes."""
+        """What `make` gives, which takes `size` bytes. That it was too costly is remembered too."""
         cache = self._cache
         found: T | None = cache.get((self, key))
+        if found is TooCostlyError:
+            raise TooCostlyError
         if found is None:
-            found = make()
+            try:
+                found = make()
+            except TooCostlyError:
+                cache[self, key] = TooCostlyError
+                raise
             if (used := cache.get(None, 0) + size(found) + 500) > CACHE_BYTES:
                 cache.clear()
                 used = 0

@@ -93,7 +93,8 @@ class Path:
 
     def follow(self, step: Step, budget: int) -> "Path":
         """The longer path. It raises TooCostlyError if a join takes more than `budget` steps."""
-        return self.root.once((self, step), lambda: self._longer(step, budget)._survey(), _bytes)
+        key = self, step, budget * step.joins
+        return self.root.once(key, lambda: self._longer(step, budget)._survey(), _bytes)
 
     def revisits(self, step: Step) -> bool:
         """Whether the step leads to a kind of thing that the path has passed already."""

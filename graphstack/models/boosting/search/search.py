@@ -250,7 +250,8 @@ class Search:
             heapq.heappush(self._leads, lead)
 
     def _take(self, lead: Lead) -> None:
-        path, step, budget = lead.path, lead.step, int(self._budget(FOR_ONE_JOIN))
+        # Rounded, so that folds of nearly one size share their joins.
+        path, step, budget = lead.path, lead.step, 2 ** round(math.log2(self._budget(FOR_ONE_JOIN)))
         goals = path.goals_with(step)
         if (same := (canonical(goals, self.arity), lead.counted)) in self._offered:
             return
