@@ -85,7 +85,7 @@ def threads():
 
 
 def linked(size, degree, classes, within):
-    """Nodes with ten noisy numbers. The share `within` of the links is kept in one class."""
+    """Nodes with ten noisy numbers. The share `within` of links is kept in one class."""
     random, kinds = np.random.default_rng(0), np.arange(size) % classes
     x = random.normal(size=(classes, 10))[kinds] + 1.2 * random.normal(size=(size, 10))
     near, far = random.integers(size, size=(2, degree * size))

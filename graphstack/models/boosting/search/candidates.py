@@ -26,6 +26,7 @@ from graphstack.models.boosting.search.paths import Attribute, Literals, Path
 
 # What each part of a test must gain to be worth its place, in units of the gain of chance.
 LITERAL_COST, PARENT_COST, FILTER_COST = 1.0, 0.5, 6.0
+ANY = -math.inf  # the threshold of a filter which asks only that a number is not missing
 
 
 class Filter(NamedTuple):
@@ -54,7 +55,7 @@ class Filter(NamedTuple):
 
     def goals(self) -> list[Plain]:
         variable, needs = self.attribute.variable, self.attribute.needs
-        if variable is None:
+        if variable is None or self.value == ANY:
             return [*needs]
         if self.op:
             return [*needs, Comparison(variable, self.op, self.value)]

@@ -14,7 +14,7 @@ from graphstack.engine.links import total
 from graphstack.engine.proof_kernels import Floats, Longs
 from graphstack.logic.rules import Statistic
 from graphstack.models.boosting.search import kernels
-from graphstack.models.boosting.search.candidates import Candidate, Filter, Pair
+from graphstack.models.boosting.search.candidates import ANY, Candidate, Filter, Pair
 from graphstack.models.boosting.search.paths import Attribute, Path
 from graphstack.models.boosting.search.pool import Level, Pool, binned, root_level, round_between
 
@@ -273,7 +273,7 @@ def _best_filters(stop: Path, pool: Pool, slopes: Floats) -> Iterator[tuple[floa
                 op, value = pool.threshold(
                     column, *split[kernels.LOW : kernels.HIGH + 1].astype(int)
                 )
-                yield from [(promise[column], Filter(stop, entry.source, op, value))] * bool(op)
+                yield promise[column], Filter(stop, entry.source, op or ">=", value if op else ANY)
             else:
                 codes = entry.codes[pool.chosen_bins(level, 0, split) - 1]
                 for side in filter(len, (codes, np.setdiff1d(entry.codes, codes))):
@@ -293,7 +293,8 @@ def _leaning_most(bins: Any, level: Level) -> Iterator[tuple[float, Longs]]:
 
 
 def _opposite(old: Filter) -> list[Filter]:
-    return [old._replace(op="<=" if old.op == ">=" else ">=")] if old.op else []
+    other: Any = "<=" if old.op == ">=" else ">="
+    return [old._replace(op=other)] if old.op and old.value != ANY else []
 
 
 def _replaces(new: Filter, old: Filter) -> bool:

@@ -62,6 +62,14 @@ def test_a_set_of_values_is_one_test():
     assert model.ensemble_.trees[0][0].test[1] in (OneOf(1, tuple(x)) for x in ("adg", "bcefhij"))
 
 
+def test_a_missing_number_in_one_of_its_rows_is_found():
+    tables = shop()
+    t0, orders = tables.values()
+    orders.loc[orders["id"] % 9 == 0, "amount"] = np.nan
+    t0["label"] = t0["id"].isin(orders["t0_id"][orders["amount"].isna()])
+    assert min(PLANTED["learn"](tables)[:2]) >= 0.97
+
+
 def test_random_labels_score_at_chance():
     areas = []
     for seed in range(4):
