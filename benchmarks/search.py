@@ -89,7 +89,8 @@ def linked(size, degree, classes, within):
     random, kinds = np.random.default_rng(0), np.arange(size) % classes
     x = random.normal(size=(classes, 10))[kinds] + 1.2 * random.normal(size=(size, 10))
     near, far = random.integers(size, size=(2, degree * size))
-    far = np.where(random.random(len(far)) < within, (far - far % classes + kinds[near]) % size, far)
+    alike = (far - far % classes + kinds[near]) % size
+    far = np.where(random.random(len(far)) < within, alike, far)
     nodes = pd.DataFrame(x.round(2)).add_prefix("x")
     nodes = nodes.assign(id=range(size), kind=[f"c{each}" for each in kinds])
     links = pd.DataFrame({"node_id": near, "other_node_id": far}).drop_duplicates()

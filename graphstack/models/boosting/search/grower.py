@@ -29,7 +29,7 @@ NODES_AT_ONCE = 64
 ROWS_AT_ONCE, MOST_PARTS = 1 << 15, 16
 RANDOM_CUTS = 1.5  # about how many thresholds of a column a draw tries
 # Where a few examples hold most of the gradient, a priority sample stands for them all.
-LEAST_SAMPLE = 2048
+LEAST_SAMPLE = 8192
 # Of a pool larger than this, a tree sees those that scored best when last seen, and some others.
 MOST_COLUMNS, MOST_CELLS, BEST_COLUMNS, SHARE_OF_OTHERS = 128, 2_000_000, 16, 0.3
 BEST_IF_DRIFTING = 2

@@ -20,6 +20,7 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 MAX_CATEGORIES = 16_384  # in one column, the commonest
 TRUSTED_BY_ONE = 8  # for each word that clearly tells, so many more are taken to tell a little
+WORD_BINS = 32
 USUAL_WIDEST = 512  # bins
 LEAST_THREADED_CELLS = 400_000
 _FINITE = np.array([np.finfo(float).min, np.inf])
@@ -113,7 +114,9 @@ class Pool:
         if not len(codes):
             return
         values = matrix.data.imag.copy() if matrix.dtype.kind == "c" else matrix.data
-        bins, below, above = binned(values, 8 if len(codes) > 64 else 48, tails=len(codes) <= 64)
+        bins, below, above = binned(
+            values, WORD_BINS if len(codes) > 64 else 48, tails=len(codes) <= 64
+        )
         starts = matrix.indptr[:-1].astype(np.int64)
         widths = np.zeros(len(lengths), np.int64)
         widths[lengths > 0] = np.maximum.reduceat(bins, starts[lengths > 0]) + 1
