@@ -136,7 +136,8 @@ class ModelCalls:
                 "graph.store makes a run of a fitted estimator."
             )
         first = known[0]
-        if dataset is None and self._was_replaced(first.run):
+        differ = any(each.data.tables.keys() - first.data.tables.keys() for each in known)
+        if dataset is None and (differ or self._was_replaced(first.run)):
             dataset = first.run.dataset
         data = (
             first.data if dataset is None else self._dataset(dataset, first.ensemble.reading, **how)

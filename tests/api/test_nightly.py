@@ -157,7 +157,8 @@ def held_out(run):
 
 def test_evaluate_compares_and_sets_a_bar(films, cli):
     load(films)
-    plain, stacked = films.run("films", **QUICK, max_depth=1), films.run("films", **STACKED, seed=1)
+    plain = films.run("films", **QUICK, exclude=["budget"])
+    stacked = films.run("films", **STACKED, seed=1)
     found = films.evaluate(plain, stacked, plain)
     assert found.examples == len({*held_out(plain)} & {*held_out(stacked)})
     gain, none = found.differences.to_dict("records")

@@ -13,7 +13,7 @@ SMALL = ["--template", "adjacent", "-K", "1", "-J", "2", "--node-size", "1", "--
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHSTACK_CACHE", str(tmp_path / "cache"))
-    gs.export(town(clue=0), tmp_path / "town")
+    gs.export(town(300, agreement=0.7), tmp_path / "town")
     return tmp_path / "town"
 
 
@@ -25,8 +25,9 @@ def test_diagnose_prints_a_verdict(cli, folder):
 
 @pytest.mark.slow
 def test_a_stored_dataset_is_found_by_its_name(cli, graph):
-    graph.load(town(clue=0, name="diagnosed_town"), replace=True)
-    assert cli("diagnose", "diagnosed_town", "--trees", 3, "--json").json["verdict"] == "helps"
+    graph.load(town(300, agreement=0.7, name="diagnosed_town"), replace=True)
+    found = cli("diagnose", "diagnosed_town", "--trees", 3, "--json").json
+    assert found["verdict"] == "helps"
     assert "Did you mean 'diagnosed_town'" in cli("experiment", "diagnosed_twon").stderr
 
 

@@ -121,7 +121,7 @@ def test_labels_are_not_counted_on_where_they_cannot_reach_the_test_world():
 
 
 def test_the_result_reads_as_text_json_and_html():
-    found = gs.diagnose(replace(town(clue=0), name="<b>"), templates="adjacent", **SMALL)
+    found = gs.diagnose(replace(linked(0.9), name="<b>"), templates="adjacent", **SMALL)
     assert str(found).endswith("Templates to use: --template adjacent")
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["templates"] == ["adjacent"]
     assert "Verdict: helps" in found._repr_html_()

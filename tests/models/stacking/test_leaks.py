@@ -44,7 +44,7 @@ def test_changing_a_folds_labels_changes_none_of_its_votes(case):
 @pytest.mark.parametrize(
     ("data", "settings"),
     [
-        (town(clue=0), Settings.of(trees=3)),
+        (town(300, agreement=0.7), Settings.of(trees=3)),
         (town(), Settings.of(trees=3, paper=True, templates=["hlfl"], iterations=2)),
         (friendships(18), Settings.of(trees=2, folds=2)),
     ],
