@@ -285,7 +285,7 @@ class Nouns:
         if len(branch.literal.args) == 1:
             return f"the flag {spaced(branch.literal.name)}"
         if branch.thing is None:
-            return self._marks(branch).removeprefix("with ") or self._noun(branch)
+            return self._marks(branch).removeprefix("with ") or f"a known {self._noun(branch)}"
         if self._passes_on(branch) and not self._is_clause(branch.below[0]):
             return f"{self._noun(branch)} {self._mark(branch.below[0])}"
         return f"{_a(self._noun(branch))} {self._marks(branch)}".strip()

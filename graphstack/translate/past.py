@@ -107,13 +107,26 @@ class PastWords:
             return self._had(amount, fewer_than(threshold), period(window))
         return None
 
+    def too_few(self, quantity: Quantity) -> str | None:
+        """Why there is no time since a row."""
+        window = quantity.window
+        if (
+            quantity.statistic != "since"
+            or not window
+            or self._nouns(quantity.body, window).is_single
+        ):
+            return None
+        counted = quantity._replace(statistic="moments", window=window._replace(last=None))
+        return self._had(counted, fewer_than(window.last or 1), period(window))
+
     def _had(self, quantity: Quantity, number: str, when: str) -> str:
         assert quantity.window is not None
         nouns, variable = self._nouns(quantity.body, quantity.window), quantity.variable
         if number not in ("no", "at least 1"):
             if quantity.statistic == "distinct" and variable is not None:
                 values = nouns.value(variable, plural=number != "1")
-                return f"{nouns.rows(variable)} {when} had {number} different {values}"
+                many = "just 1" if number == "1" else f"{number} different"
+                return f"{nouns.rows(variable)} {when} had {many} {values}"
             if quantity.statistic == "moments" and self._has_ties(quantity):
                 when = f"on {number} occasion{'s' * (number != '1')} {when}"
                 number = "at least 1"

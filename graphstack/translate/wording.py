@@ -119,6 +119,9 @@ class Wording:
         """That an example's amount is this number, which is NaN if it has none."""
         namer = Namer(self.ensemble)
         if np.isnan(number):
+            with suppress(JoinsBack):
+                if isinstance(amount, Quantity) and (said := self._past(namer).too_few(amount)):
+                    return said
             return f"there is no value for {self.noun(amount)}"
         if heard := self._heard(amount):
             return heard.says(namer.head, Interval.at(number))

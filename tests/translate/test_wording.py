@@ -97,6 +97,11 @@ def test_windows_in_words():
     assert text(data, (False, week), (False, month)) == (
         "if it had fewer than 2 orders in the last 28 days"
     )
+    (third,) = limit("since", "<=", 1, last=3)
+    wording = Wording(
+        assemble(data, "logistic", [0.0], ((Split((third,), Leaf(1), Leaf(0)),),)), data
+    )
+    assert "fewer than 3" in wording.value(third.amount, float("nan"))
     assert text(data, (False, limit("since", "<=", 0.25, last=1))) == (
         "if it had no orders in the last 6 hours"
     )

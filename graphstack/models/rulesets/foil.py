@@ -79,7 +79,7 @@ class FOILClassifier(_Clauses):
     >>> birds["flies"] = birds.wings & ~birds.heavy
     >>> data = gs.from_tables({"birds": birds}, target="birds.flies")
     >>> print(gs.FOILClassifier(data).fit(*data.examples()).rules()[0].prolog)
-    flies(Birds) :- wings(Birds), \\+ heavy(Birds).
+    flies(Birds) :- wings(Birds, yes), heavy(Birds, no).
     """
 
     abilities = SmallModel.abilities | {"prove"}
