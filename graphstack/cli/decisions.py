@@ -79,7 +79,7 @@ def train(
     rounds: Annotated[
         int | None,
         option(
-            help="Rounds of trials. Default: 15, up to 60 in Gymnasium, or 0 after demonstrations."
+            help="Rounds of trials. Default: 10, up to 60 in Gymnasium, or 0 after demonstrations."
         ),
     ] = None,
     episodes: Annotated[

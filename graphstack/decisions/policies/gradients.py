@@ -30,11 +30,16 @@ class Visit(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """How long a round's step is, and how its trees may grow."""
+    """How long a round's step is, and how its trees may grow.
+
+    A leaf gets nothing unless its gradient is more than `doubt` standard errors from 0, and less
+    the nearer it is to that.
+    """
 
     rate: float
     max_depth: int
     node_size: int
+    doubt: float = 0.0
 
 
 class Lesson:
@@ -85,6 +90,8 @@ class Lesson:
             # The regressor draws a leaf that has little evidence to the mean. Here it must be 0.
             leaves, size = leaf_numbers(tree, data, rows), len(list(paths(tree)))
             gradient, curvature = (np.bincount(leaves, each, size) for each in slopes)
+            noise = steps.doubt**2 * np.bincount(leaves, slopes[0] ** 2, size)
+            gradient *= np.maximum(1 - noise / np.maximum(gradient**2, 1e-300), 0)
             values = np.clip(steps.rate * gradient / (curvature + L2), -MAX_STEP, MAX_STEP)
             trees[name] = _with_leaves(tree, iter(values.tolist()))
         return potential.plus(trees)

@@ -28,8 +28,10 @@ from graphstack.models.documents import MODEL_FILE
 _log = logging.getLogger("graphstack")
 
 # The usual rounds, steps in a round, and learning rate.
-IN_AN_ENVIRONMENT, ELSEWHERE = (60, 5_000, 1.5), (15, 1_000, 1.0)
+IN_AN_ENVIRONMENT, ELSEWHERE = (60, 5_000, 1.5), (10, 2_000, 1.0)
 ROUNDS_BETWEEN_CHECKS, CHECKED_EPISODES, CONFIRMING_EPISODES = 3, 20, 100
+# Rules that only fit luck do no harm where they were learned, but they do in larger problems.
+DOUBT_IN_A_DOMAIN = 2.5
 RANDOM_PROBLEMS = 400
 REPEATS = 5  # episodes from one start, which are each other's baseline
 FIRST_LENGTH, LEAST_EPISODES, MOST_EPISODES = 20.0, 20, 1_000
@@ -77,10 +79,10 @@ def train(
     policy : Policy or path, optional
         A policy to go on from. It is not changed.
     rounds : int, optional
-        Rounds of trials, each of which adds a tree for every kind of action. The default is 15 in a
+        Rounds of trials, each of which adds a tree for every kind of action. The default is 10 in a
         domain and at most 60 in an environment, or 0 after demonstrations.
     episodes : int, optional
-        Episodes in a round. By default, enough for 1,000 steps, or 5,000 in an environment.
+        Episodes in a round. By default, enough for 2,000 steps, or 5,000 in an environment.
     max_steps : int, optional
         Where an episode is cut off. The default is 50, or the environment's own limit.
     discount : float, optional
@@ -213,15 +215,17 @@ class _Teacher:
             *(len(self.rounds), total, discounted, length, size),
         )
         if visits := visits_of(episodes, discount):
-            self._learn(Lesson(self.potential, visits))
+            self._learn(
+                Lesson(self.potential, visits), DOUBT_IN_A_DOMAIN * isinstance(world, DomainWorld)
+            )
         return size
 
     def _choose(self, trials: list[Any]) -> list[Any]:
         return self.potential.choose([each.state for each in trials], self.chance)
 
-    def _learn(self, lesson: Lesson) -> None:
+    def _learn(self, lesson: Lesson, doubt: float = 0.0) -> None:
         seed = self.chance.getrandbits(31)
-        self.potential = lesson.taught(self.potential, self._steps, seed)
+        self.potential = lesson.taught(self.potential, self._steps._replace(doubt=doubt), seed)
 
 
 class _Judge:
