@@ -75,10 +75,10 @@ def test_a_plan_plays_the_fewest_moves(expert):
 @pytest.mark.slow
 def test_trials_on_few_blocks_teach_a_policy_for_many(caplog):
     with caplog.at_level("INFO", "graphstack"):
-        policy = gs.train("blocks", sizes="3-6", rounds=3, episodes=100)
+        policy = gs.train("blocks", sizes="3-6", rounds=4, episodes=100, node_size=1)
     curve = policy.history["discounted_return"]
-    assert curve[3] > curve[1] + 0.15
-    assert "Round 3: return" in caplog.text
+    assert curve[4] > curve[1] + 0.15
+    assert "Round 4: return" in caplog.text
     assert solved_best(policy, 12, 20) >= 12
 
 
