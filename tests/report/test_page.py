@@ -105,7 +105,7 @@ def test_notebook_displays(graph, run, page, tmp_path):
     (tmp_path / "notebook.html").write_text(f'<meta charset="utf-8">{"".join(parts)}', "utf-8")
     text = show(page, tmp_path / "notebook.html")
     for expected in [
-        "Most important predicates",
+        "Most important quantities",
         f"Run {run.id}",
         "Dataset awkward_page",
         example.iloc[0],
