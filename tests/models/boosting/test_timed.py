@@ -120,6 +120,19 @@ def test_a_link_that_seldom_changes_is_followed_from_the_latest_row():
     assert "its latest result's team's" in " ".join(str(model.rules()).split())
 
 
+def test_two_filters_in_one_window_are_found():
+    tables = shop(customers=80, orders=4000)
+    orders, labels = tables["orders"], tables["labels"]
+    pairs = labels.reset_index().merge(orders[(orders.channel == "web") & (orders.amount > 40)])
+    recent = (pairs.placed_at < pairs.date) & (pairs.placed_at >= pairs.date - 2.8 * HORIZON)
+    data = read(
+        {**tables, "labels": labels.assign(stays=labels.index.isin(pairs["index"][recent]))}
+    )
+    X, y = data.examples()
+    train = (X["at"] < X["at"].median()).to_numpy()
+    assert gs.RDNBoostClassifier(data).fit(X[train], y[train]).score(X[~train], y[~train]) > 0.95
+
+
 def test_a_model_file_keeps_its_windows(model, tmp_path):
     model.save(tmp_path / "model.json")
     assert gs.load_model(tmp_path / "model.json", DATA).ensemble_ == model.ensemble_

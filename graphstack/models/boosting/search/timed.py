@@ -4,6 +4,7 @@ Nothing here reads a row that is dated at or after the last training example's t
 """
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -35,6 +36,7 @@ from graphstack.models.boosting.search.windows import Offer, Offers, follows_the
 LEAST_SCREENED, MOST_SCREENED = 4000, 20_000  # examples: a third of all, within these bounds
 MOST_SOLUTIONS = 40_000_000  # that a column may list, for all the examples
 BINS = 32
+MOST_NARROWINGS, CLEARLY_BETTER = 4, 1.1
 # At rounds 0, 1, 2, 4, 8 and so on, so many columns join the pool, and so many of them are varied.
 CHOSEN_AT_ONCE, VARIED_AT_ONCE, MOST_OF_A_FAMILY = 20, 2, 2
 
@@ -93,7 +95,8 @@ class TimedSearch(Search):
         super().prepare(number, roots)
         if not number & (number - 1):
             with self.phase("past"):
-                self._choose([each for each in roots if each.nodes[0, kernels.NOISE] > 0])
+                roots = [each for each in roots if each.nodes[0, kernels.NOISE] > 0]
+                self._choose(roots, narrows=not number and self._node_size > 1)
 
     def solutions(self, goals: Conjunction, draws: int | None = None) -> Floats:
         return count_solutions(self._data, goals, self._past.rows)
@@ -112,7 +115,7 @@ class TimedSearch(Search):
         more = np.ones(self._screen.count - len(self._waiting), bool)
         self._waiting = np.append(self._waiting, more)
 
-    def _choose(self, roots: list[Level]) -> None:
+    def _choose(self, roots: list[Level], *, narrows: bool) -> None:
         levels = [
             root_level(
                 np.flatnonzero(root.slots[self._sample] >= 0).astype(np.int32),
@@ -124,6 +127,11 @@ class TimedSearch(Search):
         promise = self._promised(levels, 0)
         for column in _best_first(promise)[:VARIED_AT_ONCE]:
             self._try(self._offers.like(self._screen.entry(column)[0].source))
+        promise = np.append(promise, self._promised(levels, len(promise)))
+        for column in _best_first(promise)[:VARIED_AT_ONCE] if narrows and levels else ():
+            self._narrow(
+                self._screen.entry(column)[0].source, promise[column], promise.max(), levels[0]
+            )
         taken: Counter[object] = Counter()
         for column in _best_first(np.append(promise, self._promised(levels, len(promise)))):
             offer = self._screen.entry(column)[0].source
@@ -134,6 +142,22 @@ class TimedSearch(Search):
                 found = binned(self._past.values(offer.amount), BINS)
                 tidy = mapped(offer.amount, partial(canonical_amount, arity=1))
                 self.pool.add_numbers(Column(tidy), found, offer.cost)
+
+    def _narrow(self, offer: Offer, score: float, best: float, level: Level) -> None:
+        """Add a filter at a time while that pays well. The end is offered if it far beats all."""
+        for _ in range(MOST_NARROWINGS):
+            trial = Pool(len(self._sample))
+            for each in self._offers.narrower(offer):
+                with suppress(TooCostlyError):
+                    trial.add_numbers(each, binned(self._few.values(each.amount), BINS), each.cost)
+            scores = np.zeros(trial.count)
+            if trial.count:
+                trial.best(level, np.arange(trial.count), scores, 0, self.threads)
+            if scores.max(initial=0) <= max(CLEARLY_BETTER * score, 0):
+                break
+            offer, score = trial.entry(int(scores.argmax()))[0].source, scores.max()
+        if score > CLEARLY_BETTER * best:
+            self._try([offer])
 
     def _promised(self, levels: list[Level], first: int) -> Floats:
         """The best score at any of these roots, of each column from `first` on that still waits."""

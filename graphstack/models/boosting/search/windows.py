@@ -107,6 +107,32 @@ class Offers:
             offers += self._filtered(offer, source, amount)
         return offers
 
+    def narrower(self, offer: Offer) -> list[Offer]:
+        """The rows that meet the offer's filters and one more, or those in another window."""
+        amount, source = offer.amount, offer.source
+        if source is None or not isinstance(amount, Quantity) or amount.window is None:
+            return []
+        count, values = self._survey(source.table)
+        lengths = [amount.window.seconds] if amount.window.seconds else self._windows(source)[-1:]
+        window = amount.window._replace(seconds=lengths[0], last=None)
+        rows = Quantity("count", None, amount.body + amount.condition, (), window)
+        kept = rows if amount.variable is None else amount._replace(window=window)
+        found = [each.amount for each in self._filtered(offer, source, kept)]
+        fresh = 1 + max(variable for goal in rows.body for variable in variables(goal))
+        for value in self._apart_from(source, values):
+            if value.kind == "number" and len(value.chain) == 1:
+                body = rows.body + self._schema.walk(value.chain, ROW, fresh)
+                found += [Quantity(each, fresh, body, (), window) for each in ("greatest", "least")]
+        found = found[: int(EXTRA_CELLS // max(count, 1))]
+        for seconds in (*WINDOWS, *FINER_WINDOWS):
+            if 1 / 4.1 < seconds / (window.seconds or np.inf) < 4.1:
+                found.append(kept._replace(window=window._replace(seconds=seconds)))
+        if not source.several:
+            found.append(
+                rows._replace(statistic="since", window=window._replace(seconds=None, last=1))
+            )
+        return [Offer(each, offer.cost + FILTER_COST, each, source) for each in found]
+
     def _filtered(self, offer: Offer, source: Source, amount: Quantity) -> list[Offer]:
         """The same statistic of the rows that have one value of a category."""
         count, values = self._survey(source.table)
