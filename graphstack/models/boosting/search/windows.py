@@ -52,6 +52,7 @@ class Offer(NamedTuple):
     cost: float
     family: Any
     source: Source | None = None
+    is_filtered: bool = False
 
 
 class _Value(NamedTuple):
@@ -91,6 +92,8 @@ class Offers:
         amount, source = offer.amount, offer.source
         if source is None or not isinstance(amount, Quantity) or amount.window is None:
             return []
+        if offer.is_filtered:
+            return []
         window, found = amount.window, []
         if amount.statistic != "since":
             near = [s for s in FINER_WINDOWS if 1 / 3.1 < s / (window.seconds or np.inf) < 3.1]
@@ -121,8 +124,14 @@ class Offers:
         fresh = 1 + max(variable for goal in rows.body for variable in variables(goal))
         for value in self._apart_from(source, values):
             if value.kind == "number" and len(value.chain) == 1:
-                body = rows.body + self._schema.walk(value.chain, ROW, fresh)
-                found += [Quantity(each, fresh, body, (), window) for each in ("greatest", "least")]
+                # A limit on this number gives way to the threshold that the tree finds.
+                (literal,) = self._schema.walk(value.chain, ROW, fresh)
+                same = [g for g in rows.body if isinstance(g, Literal) and g.key == literal.key]
+                literal = next((g for g in same if ROW in g.args), literal)
+                measured = next(variable for variable in variables(literal) if variable != ROW)
+                others = (goal for goal in rows.body if measured not in variables(goal))
+                body = (*others, literal)
+                found += [Quantity(s, measured, body, (), window) for s in ("greatest", "least")]
         found = found[: int(EXTRA_CELLS // max(count, 1))]
         for seconds in (*WINDOWS, *FINER_WINDOWS):
             if 1 / 4.1 < seconds / (window.seconds or np.inf) < 4.1:
@@ -150,6 +159,8 @@ class Offers:
                 amount._replace(body=amount.body + each),
                 offer.cost + FILTER_COST,
                 (offer.family, each),
+                source,
+                is_filtered=True,
             )
             for each in filters[: min(int(EXTRA_CELLS // max(count, 1)), 2 * FILTERED)]
         ]
