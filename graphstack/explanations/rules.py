@@ -168,7 +168,7 @@ def _whole_summary(subject: Subject, count: int) -> str:
     lead = f"The whole model of {shown(ensemble.target.name)} is {counted(count, 'rule')}."
     starts = [signed(each) for each in ensemble.base]
     if subject.levels[0].estimator.can("prove"):
-        return f"{lead} It predicts {names[0]} exactly if one of them is met."
+        lead += f" It predicts {names[0]} exactly if one of them is met."
     if ensemble.link == "identity":
         return f"{lead} The prediction starts at {decimal(ensemble.base[0])}."
     if ensemble.link == "softmax":

@@ -56,7 +56,9 @@ class Interval:
     def in_words(self, values: NDArray[np.float64] | None = None) -> str:
         """Thresholds get the fewest digits that part the sorted `values` as they do."""
         if self.point is not None:
-            return short_number(self.point)
+            if values is not None and len(values):
+                return short_number(self.point, values)
+            return np.format_float_positional(self.point, 6, fractional=False, trim="-")
         sides = []
         if self.low:
             number = short_number(self.low.value, values)

@@ -36,7 +36,9 @@ class PastWords:
         """That the amount is in the interval, if there is a better way than "... is at least"."""
         if (latest := _overdue(amount)) is not None:
             times = interval.in_words(np.empty(0))
-            return f"{self.noun(latest)} is {times} times the usual gap".replace("days", "time", 1)
+            return f"{self.noun(latest)} is {times} times the mean gap, counting this one".replace(
+                "days", "time", 1
+            )
         if not isinstance(amount, Quantity):
             return None
         statistic, _, _, _, window = amount

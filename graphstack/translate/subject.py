@@ -147,7 +147,8 @@ def cutoff_for(threshold: Any, classes: list[Any], positive: int) -> float:
 
 
 def wording_of(level: Level, data: Dataset) -> Wording:
-    return Wording(level.estimator.ensemble_, data, meanings_of(level))
+    estimator = level.estimator
+    return Wording(estimator.ensemble_, data, meanings_of(level), estimator.can("whole"))
 
 
 def level_title(level: Level) -> str:

@@ -65,6 +65,7 @@ class Wording:
     ensemble: Ensemble
     data: Dataset
     meanings: dict[str, Meaning | ShareMeaning] = field(default_factory=dict)
+    for_any_data: bool = False  # so a number that no example lacks here may yet be missing
     _shapes: dict[str, _Shape] = field(default_factory=dict)
     _is_whole: dict[str, bool] = field(default_factory=dict)
 
@@ -225,7 +226,7 @@ class Wording:
         if not isinstance(first, Literal):
             return condition
         if self._is_measure(goals):
-            has_value = first in measured or self._shape(first).total
+            has_value = first in measured or (self._shape(first).total and not self.for_any_data)
             return first if holds or (has_value and len(goals) == 2) else condition
         head = range(len(self.ensemble.target.types))
         own = len(goals) == 1 and len(first.args) == 2 and first.args[0] in head

@@ -78,7 +78,10 @@ class Candidates:
         self, data: Dataset, examples: Examples, link: Link, rounds: int, seed: int
     ) -> None:
         boosted = _boosted(data, examples, link, rounds, seed)
-        self.examples, self._wording = _sample(examples, link, seed), Wording(boosted, data)
+        self.examples, self._wording = (
+            _sample(examples, link, seed),
+            Wording(boosted, data, for_any_data=True),
+        )
         self._arity = len(data.target.types)
         self._lengths: dict[Conditions, tuple[int, bool]] = {}
         is_repeated = data.timing is not None and data.timing.is_label_table
@@ -91,7 +94,7 @@ class Candidates:
             key = np.packbits(met ^ met[0]).tobytes()
             columns.setdefault(key, met ^ met[0])
             for way in (True, False):
-                # Only the negation of a threshold can be said otherwise than with "unless".
+                # Only the negation of a count can be said otherwise than with "unless".
                 is_exception = not way and not _may_be_turned(like)
                 words, said_so = self._length((Condition(way or is_exception, like),))
                 is_exception |= said_so
@@ -243,9 +246,8 @@ def _is_fixed(goals: Conjunction) -> bool:
 
 def _may_be_turned(goals: Conjunction) -> bool:
     last = goals[-1]
-    if isinstance(last, Aggregate):
-        return getattr(last.amount, "statistic", "") in (*COUNTS, "since")
-    return isinstance(last, Comparison)
+    statistic = getattr(last.amount, "statistic", "") if isinstance(last, Aggregate) else ""
+    return statistic in (*COUNTS, "since")
 
 
 def _boosted(data: Dataset, examples: Examples, link: Link, rounds: int, seed: int) -> Ensemble:

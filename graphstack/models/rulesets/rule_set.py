@@ -75,7 +75,10 @@ class RuleSet(SmallModel):
         base, weights = table.fit(
             link, outputs[:size], AMOUNTS_L2 if link == "identity" else FINAL_L2
         )
-        spread = float(examples.truth.std()) or abs(base[0]) or 1.0
+        # A few huge amounts must not round all the others away.
+        typical = float(np.median(abs(examples.truth - np.median(examples.truth))))
+        sizes = typical, float(examples.truth.std()), abs(float(np.median(examples.truth)))
+        spread = min(filter(None, sizes), default=0.0) or abs(base[0]) or 1.0
         places = 2 - math.floor(math.log10(spread)) if link == "identity" else 2
         trees: list[list[Any]] = [[] for _ in base]
         for rule, output, gain, weight in zip(rules, outputs, gains, weights, strict=False):

@@ -207,3 +207,18 @@ def test_it_is_stored_with_its_sizes_and_scores_in_neo4j(empty_graph):
 def test_what_cannot_work_is_refused(options, message):
     with pytest.raises(gs.GraphstackError, match=message):
         gs.run(shop("churned"), **options)
+
+
+@pytest.mark.parametrize("kind", [gs.RuleSetClassifier, gs.ProbabilityTreeClassifier])
+def test_a_failed_threshold_is_an_exception_although_no_training_example_lacks_the_number(kind):
+    people = pd.DataFrame({"id": range(80), "age": np.arange(80)})
+    data = gs.from_tables({"people": people.assign(ill=people.age < 30)}, target="people.ill")
+    for rule in kind(data).fit(*data.examples()).rules():
+        assert ("\\+" in rule.prolog) == ("unless" in rule.text)
+
+
+def test_a_few_huge_amounts_do_not_round_the_others_away():
+    people = pd.DataFrame({"id": range(300), "kind": ["a", "b"] * 148 + ["c"] * 4})
+    people["cost"] = people.kind.map({"a": 20.5, "b": 45.5, "c": 200_000.5})
+    data = gs.from_tables({"people": people}, target="people.cost")
+    assert gs.RuleSetRegressor(data).fit(*data.examples()).predict([0, 1]).min() > 15
