@@ -66,6 +66,7 @@ _CONSTANT = re.compile(rf"\s*+({_TEXT}|[^\s,\"{{}}]++)\s*+(?:,|\Z)")
 _RANGE = re.compile(r"\s*+(-?[0-9]{1,15})\s*+,\s*+\.\.\.\s*+,\s*+(-?[0-9]{1,15})\s*+")
 _TYPE = r"\s*+[^\W\d][\w-]*+(?:\s++\w++)?\s*+!?\s*+"  # Tuffy may name an argument
 _DECLARATION = re.compile(rf"(\*?)([\w-]++|`[^`]++`)\s*+\(({_TYPE}(?:,{_TYPE})*+)\)")
+_PROPOSITION = re.compile(r"([^\W\d][\w-]*+)(?:\s*+\(\s*+\))?")
 _FUNCTION = re.compile(r"(?!(?i:exists?|forall)\s)[^\W\d]\w++\s++\w++\s*+\([\w\s,]*+\)|#include.*")
 _OPS = {"iff": "<=>", "implies": "=>", "any": "v", "all": "^"}
 
@@ -108,6 +109,10 @@ def read_program(
                     predicates[name] = Declared(types, one_of)
                     closed |= {name} if found[1] else set()
                     continue
+            found = _PROPOSITION.fullmatch(text)
+            if found and found[1] not in predicates and found[1] not in used:
+                predicates[found[1]] = Declared(())
+                continue
             if _FUNCTION.fullmatch(text):
                 raise _Fault(
                     "functions are not read. Use a predicate, as in MotherOf(person, person!)."

@@ -1,6 +1,7 @@
 """Classifiers whose rules are formulas, and whose score is therefore no sum of trees."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
+from graphstack.errors import InputError, listing
 from graphstack.logic.rules import Conjunction, Leaf, Split
 from graphstack.model import Ability
 from graphstack.models.checks import checked_dataset
@@ -39,6 +41,14 @@ class WrittenClassifier(RuleClassifier):
         model.ensemble_ = validated(Document, document).ensemble
         return model
 
+    def _check_classes(self, classes: NDArray[Any]) -> None:
+        target = self.data.target
+        if target.kind == "binary" and classes.tolist() != [False, True]:
+            raise InputError(
+                f"The rules say when {target.name} is true, and y has {listing(classes)}. Give "
+                "True and False, or 1 and 0."
+            )
+
     def _record(self, tests: Iterable[tuple[Conjunction, float]], classes: NDArray[Any]) -> None:
         """Each test comes with its importance."""
         trees = tuple(Split(test, Leaf(0.0), Leaf(0.0), gain) for test, gain in tests if test)
@@ -60,3 +70,12 @@ class WrittenClassifier(RuleClassifier):
     def _chances(self, data: Dataset, rows: Rows) -> Floats:
         """A column for each of `classes_`."""
         raise NotImplementedError
+
+
+def with_constants(data: Dataset, name: str, constants: Collection[str]) -> Dataset:
+    """New data may lack a value that the rules range over."""
+    domain = data.domains[name]
+    if not (absent := [each for each in constants if domain.code(each) < 0]):
+        return data
+    wider = replace(domain, constants=np.array([*domain.values, *absent], dtype=object))
+    return replace(data, domains={**data.domains, name: wider})

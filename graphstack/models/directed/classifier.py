@@ -1,9 +1,8 @@
 """Your own directed rules, each with a probability, as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -44,7 +43,7 @@ from graphstack.models.directed.parents import (
 )
 from graphstack.models.documents import damaged, validated
 from graphstack.models.rule_model import Floats
-from graphstack.models.written import WrittenClassifier
+from graphstack.models.written import WrittenClassifier, with_constants
 from graphstack.translate.intervals import short_number
 from graphstack.translate.prolog import constant
 
@@ -250,6 +249,7 @@ class NoisyOrClassifier(WrittenClassifier):
             raise unknown("method", str(self.method), METHODS)
 
     def _check_classes(self, classes: NDArray[Any]) -> None:
+        super()._check_classes(classes)
         if len(classes) > 2:
             raise InputError(
                 f"Directed rules are causes of one of two classes, and y has {len(classes)}. Use a "
@@ -459,12 +459,3 @@ class NoisyOrClassifier(WrittenClassifier):
                     for goal in body
                     if isinstance(goal, Literal)
                 )
-
-
-def with_constants(data: Dataset, name: str, constants: Collection[str]) -> Dataset:
-    """New data may lack a value that an unobserved parent can have."""
-    domain = data.domains[name]
-    if not (absent := [each for each in constants if domain.code(each) < 0]):
-        return data
-    wider = replace(domain, constants=np.array([*domain.values, *absent], dtype=object))
-    return replace(data, domains={**data.domains, name: wider})

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
-from graphstack.data.rows import find_rows, unique_rows
+from graphstack.data.rows import find_rows, stack_rows, unique_rows
 from graphstack.errors import GraphstackError, GraphstackWarning, InputError, listing, unknown
 from graphstack.logic.formulas import (
     Declared,
@@ -51,7 +51,8 @@ from graphstack.models.markov.weights import (
     learn_weights,
 )
 from graphstack.models.origin import Origin, fingerprint
-from graphstack.models.written import WrittenClassifier
+from graphstack.models.roll import declared_labels
+from graphstack.models.written import WrittenClassifier, with_constants
 from graphstack.sampling.convergence import GOOD_R_HAT
 from graphstack.sampling.factors import Floats, Longs
 from graphstack.sampling.solver import Marginals
@@ -74,6 +75,7 @@ class _Saved(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     formulas: list[tuple[str, list[tuple[tuple[str, ...], float]]]]  # with the weights of its +
+    ranges: dict[str, list[str]] = {}
     seed: NonNegativeInt
     origin: Origin
 
@@ -256,7 +258,9 @@ class MarkovLogicNetwork(WrittenClassifier):
             )
             for each in self._program.formulas
         ]
-        saved = _Saved.model_construct(formulas=formulas, seed=self._seed, origin=origin)
+        saved = _Saved.model_construct(
+            formulas=formulas, ranges=self._ranges, seed=self._seed, origin=origin
+        )
         plain = copy(self)  # a file that the formulas came from may be gone when this is read
         plain.formulas = self._text
         return {**WrittenClassifier.to_document(plain), "program": saved.model_dump(mode="json")}
@@ -284,7 +288,7 @@ class MarkovLogicNetwork(WrittenClassifier):
             raise damaged(str(error).partition("\n")[0]) from error
         if declared.one_of and not {*map(str, model.classes_)} <= {*model.ensemble_.target.classes}:
             raise damaged("its classes are not those of its target")
-        model._text = model.formulas
+        model._text, model._ranges = model.formulas, saved.ranges
         model._settle(Program(predicates, {}, tuple(formulas)), saved.origin, saved.seed)
         return model
 
@@ -320,6 +324,7 @@ class MarkovLogicNetwork(WrittenClassifier):
             )
 
     def _check_classes(self, classes: NDArray[Any]) -> None:
+        super()._check_classes(classes)
         target = self.data.target
         if not ({*map(str, classes)} <= {*target.classes} if target.classes else len(classes) == 2):
             wanted = (
@@ -394,6 +399,7 @@ class MarkovLogicNetwork(WrittenClassifier):
             program, predicates={k: each for k, each in program.predicates.items() if k in used}
         )
         self._text = None if self.formulas is None else source_of(self.formulas).text
+        self._ranges = _ranges(program, data)
         self._record(_tests(program, name), classes)
         self._settle(
             program, Origin.of(data, known if _is_recursive(program, name) else None, classes), seed
@@ -470,7 +476,9 @@ class MarkovLogicNetwork(WrittenClassifier):
         """The training labels are evidence, but for those of `rows` and of their mirrors."""
         program, name, data = self._program, self._name, self._origin.adopt(data, votes=False)
         known = Known(rows[:0], np.empty((0, len(self.classes_))))
-        if _is_recursive(program, name) and (taught := self._origin.known(data, self.classes_)):
+        if _is_recursive(program, name):
+            # Other data than the training data has its own labels as evidence.
+            taught = self._origin.known(data, self.classes_) or declared_labels(data, self.classes_)
             sets = twins(np.concatenate([taught.rows, rows]), self._origin.target)[1]
             kept = ~np.isin(sets[: len(taught.rows)], sets[len(taught.rows) :])
             known = Known(taught.rows[kept], taught.values[kept])
@@ -489,7 +497,7 @@ class MarkovLogicNetwork(WrittenClassifier):
         if (answer := self._last.get(key)) is None:
             self._last = {}
             evidence = _given(
-                from_dataset(data, program.predicates, self._values),
+                self._evidence(data),
                 data,
                 name,
                 known,
@@ -512,6 +520,17 @@ class MarkovLogicNetwork(WrittenClassifier):
                     stacklevel=6,
                 )
         return answer
+
+    def _evidence(self, data: Dataset) -> Evidence:
+        """A variable ranges over a category's values in training, whichever the data has."""
+        for name in self._ranges.keys() & data.domains.keys():
+            data = with_constants(data, name, self._ranges[name])
+        evidence = from_dataset(data, self._program.predicates, self._values)
+        members = dict(evidence.members)
+        for name in self._ranges.keys() & data.domains.keys():
+            codes = np.sort(data.domains[name].encode(self._ranges[name]))
+            members[name] = np.concatenate([stack_rows(w, [codes]) for w in evidence.active])
+        return replace(evidence, members=members)
 
     def _facts(
         self, evidence: Evidence, grounding: Formula, world: int
@@ -561,6 +580,13 @@ def _is_recursive(program: Program, name: str) -> bool:
         if len(examples) > 1 or any(bound.intersection(each) for each in examples):
             return True
     return False
+
+
+def _ranges(program: Program, data: Dataset) -> dict[str, list[str]]:
+    """The values of each category that a variable has as its type."""
+    types = {of for each in program.formulas for of in types_in(each, program.predicates).values()}
+    domains = (data.domains[name] for name in sorted(types & data.domains.keys()))
+    return {each.name: each.values.tolist() for each in domains if each.kind == "category"}
 
 
 def _needs_all(program: Program, name: str) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from scipy import sparse
 
 from graphstack.data import Rows
 from graphstack.data.rows import find_rows, row_keys, unique_rows
+from graphstack.data.text import is_number
 from graphstack.engine.joins import Bindings, Filter, TooLarge, matching, solve
 from graphstack.errors import InputError, listing
 from graphstack.logic.formulas import (
@@ -314,6 +316,8 @@ class Grounder:
         domains = {each: self.evidence.domains[types[each]] for each in variables}
         first = domains[variables[0]]
         by_code = literal.name == "=" and all(each is first for each in domains.values())
+        if constants := [term for term in literal.args if isinstance(term, str)]:
+            by_code &= not all(map(is_number, chain(constants, first.values)))  # 5 is 5.0
 
         def values(term: int | str, rows: Rows) -> Any:
             if isinstance(term, str):

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.origins import origins_of
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.targets import match_name
 from graphstack.errors import InputError, listing, unknown
@@ -366,10 +367,19 @@ def _on_dataset(
         if is_new or (
             not learning and name in [*names, *_declared(others, parsed, required=False)]
         ):
-            evidence = evidence.opened(name)
+            if not (is_new or relation.one_of) and _has_one_value(data, name, relation):
+                relation = relation._replace(one_of=(len(relation.types) - 1,))
+            evidence = evidence.having(name, relation).opened(name)
         if relation.one_of:
             evidence = known.with_one_value_each(evidence, name)
     return parsed, evidence, names
+
+
+def _has_one_value(data: Dataset, name: str, relation: known.Relation) -> bool:
+    """Whether it is a table's column or a node's property, and no row has two values of it."""
+    origin, rows = origins_of(data).get(f"{name}/{len(relation.types)}"), relation.true
+    is_cell = origin is not None and origin.kind in ("column", "link", "property")
+    return is_cell and rows.shape[1] > 2 and len(unique_rows(rows[:, :-1])) == len(rows)
 
 
 def split_names(names: Names) -> list[str]:
@@ -479,9 +489,9 @@ def _convergence(table: pd.DataFrame, found: Marginals, *, refuse: bool) -> dict
     if refuse and len(rough):
         raise InputError(
             f"After {found.steps:,} steps the chains still disagree about {listing(rough, 3)}: "
-            f"R-hat is up to {r_hat:.3g}, where 1 is agreement. Lower the largest weights, or ask "
-            "for --likeliest. With --steps N (steps=) you get the estimates as they are, with "
-            "their errors."
+            f"R-hat is up to {r_hat:.3g}, where 1 is agreement. Soften the strongest formulas, or "
+            "ask for --likeliest. With --steps N (steps=) you get the estimates as they are, "
+            "with their errors."
         )
     _log.info(
         "Sampled for %s steps. The standard error is at most %.2g, and R-hat at most %.3g.",

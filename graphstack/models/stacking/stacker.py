@@ -95,7 +95,9 @@ class Stacker(Estimator, Learner):
         return super().can(ability) and self.estimator.can(ability)
 
     def refusal(self, ability: Ability) -> str:
-        return (super() if self.estimator.can(ability) else self.estimator).refusal(ability)
+        if self.estimator.can(ability):
+            return super().refusal(ability)
+        return self.estimator.refusal(ability)
 
     def levels(self) -> tuple[Level, ...]:
         return self.levels_

@@ -239,3 +239,37 @@ def test_weights_that_need_known_neighbours_are_learned_again_by_likelihood(capl
     with caplog.at_level("INFO", "graphstack"):
         model.fit(*data.examples())
     assert "learned again by likelihood" in caplog.text
+
+
+def test_a_score_does_not_depend_on_which_values_new_data_has():
+    model = gs.MarkovLogicNetwork(clinic(), formulas="ill(p) => job(p, +j)").fit(
+        *clinic().examples()
+    )
+    fewer = people().query("job != 'pilot'")
+    data = gs.from_tables({"people": fewer}, target="people.ill")
+    assert model.predict_proba(fewer["id"], data=data) == pytest.approx(
+        model.predict_proba(fewer["id"])
+    )
+
+
+def test_other_data_has_its_own_labels_as_evidence():
+    def read(ill):
+        table = pd.DataFrame(
+            {"id": range(len(ill)), "job": ["a", "b", "c"] * (len(ill) // 3), "ill": ill}
+        )
+        return gs.from_tables({"people": table}, target="people.ill", keep="job")
+
+    data, formula = (
+        read([True, False, False, False, True, False]),
+        "3 job(p, j) ^ job(q, j) ^ ill(p) => ill(q)",
+    )
+    model = gs.MarkovLogicNetwork(data, formulas=formula, method="given").fit(*data.examples())
+    later = read([True, False, False, True, False, False, None, None, None])
+    assert model.predict_proba([6, 7], data=later)[:, 1] == pytest.approx(expit([6, -6]))
+
+
+@pytest.mark.parametrize("kind", [gs.MarkovLogicNetwork, gs.NoisyOrClassifier])
+def test_names_for_true_and_false_are_refused(kind):
+    X, y = clinic().examples()
+    with pytest.raises(gs.GraphstackError, match="True and False"):
+        kind(clinic()).fit(X, np.where(y, "ill", "well"))

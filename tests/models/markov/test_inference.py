@@ -288,3 +288,16 @@ def test_an_exported_boosted_model_gives_its_own_probabilities(tmp_path):
     own = dict(zip(X.iloc[:, 0], model.predict_proba(X)[:, 1], strict=True))
     assert len(found.marginals) > 5
     assert found.marginals == pytest.approx({atom: own[atom[4:-1]] for atom in found.marginals})
+
+
+def test_a_column_in_the_query_has_one_value():
+    table = pd.DataFrame({"id": range(7), "job": ["clerk", "miner", "pilot"] * 2 + [None]})
+    found = gs.infer('1 job(p, "miner")', {"people": table}, query="job").marginals
+    assert found["job(6,miner)"] == pytest.approx(np.e / (np.e + 2))
+    assert sum(found.values()) == pytest.approx(1)
+
+
+def test_equal_numbers_and_declared_propositions(tmp_path):
+    program = "Rain\nAge(person, years)\nOld(person)\n1 Age(p, a) ^ a = 5 => Old(p)\n1 Rain"
+    found = gs.infer(program, written(tmp_path, "a.db", "Age(B,5)\nAge(C,5.0)"), query="Old,Rain")
+    assert found.marginals == pytest.approx(dict.fromkeys(["Old(B)", "Old(C)", "Rain"], expit(1)))
