@@ -14,7 +14,7 @@ from graphstack.experiments.diagnosis import Diagnosis, Verdict
 from graphstack.model import Outputs
 from graphstack.models.levels import outputs_of
 from graphstack.models.stacking.choice import improves
-from graphstack.models.stacking.history import HELD_OUT
+from graphstack.models.stacking.history import HELD_OUT, is_promising
 from graphstack.models.training import Training
 
 Scores = dict[str, float | None]
@@ -35,10 +35,8 @@ def diagnose_history(
             "be history. Add earlier labels, or give a later --test-from."
         )
     truth, rows = training.truth[later], training.rows[later]
-    before, after = (
-        outputs_of(training.fit(estimator, each, earlier), each, rows, training.classes)
-        for each in (data, with_outcomes(data))
-    )
+    models = [training.fit(estimator, each, earlier) for each in (data, with_outcomes(data))]
+    before, after = (outputs_of(each, each.data, rows, training.classes) for each in models)
     error, error_after, variation = (
         float(((truth - each) ** 2).sum()) for each in (before, after, truth.mean(axis=0))
     )
@@ -49,7 +47,9 @@ def diagnose_history(
         "On the latest training examples, earlier labels add nothing clear to what the unstacked "
         "model learns from the dated rows. Use it (-K 0)."
     )
-    if improves(truth, before, after, np.arange(len(rows))):
+    # Two models differ by luck too, so a vote must also lean the way that the first errs.
+    leans = is_promising(training.part(later), models[0])
+    if leans and improves(truth, before, after, np.arange(len(rows))):
         verdict = "helps"
         reason = (
             "Labels that were complete know something that the dated rows do not: on the latest "

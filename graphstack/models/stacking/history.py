@@ -33,7 +33,9 @@ LEAST_SHARE_EXPLAINED, LEAST_EVIDENCE = 0.02, 3.0
 
 def fit_history(training: Training, base: Any, folds: Any, first: Said, *, forced: bool) -> Fitted:
     """Level 0, and level 1 if it is `forced` or clearly does better on the latest examples."""
-    if not forced and not (_is_promising(training, first.level) and _helps(training, base)):
+    if not forced and not (
+        is_promising(training, first.level.estimator) and _helps(training, base)
+    ):
         log.info("Earlier labels did not clearly add to the facts, so level 0 is kept")
         return Fitted([first])
     log.info("Level 1: learning from the facts and the labels that were complete")
@@ -44,12 +46,12 @@ def fit_history(training: Training, base: Any, folds: Any, first: Said, *, force
     return Fitted([first, Said.unstacked(level, len(training.rows), outputs)])
 
 
-def _is_promising(training: Training, level: Level) -> bool:
+def is_promising(training: Training, fitted: Any) -> bool:
     """Whether some vote of earlier labels leans the way that level 0 errs. It costs no fit."""
     assert training.data.timing is not None
     order = np.lexsort((training.rows[:, 1], training.data.timing.asked(training.rows)))
     some = order[:: 1 + len(order) // SURVEYED_EXAMPLES]
-    outputs = outputs_of(level.estimator, training.data, training.rows[some], training.classes)
+    outputs = outputs_of(fitted, training.data, training.rows[some], training.classes)
     errors, known = training.truth[some] - outputs, np.column_stack([np.ones(len(some)), outputs])
     least = max(LEAST_SHARE_EXPLAINED, LEAST_EVIDENCE**2 / len(some))
     for votes in _votes(training.data, training.rows[some]):
