@@ -23,6 +23,7 @@ from graphstack.translate.wording import Statement, Wording
 NEGLIGIBLE = 1e-12
 # A long list is compared with fewer usual examples, to keep down the pairs of one with another.
 MOST_PAIRS, FEWEST_USUAL = 65_536, 16
+FEWEST_NEW = 100
 POINTS = 40
 
 
@@ -89,6 +90,11 @@ class Effects:
             return None, usual, text + self._as_for(1 - len(known) / len(others))
         if usual is None or 2 * len(known) < len(others):
             return own, usual, f"{text}, where most {self._nouns} have none"
+        if own == usual and (known != own).any():  # its effect is against those that differ
+            sides = {"more": (known > own).sum(), "less": (known < own).sum()}
+            side = max(sides, key=sides.__getitem__)
+            share = percent(sides[side] / len(others))
+            return own, usual, f"{text}, where {share} of {self._nouns} have {side}"
         return own, usual, f"{text}, against a usual {self._wording.number(topic.about, usual)}"
 
     def _category(self, topic: Topic, place: int) -> tuple[Any, Any, str]:
@@ -110,6 +116,12 @@ class Effects:
     def _as_for(self, share: float) -> str:
         """The share is of a sample, so it is never said to be none or all."""
         return f", as for {percent(min(max(share, 0.001), 0.999))} of {self._nouns}"
+
+
+def knows_usual(subject: Subject) -> bool:
+    """A model file keeps no examples, and a few new ones do not tell what is usual."""
+    enough = min(FEWEST_NEW, subject.label_count or 0)
+    return len(usual_rows(subject.data)) >= enough
 
 
 def dependences(subject: Subject, count: int) -> list[Dependence]:

@@ -13,7 +13,7 @@ from graphstack.data.rows import find_rows
 from graphstack.engine.prover import count_solutions
 from graphstack.engine.scores import leaf_numbers, scores
 from graphstack.errors import InputError, unknown
-from graphstack.explanations.effects import Effects
+from graphstack.explanations.effects import Effects, knows_usual
 from graphstack.explanations.evidence import Witness
 from graphstack.explanations.examples import example_name, fitting, locate, new_data
 from graphstack.explanations.explanation import (
@@ -161,9 +161,16 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
     contributions, tested, totals = cast(Any, ((), [], np.array(ensemble.base)))
     usual, effects = 0.0, tuple[Effect, ...]()
     if not scorer.can("written"):
-        moved = Effects(subject, stage.level, witness.wording, outcome, row[None])
-        usual, effects = float(moved.usual), tuple(moved.of(0, witness))
         contributions, tested = _contributions(witness, outcome)
+        if knows_usual(subject):
+            moved = Effects(subject, stage.level, witness.wording, outcome, row[None])
+            usual, effects = float(moved.usual), tuple(moved.of(0, witness))
+        else:
+            usual = outcome.sign * ensemble.base[outcome.output]
+            effects = tuple(
+                Effect(each.text, each.value, True, None, each.text, each.facts, each.votes)
+                for each in contributions
+            )
         totals = scores(ensemble, stage.data, row[None])[0]
     outputs = stage.outputs[find_rows(row[None], stage.rows)[0]]
     base, classes = outcome.sign * ensemble.base[outcome.output], subject.classes
@@ -196,7 +203,7 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
         votes=tuple(filter(None, (witness.vote(name, tuple(ids)) for name, *ids in tested))),
         usual_score=usual,
         effects=effects,
-        _is_whole=scorer.can("whole"),
+        _is_whole=scorer.can("whole") and knows_usual(subject),
         _title=level_title(stage.level) * (len(subject.levels) > 1),
     )
     if scorer.can("written"):
@@ -204,7 +211,7 @@ def _at_stage(subject: Subject, stage: Stage, row: Rows, outcome: Outcome) -> Ex
     return replace(
         explanation,
         headline=_headline(explanation, subject, outcome),
-        _totals=_totals(explanation, stage.level.estimator, outcome),
+        _totals=_totals(explanation, subject, stage.level.estimator, outcome),
     )
 
 
@@ -289,11 +296,16 @@ def _headline(explanation: Explanation, subject: Subject, outcome: Outcome) -> s
     return f"{said} Its label is {str(label).lower() if isinstance(label, bool) else shown(label)}."
 
 
-def _totals(explanation: Explanation, estimator: Any, outcome: Outcome) -> tuple[str, str]:
+def _totals(
+    explanation: Explanation, subject: Subject, estimator: Any, outcome: Outcome
+) -> tuple[str, str]:
     """The words beside the first and the last line of the sum."""
+    kind = "usual" if knows_usual(subject) else "base"
+    is_other = subject.is_from_file or len(subject.data.labels.rows) < (subject.label_count or 0)
+    where = " in this data" * (is_other and kind == "usual")
     if explanation.probability is None:
-        return "to start with: the usual prediction", f"predicted {outcome.name}"
-    start = f"to start with: the usual score of {outcome.name}{estimator._base_note()}"
+        return f"to start with: the {kind} prediction{where}", f"predicted {outcome.name}"
+    start = f"to start with: the {kind} score of {outcome.name}{where}{estimator._base_note()}"
     if estimator.can("written"):
         start = f"to start with: the base rate of {outcome.name}, {percent(explanation.base_rate)}"
     result = f"a probability of {chance(explanation.probability)}"

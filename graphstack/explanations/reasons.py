@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
-from graphstack.explanations.effects import NEGLIGIBLE, Effects
+from graphstack.explanations.effects import NEGLIGIBLE, Effects, knows_usual
 from graphstack.explanations.evidence import Witness
 from graphstack.explanations.examples import example_name
 from graphstack.explanations.explain import explain
@@ -45,7 +45,11 @@ def reasons_for(
             here = places[columns == column]
             outcome = subject.outcomes[min(column, len(subject.outcomes) - 1)]
             is_written = subject.levels[0].estimator.can("written")
-            if is_written or subject.model.stand_in(data, rows[here[:1]]):
+            if (
+                is_written
+                or not knows_usual(subject)
+                or subject.model.stand_in(data, rows[here[:1]])
+            ):
                 texts = [_explained(subject, data, row, outcome) for row in rows[here]]
             else:
                 votes = _neighbours(subject, trace.stages[-1], rows[here], column)

@@ -112,3 +112,19 @@ def test_importance_is_by_quantity_in_words():
         [0, "its plan", 0.25],
     ]
     assert "75%  the number of its orders" in str(found) and "customer_id" not in str(found)
+
+
+def test_a_usual_value_is_explained_by_those_that_differ():
+    model = by_hand(Split(orders(4), Leaf(-2.0), Leaf(1.0)))
+    (effect,) = model.explain(COUNTS[COUNTS == 3].index[0]).effects
+    assert "it has 3 orders, where " in effect.text
+
+
+def test_a_model_file_does_not_take_one_new_row_for_the_usual(tmp_path):
+    people = pd.DataFrame({"id": range(200), "spend": np.arange(200) * 4.5})
+    data = gs.from_tables({"people": people.assign(left=people["spend"] > 600)}, target="left")
+    gs.RDNBoostClassifier(data, n_estimators=3).fit(*data.examples()).save(tmp_path / "model.json")
+    model = gs.load_model(tmp_path / "model.json", {"people": people[-1:].assign(id=999)})
+    found = model.explain(999)
+    assert found.usual_score == found.base < 0 < found.effects[0].value
+    assert "spend" in gs.predict(model, reasons=True)["reason"][0]
