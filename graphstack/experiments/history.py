@@ -35,8 +35,10 @@ def diagnose_history(
             "be history. Add earlier labels, or give a later --test-from."
         )
     truth, rows = training.truth[later], training.rows[later]
-    models = [training.fit(estimator, each, earlier) for each in (data, with_outcomes(data))]
-    before, after = (outputs_of(each, each.data, rows, training.classes) for each in models)
+    history = with_outcomes(data)
+    plain, stacked = (training.fit(estimator, each, earlier) for each in (data, history))
+    before = outputs_of(plain, data, rows, training.classes)
+    after = outputs_of(stacked, history, rows, training.classes)
     error, error_after, variation = (
         float(((truth - each) ** 2).sum()) for each in (before, after, truth.mean(axis=0))
     )
@@ -48,7 +50,7 @@ def diagnose_history(
         "model learns from the dated rows. Use it (-K 0)."
     )
     # Two models differ by luck too, so a vote must also lean the way that the first errs.
-    leans = is_promising(training.part(later), models[0])
+    leans = is_promising(training.part(later), plain)
     if leans and improves(truth, before, after, np.arange(len(rows))):
         verdict = "helps"
         reason = (
