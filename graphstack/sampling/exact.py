@@ -1,4 +1,4 @@
-"""Exact inference: by variable elimination, and by counting where all pairs interact alike."""
+"""Exact inference: by variable elimination, by counting true atoms, or by listing few worlds."""
 
 import heapq
 import math
@@ -14,6 +14,7 @@ MAX_TABLE = 2**20  # cells, for one variable and its neighbours
 MAX_CELLS = 2**25  # in the tables of all components
 MAX_NEIGHBOURS = 20
 MAX_ALIKE = 2000
+MAX_WORLDS, MAX_LISTED_VARIABLES, MAX_FAILED_LISTS = 2**17, 200, 5
 
 Scope = tuple[int, ...]
 
@@ -196,3 +197,47 @@ def _by_counts(false: Floats, true: Floats, score: float) -> Floats:
     if behind[0, 0] == -np.inf:
         raise Contradiction
     return np.exp(ahead[:-1, :-1] + behind[1:, 1:] + true[:, None] - behind[0, 0]).sum(axis=1)
+
+
+def solve_by_listing(
+    network: Network, components: Ints, field: Floats, scores: Floats, slots: Floats
+) -> Flags:
+    """Fill in `slots` for components that hard factors leave few worlds; give their variables."""
+    solved, members, failures = np.zeros(len(components), bool), np.bincount(components), 0
+    for number in np.unique(components[network.leaders[scores == -np.inf]]).tolist():
+        if members[number] <= MAX_LISTED_VARIABLES and failures < MAX_FAILED_LISTS:
+            own = components == number
+            part, factors = network.part(own)
+            found = _listed(part, field[own[network.owners]], scores[factors])
+            if found is None:
+                failures += 1
+            else:
+                slots[own[network.owners]], solved[own] = found, True
+    return solved
+
+
+def _listed(network: Network, field: Floats, scores: Floats) -> Floats | None:
+    """One variable after another, keeping the partial worlds that no hard factor rules out."""
+    variables, is_hard = network.owners[network.conditions >> 1], scores == -np.inf
+    waiting, done = network.widths.copy(), np.zeros(len(network.sizes), bool)
+    taken, logs = np.zeros((len(field), 1), bool), np.zeros(1)  # [slot, world]
+    while not done.all():
+        # Next comes the variable that brings hard factors nearest to being decided.
+        urgency = (is_hard * 1000.0**-waiting)[network.factors]
+        variable = np.where(done, -1, np.bincount(variables, urgency)).argmax()
+        size, done[variable] = int(network.sizes[variable]), True
+        touched = network.factors[variables == variable]
+        np.subtract.at(waiting, touched, 1)
+        if len(logs) * size > MAX_WORLDS:
+            return None
+        own = network.firsts[variable] + np.tile(np.arange(size), len(logs))
+        taken, logs = np.repeat(taken, size, axis=1), np.repeat(logs, size) + field[own]
+        taken[own, np.arange(len(own))] = True
+        for factor in np.unique(touched[waiting[touched] == 0]):
+            codes = network.conditions[network.starts[factor] : network.starts[factor + 1]]
+            logs[(taken[codes >> 1] != (codes & 1)[:, None]).all(axis=0)] += scores[factor]
+        taken, logs = taken[:, logs > -np.inf], logs[logs > -np.inf]
+    if not len(logs):
+        raise Contradiction
+    chances = np.exp(logs - logs.max())
+    return np.array([chances[each].sum() for each in taken]) / chances.sum()

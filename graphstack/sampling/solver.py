@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.sampling.chains import Sampler
-from graphstack.sampling.exact import Elimination, elimination_order, solve_alike
+from graphstack.sampling.exact import Elimination, elimination_order, solve_alike, solve_by_listing
 from graphstack.sampling.factors import Flags, Floats, Longs, Network, reduced
 
 
@@ -48,13 +48,15 @@ class Solver:
         chances, sampled = self._solved(field, own)[1], self.to_sample[self.network.owners]
         r_hat, error, made = np.ones(len(field)), np.zeros(len(field)), 0
         rest, own = self._rest, own[self._rest_factors]
-        if self._exact and sampled.any():
-            found = np.zeros(sampled.sum())
-            alike = solve_alike(rest, self.components[self.to_sample], field[sampled], own, found)
-            chances[sampled] = found
-            sampled[sampled] = ~alike[rest.owners]
-            rest, factors = rest.part(~alike)
-            own = own[factors]
+        components = self.components[self.to_sample]
+        for solve in (solve_alike, solve_by_listing) if self._exact else ():
+            if sampled.any():
+                found = np.zeros(sampled.sum())
+                solved = solve(rest, components, field[sampled], own, found)
+                chances[sampled] = found
+                sampled[sampled] = ~solved[rest.owners]
+                rest, factors = rest.part(~solved)
+                own, components = own[factors], components[~solved]
         if sampled.any():
             estimate, made = Sampler(rest, field[sampled], own, seed).marginals(steps)
             chances[sampled], r_hat[sampled], error[sampled] = estimate

@@ -301,3 +301,11 @@ def test_equal_numbers_and_declared_propositions(tmp_path):
     program = "Rain\nAge(person, years)\nOld(person)\n1 Age(p, a) ^ a = 5 => Old(p)\n1 Rain"
     found = gs.infer(program, written(tmp_path, "a.db", "Age(B,5)\nAge(C,5.0)"), query="Old,Rain")
     assert found.marginals == pytest.approx(dict.fromkeys(["Old(B)", "Old(C)", "Rain"], expit(1)))
+
+
+def test_the_few_worlds_that_hard_formulas_leave_are_listed():
+    hard = "S(x, x).\nS(x, y) => S(y, x).\nS(x, y) ^ S(y, z) => S(x, z)."
+    found = gs.infer(f"a = {{1,...,8}}\nS(a, a)\n{hard}\n1 S(1, 2)", query="S")
+    # Eight things have 4,140 partitions, and 877 of them keep two together.
+    assert found.marginals["S(2,1)"] == pytest.approx(877 * np.e / (877 * np.e + 4140 - 877))
+    assert found.exact
