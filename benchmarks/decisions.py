@@ -135,8 +135,11 @@ def blocks(options):
         print(f"Blocks, seed {seed}: {fewest_moves_found(policy)} of 100, in {seconds:.0f} s")
 
 
-def expert_log(seed):
-    """Fifty episodes of an expert who picks among the optimal moves at random."""
+def expert_log(seed, is_tidy):
+    """Fifty episodes of an expert who picks among the optimal moves at random.
+
+    A tidy one always puts a block that is in the way on the table.
+    """
     from graphstack.decisions.simulator import Simulator
 
     chance, rows = random.Random(seed), defaultdict(list)
@@ -147,7 +150,8 @@ def expert_log(seed):
             costs = {
                 a: 0 if simulator.is_solved(p) else 1 + len(roles(p)[1]) for a, p in after.items()
             }
-            action = chance.choice([each for each, cost in costs.items() if cost == left])
+            best = [each for each, cost in costs.items() if cost == left]
+            action = chance.choice([a for a in best if a[0] == "unstack" or not (is_tidy and left)])
             for name, *terms in (*sorted(problem.facts), action):
                 rows[name].append([f"{problem.name}_{left}", *terms])
             problem = after[action]
@@ -155,12 +159,11 @@ def expert_log(seed):
 
 
 def demonstrations(options):
-    for seed in options.seeds:
-        log = expert_log(seed)
-        policy, seconds = timed(lambda: gs.train("blocks", demonstrations=log))  # noqa: B023
-        print(
-            f"Demonstrations, seed {seed}: {fewest_moves_found(policy)} of 100, in {seconds:.0f} s"
-        )
+    for expert in ("tidy", "erratic"):
+        for seed in options.seeds:
+            log = expert_log(seed, expert == "tidy")
+            found = fewest_moves_found(gs.train("blocks", demonstrations=log))
+            print(f"Demonstrations of the {expert} expert, seed {seed}: {found} of 100")
 
 
 def cartpole(options):

@@ -17,6 +17,7 @@ from graphstack.models.boosting.regressor import RDNBoostRegressor
 
 MAX_STEP = 2.0  # of one leaf, in log-odds
 L2 = 5.0
+BOOTSTRAPS, TRUSTED_VISITS = 8, 20
 LEAST_IN_A_LEAF = 10
 LEAST_CURVATURE = 1e-4
 
@@ -97,12 +98,17 @@ class Lesson:
         return potential.plus(trees)
 
 
-def visits_of(episodes: Sequence[Episode], discount: float) -> list[Visit]:
+def visits_of(
+    episodes: Sequence[Episode], discount: float, *, bootstrap: bool = False
+) -> list[Visit]:
     """Each return less a baseline, in units of their spread. None if they all came out alike.
 
     The baseline is what other episodes got from the same state. For want of many such, it leans
     on what those with the same start got from the same step on. An episode has no part in its own
     baseline, which therefore adds no bias.
+
+    With `bootstrap`, a return goes on from a much-visited state with that state's mean, as in
+    temporal-difference learning. That takes the luck of the later steps out of it.
     """
     steps = [
         (number, (episode.group, time), state, action, total)
@@ -118,6 +124,14 @@ def visits_of(episodes: Sequence[Episode], discount: float) -> list[Visit]:
     for keys, doubt in (([0] * len(steps), 1e-12), (moments, 1.0), (states, 1.0)):
         sums, counts = _of_others(keys, owners, returns)
         baseline = (sums + doubt * baseline) / (counts + doubt)
+    rewards = [reward for episode in episodes for reward in episode.rewards]
+    for _ in range(BOOTSTRAPS if bootstrap and counts.any() else 0):
+        trust, later = (counts / (counts + TRUSTED_VISITS)).tolist(), 0.0
+        for i in reversed(range(len(steps))):
+            goes_on = i + 1 < len(steps) and owners[i + 1] == owners[i]
+            returns[i] = rewards[i] + discount * later * goes_on
+            later = trust[i] * baseline[i] + (1 - trust[i]) * returns[i]
+        baseline = (_of_others(states, owners, returns)[0] + baseline) / (counts + 1)
     advantages = returns - baseline
     if (spread := float(np.sqrt(np.mean(advantages**2)))) <= 1e-7 * np.abs(returns).max():
         return []

@@ -136,6 +136,7 @@ def train(
         number_in("learning_rate", _or(learning_rate, rate), above=0, most=100),
         whole_number("max_depth", max_depth, 1, 12),
         whole_number("node_size", node_size, 1, 6),
+        DOUBT_IN_A_DOMAIN * isinstance(place, DomainWorld),
     )
     teacher = _Teacher(shape, random.Random(seed))
     if rounds:
@@ -214,18 +215,16 @@ class _Teacher:
             "Round %d: return %.4g (discounted %.4g) in %.1f steps, over %d episodes.",
             *(len(self.rounds), total, discounted, length, size),
         )
-        if visits := visits_of(episodes, discount):
-            self._learn(
-                Lesson(self.potential, visits), DOUBT_IN_A_DOMAIN * isinstance(world, DomainWorld)
-            )
+        if visits := visits_of(episodes, discount, bootstrap=isinstance(world, Environment)):
+            self._learn(Lesson(self.potential, visits))
         return size
 
     def _choose(self, trials: list[Any]) -> list[Any]:
         return self.potential.choose([each.state for each in trials], self.chance)
 
-    def _learn(self, lesson: Lesson, doubt: float = 0.0) -> None:
+    def _learn(self, lesson: Lesson) -> None:
         seed = self.chance.getrandbits(31)
-        self.potential = lesson.taught(self.potential, self._steps._replace(doubt=doubt), seed)
+        self.potential = lesson.taught(self.potential, self._steps, seed)
 
 
 class _Judge:
