@@ -46,7 +46,12 @@ def test_with_no_horizon_it_reaches_the_fixed_point():
 def check_against_ground(seed, steps):
     """Returns how many states have a value that is neither 0 nor the goal's."""
     twin = RandomDomain(seed)
-    found = gs.plan(*twin.files, goal_reward=10, steps=steps)
+    try:
+        found = gs.plan(*twin.files, goal_reward=10, steps=steps)
+    except gs.GraphstackError as error:
+        assert "goal contradicts itself" in str(error)
+        assert not any(twin.value(state, 0) for state in twin.states)
+        return 0
     reachable, telling = set(twin.reachable()), 0
     for state in twin.states:
         try:
