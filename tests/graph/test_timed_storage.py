@@ -38,7 +38,8 @@ def test_a_users_graph_may_have_timed_examples(graph, cli):
     graph._connection.write(
         "UNWIND range(1, 6) AS n CREATE (c:Member {id: n}) WITH c UNWIND range(0, 9) AS week "
         "WITH c, week, date('2024-01-01') + duration({days: 7 * week}) AS day "
-        "CREATE (c)-[:MADE]->(:Loan {id: c.id * 100 + week, granted: day, bad: week % 3 = 0})"
+        "CREATE (c)-[:MADE]->(:Loan {id: c.id * 100 + week, granted: day, bad: week % 3 = 0, "
+        "amount: 10.5 * c.id})"
     )
     how = ["--target", "Loan.bad", "--at", "Loan.granted", "--horizon", "2w"]
     assert cli("load", "--from-graph", "--name", "loans", *how).status == 0

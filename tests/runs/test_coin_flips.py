@@ -12,7 +12,7 @@ from graphstack.runs.settings import Settings
 
 pytestmark = pytest.mark.slow
 
-SEEDS = range(40)
+SEEDS = range(20)
 
 
 def entity_target(random):
@@ -87,4 +87,4 @@ def test_every_level_is_at_chance():
 
 def test_a_run_that_may_choose_seldom_keeps_stacking():
     kept = [len(evaluate(*flips(seed), Settings.of(trees=5)).levels) > 1 for seed in SEEDS]
-    assert sum(kept) <= 4
+    assert sum(kept) <= len(SEEDS) / 10

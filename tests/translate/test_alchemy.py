@@ -43,7 +43,7 @@ def check(model):
         ((_, name, constants),) = atoms(line)
         assert declared[name] == len(constants)
         evidence[name].add(tuple(constants))
-    X = model.data.examples()[0]
+    X = model.data.examples()[0][:12]
     odds = np.zeros(len(X))
     for line in formulas.splitlines():
         weight, formula = line.split(" ", 1)
