@@ -185,7 +185,7 @@ class Sapling:
                 columns = pool.table, pool.bins.array, pool.rows.array
                 branching.route(at, start, end, *moves, *columns)
             own, some = active[first:last], sample[first : last if count else first]
-            sums = np.empty((2 * count + 2, 4))
+            sums = np.zeros((2 * count + 2, 4))
             return own[
                 : kernels.gather(at, self._slot_of, some, old.slopes, slots, own, sums)
             ], sums
