@@ -12,6 +12,8 @@ import pytest
 
 import graphstack as gs
 
+pytestmark = pytest.mark.slow
+
 GUIDE = Path(__file__).parents[2] / "docs" / "nightly.md"
 FILMS, SCRIPT, *_ = re.findall(r"```python\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL)
 QUICK = {"trees": 3, "iterations": 0, "folds": 2}
@@ -98,7 +100,6 @@ def test_nights_pass_until_the_input_breaks(films):
     assert films.runs("films").equals(runs)
 
 
-@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_last_good_scores(films):
     load(films)
     for seed in (1, 2):  # poor models, so that tonight's is promoted and one is pruned
