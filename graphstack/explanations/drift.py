@@ -24,8 +24,10 @@ NEWCOMERS_LIMIT = 0.4  # for links that almost everyone had, since a fallback mo
 LEAST_EXAMPLES = 30
 CHANCE = 1e-4  # a change that fresh samples would show more often than this tells nothing
 _WORTH_SHOWING = 0.1
-_CALENDAR = "date|time|timestamp|year|season|period|quarter|month|week|day"
-_TIME = re.compile(rf"(?i)(^|[^a-z])({_CALENDAR}|age|tenure|since)s?([^a-z]|$)")
+_TIME = re.compile(
+    r"(?i)(^|[^a-z])(date|time|timestamp|year|season|period|quarter|month|week|day|age|tenure"
+    r"|since)s?([^a-z]|$)"
+)
 _CYCLES = {"quarter": 4, "month": 12, "week": 53, "day": 366}
 
 Members = dict[str, Rows]  # by type: the examples' entities, and those that they are linked to

@@ -12,6 +12,7 @@ from graphstack.data import Predicate, Target
 
 # An int is a variable, and the head's are 0, 1, ... in order. A str is a constant.
 Term = int | str
+Link = typing.Literal["logistic", "softmax", "identity"]
 Operator = typing.Literal[">=", "<="]
 _OfSolutions = typing.Literal["count", "sum", "mean", "least", "greatest", "distinct", "share"]
 _OfWindow = typing.Literal["moments", "since"]
@@ -185,7 +186,7 @@ class Ensemble:
     """
 
     target: Target
-    link: typing.Literal["logistic", "softmax", "identity"]
+    link: Link
     base: tuple[float, ...]
     trees: tuple[tuple[Tree, ...], ...]
     predicates: tuple[Predicate, ...]

@@ -9,7 +9,7 @@ the variance of a Gaussian prior, and one over scikit-learn's `C`. scikit-learn 
 offsets nor a penalty for each column.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,9 +18,9 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logsumexp, softmax
 
 from graphstack.errors import GraphstackError
+from graphstack.logic.rules import Link
 
 Floats = NDArray[np.float64]
-Link = Literal["logistic", "softmax", "identity"]
 
 MAX_ITERATIONS = 20_000
 

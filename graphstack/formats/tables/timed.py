@@ -160,14 +160,13 @@ class Clocks(Timeline):
         self._events: set[str] = set()  # tables of things that happen, rather than of lives
         for plan in plans.values():
             self._date_by_own(plan)
-        dated_by_own = set(self.known)
         for plan in plans.values():
             self._date_by_parents(plan, set())
         for plan in plans.values():
             self._date_by_children(plan)
         for plan in plans.values():
             self._date_by_parents(plan, set())
-            if plan.name in dated_by_own:
+            if plan.dated_by:
                 self._wait_for_parents(plan)
         self._note_own_rows()
         for name in self.known:
@@ -323,10 +322,10 @@ class Clocks(Timeline):
 
     def _note_own_rows(self) -> None:
         """Rows that belong to an example and share its time are not before it."""
-        plan = self.examples
-        for (table, name), rows in self._parents.items() if plan else ():
+        if (plan := self.examples) is None:
+            return
+        for (table, name), rows in self._parents.items():
             parent, linked = self._plans[table].links[name].table, rows >= 0
-            assert plan is not None
             if table == parent or not linked.any() or not {table, parent} <= self.known.keys():
                 continue
             is_tied = self.known[table][linked] == self.known[parent][rows[linked]]

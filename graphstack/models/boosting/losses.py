@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
 from graphstack.data import Rows
+from graphstack.logic.rules import Link
 
 Floats = NDArray[np.float64]
-Link = Literal["logistic", "softmax", "identity"]
 
 # A Newton step on the log-odds is unbounded where the model is sure and wrong.
 MAX_LOG_ODDS_STEP = 2.0

@@ -19,13 +19,13 @@ from graphstack.logic.rules import (
     Conjunction,
     Ensemble,
     Leaf,
+    Link,
     Split,
     Tree,
     renamed,
     variables,
 )
 from graphstack.models.kinds import KINDS
-from graphstack.models.linear import Link
 from graphstack.models.rulesets.proposals import Proposals
 from graphstack.translate.past import COUNTS
 from graphstack.translate.wording import Wording

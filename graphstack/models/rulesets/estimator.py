@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Rows
 from graphstack.engine.proof_kernels import Floats
 from graphstack.errors import InputError
+from graphstack.logic.rules import Link
 from graphstack.models.checks import check_count, distinct_examples, seed_of
-from graphstack.models.linear import Link, as_truth
+from graphstack.models.linear import as_truth
 from graphstack.models.rule_model import RuleModel
 from graphstack.models.rulesets.candidates import Candidates, Examples
 

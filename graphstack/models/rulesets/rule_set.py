@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphstack.data import Rows
 from graphstack.engine.proof_kernels import Floats
 from graphstack.logic.conditions import Condition
-from graphstack.models.linear import Link
+from graphstack.logic.rules import Link
 from graphstack.models.rule_model import RuleClassifier, RuleRegressor
 from graphstack.models.rulesets.candidates import Examples, as_tree, coverage
 from graphstack.models.rulesets.estimator import SmallModel, link_for, positives

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from graphstack.engine.proof_kernels import Floats
-from graphstack.models.linear import Linear, Link, fit_linear, losses, outputs
+from graphstack.logic.rules import Link
+from graphstack.models.linear import Linear, fit_linear, losses, outputs
 from graphstack.models.rulesets.candidates import Candidates, Chosen, Examples, Flags
 
 # A unit of price costs so many times the gain of chance, and this share of the rule's own gain.
