@@ -1,6 +1,5 @@
 """Dividing timed examples, so that the labels learned from are complete before the test."""
 
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from graphstack.data.schema import Rows
 from graphstack.data.times import Seconds
 from graphstack.data.timing import whole_ticks
-from graphstack.errors import GraphstackWarning
+from graphstack.errors import InputError
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
@@ -58,16 +57,14 @@ def forward_holdout(data: "Dataset", rows: Rows, share: float) -> tuple[Mask, Ma
     return complete_by(times, horizon, start), times >= start
 
 
-def warn_unless_forward(data: "Dataset", taught: Rows, rows: Rows) -> None:
+def check_forward(data: "Dataset", taught: Rows, rows: Rows) -> None:
     """For scikit-learn's own folds, which hold out examples from among the training ones."""
     if (timing := data.timing) is None:
         return
     is_held_out = np.zeros(len(timing.at), bool)
     is_held_out[data.labels.rows[:, 1]], is_held_out[taught[:, 1]] = True, False
     if (timing.asked(rows)[is_held_out[rows[:, 1]]] <= timing.asked(taught).max()).any():
-        warnings.warn(
-            "The model learned from examples as late as these, so their scores flatter it. Test "
-            'on later ones: give cv=gs.ForwardSplit(), or divide X by its column "at".',
-            GraphstackWarning,
-            stacklevel=2,
+        raise InputError(
+            "The model learned from examples as late as these, so their scores would flatter it. "
+            'Test on later ones: give cv=gs.ForwardSplit(), or divide X by its column "at".'
         )

@@ -13,7 +13,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.forward import warn_unless_forward
+from graphstack.data.forward import check_forward
 from graphstack.engine.scores import scores
 from graphstack.errors import InputError
 from graphstack.explanations.examples import with_target
@@ -153,7 +153,7 @@ class RuleModel(Estimator):
         data = matched(self.ensemble_, data)
         rows = data._encode(X, self.ensemble_.target)
         if self._taught is not None and data._cache is self.data._cache:
-            warn_unless_forward(data, self._taught, rows)
+            check_forward(data, self._taught, rows)
         totals = scores(self.ensemble_, data, rows)
         for ensemble, places in self.fallbacks_.divide(data, rows):
             totals[places] = scores(ensemble, matched(ensemble, data), rows[places])

@@ -91,7 +91,7 @@ def test_a_test_from_among_the_training_examples_is_called_out():
     data = labelled_shop()
     X, y = data.examples()
     model = gs.RDNBoostClassifier(data, n_estimators=2).fit(X[::2], y[::2])
-    with pytest.warns(gs.GraphstackWarning, match="ForwardSplit"):
+    with pytest.raises(gs.GraphstackError, match="ForwardSplit"):
         model.predict(X[1::2])
 
 

@@ -506,19 +506,20 @@ class MarkovLogicNetwork(WrittenClassifier):
             )
             grounder = Grounder(evidence.only(worlds), self.max_groundings)
             ground = grounder.ground(program.formulas)
-            self._last = {
-                key: (answer := _Answer(grounder, ground, solved(ground, self.steps, self._seed)))
-            }
-            if rough := int(
-                (answer.marginals.r_hat[self._slots(answer, rows)].max(axis=1) > GOOD_R_HAT).sum()
-            ):
-                warnings.warn(
-                    f"The chains disagree about {rough:,} of {len(rows):,} examples (R-hat above "
-                    f"{GOOD_R_HAT}), so their probabilities are rough. In Python, see "
-                    "convergence(X), and raise steps.",
-                    GraphstackWarning,
-                    stacklevel=6,
+            answer = _Answer(grounder, ground, solved(ground, self.steps, self._seed))
+            self._last = {key: answer}
+        r_hats = answer.marginals.r_hat[self._slots(answer, rows)].max(axis=1)
+        if rough := int((r_hats > GOOD_R_HAT).sum()):
+            said = (
+                f"The chains disagree about {rough:,} of {len(rows):,} examples (R-hat above "
+                f"{GOOD_R_HAT}), so their scores rank them but are no probabilities."
+            )
+            if self.steps is None:
+                raise GraphstackError(
+                    f"{said} Soften the strongest formulas, or give steps= in Python to get the "
+                    "estimates as they are."
                 )
+            warnings.warn(f"{said} See convergence(X).", GraphstackWarning, stacklevel=6)
         return answer
 
     def _evidence(self, data: Dataset) -> Evidence:

@@ -273,3 +273,16 @@ def test_names_for_true_and_false_are_refused(kind):
     X, y = clinic().examples()
     with pytest.raises(gs.GraphstackError, match="True and False"):
         kind(clinic()).fit(X, np.where(y, "ill", "well"))
+
+
+def test_chains_that_disagree_are_refused_unless_steps_are_given(monkeypatch):
+    table = pd.DataFrame({"id": range(40), "smokes": [False, True] * 20})
+    data = gs.from_tables({"people": table.assign(ill=table["smokes"])}, target="people.ill")
+    X, y = data.examples()
+    model = gs.MarkovLogicNetwork(data, formulas="smokes(p, +s) => ill(p)").fit(X[:30], y[:30])
+    monkeypatch.setattr("graphstack.models.markov.estimator.GOOD_R_HAT", 0.5)
+    for _ in range(2):  # the second answer is a remembered one
+        with pytest.raises(gs.GraphstackError, match="steps="):
+            model.predict(X[30:])
+    with pytest.warns(gs.GraphstackWarning, match="chains disagree"):
+        assert model.set_params(steps=20).predict(X[30:]).tolist() == y[30:].tolist()
