@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -36,12 +37,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Modules and tests live to the end, so the garbage collector need never look at them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test that opens a browser or reads the public datasets is slow without saying so."""
     for item in items:
         if {"page", "shared_data"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # Files with slow tests go first, so that no worker is left alone with one at the end.
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 @dataclass(frozen=True)

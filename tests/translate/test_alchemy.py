@@ -23,8 +23,8 @@ def groundings(body, bound, evidence):
     if not body:
         return 1
     (negated, name, terms), *rest = sorted(body, key=lambda atom: atom[0])
-    matches = []
-    for fact in evidence[name]:
+    matches, first = [], bound.get(terms[0])
+    for fact in evidence[name, first] if first else evidence[name]:
         wider = dict(bound)
         pairs = zip(terms, fact, strict=True)
         if all((t if t[0] == '"' else wider.setdefault(t, value)) == value for t, value in pairs):
@@ -43,6 +43,7 @@ def check(model):
         ((_, name, constants),) = atoms(line)
         assert declared[name] == len(constants)
         evidence[name].add(tuple(constants))
+        evidence[name, constants[0]].add(tuple(constants))
     X = model.data.examples()[0][:12]
     odds = np.zeros(len(X))
     for line in formulas.splitlines():
