@@ -111,14 +111,18 @@ class TemplateCalls:
     def _ballots_query(self, run: StoredRun, entity: str) -> str:
         """One example's voters, under each template of the last level."""
         from graphstack.templates import Template
+        from graphstack.templates.queries import Schema
 
         templates = [Template.from_json(each) for each in run.details["templates"]]
         if not templates:
             raise InputError(
                 f"Nobody voted in {run.id}, which has no stacking. Choose another run."
             )
-        shown = [each for each in templates if each.has_cypher] or templates
-        queries = (self._votes_query(each, run, run.final.index, entity) for each in shown)
+        schema = Schema(catalog.layout_of_load(self._connection, run.load), run.facts)
+        shown = [t for t in templates if t.has_cypher and not schema.is_embedding(t.attribute)]
+        queries = (
+            self._votes_query(each, run, run.final.index, entity) for each in shown or templates
+        )
         return "\nUNION ALL\n".join(queries)
 
     def _voting_run(self, template: "Template", run: Any, level: int | None) -> StoredRun | None:

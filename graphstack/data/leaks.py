@@ -19,8 +19,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from graphstack.data.origins import Origin, listed_rows
+from graphstack.data.reading import is_text
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Rows, Table
+from graphstack.data.spelling import words
 from graphstack.data.timing import as_examples_see_it
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ _MAX_PLACINGS = 24
 _MAX_CLASSES = 20  # the commonest
 _MAX_JOINED = 5_000_000
 _FEWEST_COPIED = 10
+_STEM = 5  # letters in which two forms of a word agree, as churn and churned do
 _MOST_STRAYS, _STRAY_SHARE = 10, 0.06
 _MOST_STATES = 7  # a column with more values may name groups, and new groups bring new values
 _BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", "?", "-", "--"})
@@ -143,6 +146,8 @@ class _Judge:
             return f"gives {name} away, and the rows to be predicted lack it"
         if is_column and len(self._rows) > self._size and (reason := self._late_values(view)):
             return reason
+        if is_text(self._data, view.keys[0]) and (word := self._telling_word(view)):
+            return f"spells out {name}, with the word {word!r}"
         is_known_in_time = lacked is False and self._are_unlabelled
         if not is_known_in_time and self._may_be_slip(view, origin):
             filled = filled | self._stated_false(view, origin)
@@ -188,11 +193,7 @@ class _Judge:
     def _late_values(self, view: _View) -> str | None:
         """Of a column that the rows to be predicted have, but never with the values that tell."""
         for codes in self._unshared(view):
-            is_late = np.isin(view.table.rows[:, self._value_place(view)], codes)
-            late = view._replace(
-                table=Table(view.table.predicate, view.table.rows[is_late]),
-                slots=view.slots[is_late],
-            )
+            late = self._narrowed(view, codes)
             filled = self._holders(late, frozenset())
             if self._tells(late, filled, LEAST_CORRELATION):
                 name = self._data.target.name
@@ -200,6 +201,35 @@ class _Judge:
                     why = f"leads to more rows where {view.keys[0]} gives {name} away"
                     self.late_rows[view.link] = why
                 return f"gives {name} away by values that no row to be predicted has"
+        return None
+
+    def _narrowed(self, view: _View, codes: Codes) -> _View:
+        kept = np.isin(view.table.rows[:, self._value_place(view)], codes)
+        table = Table(view.table.predicate, view.table.rows[kept])
+        return view._replace(table=table, slots=view.slots[kept])
+
+    def _telling_word(self, view: _View) -> str | None:
+        """A word of a text that names the target or a class, and tells it.
+
+        It may stay if the unlabelled rows have it too, since then it was written in time.
+        """
+        target, domain = self._data.target, self._domain(view)
+        stems = {
+            w[:_STEM] for w in words(" ".join([target.name, *target.classes]).replace("_", " "))
+        }
+        has_others = self._are_unlabelled and not are_strays(
+            len(self._rows) - self._size, self._size
+        )
+        for code, word in enumerate(domain.values):
+            if len(word) < 3 or word[:_STEM] not in stems:
+                continue
+            one = self._narrowed(view, np.array([code]))
+            filled = self._holders(one, frozenset())
+            if has_others and self._is_lacked(filled) is False:
+                continue
+            # Among many classes it is no slip that only texts on hockey mention hockey.
+            if self._tells(one, filled, LEAST_CORRELATION, by_purity=len(target.classes) <= 2):
+                return str(word)
         return None
 
     def _unshared(self, view: _View) -> Iterator[Codes]:
@@ -407,8 +437,10 @@ class _Judge:
         held = yes[: self._size].astype(np.float64)
         return any(abs(_correlation(held, each)) >= least for each, least in outcomes.values())
 
-    def _tells(self, view: _View, filled: Mask, least: float = _LEAST_IF_LACKED) -> bool:
-        if self._is_of_one_class(view, filled[: self._size], 0.95):
+    def _tells(
+        self, view: _View, filled: Mask, least: float = _LEAST_IF_LACKED, *, by_purity: bool = True
+    ) -> bool:
+        if by_purity and self._is_of_one_class(view, filled[: self._size], 0.95):
             return True
         training = view.examples < self._size
         seen = pd.DataFrame({"slot": view.seen[training], "example": view.examples[training]})

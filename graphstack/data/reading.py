@@ -37,6 +37,7 @@ class Meaning(NamedTuple):
     missing: Sequence[str] = ()  # what the recipe takes as no value
     unit: str = ""  # of numbers: PERCENT, FRACTIONS, PLAIN or a currency
     cells: Sequence[int] = ()  # how many are filled, and how many there are
+    vocabulary: str = ""  # of the role "text": the words that are facts, with spaces between
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value}
@@ -107,6 +108,11 @@ def with_unstated(data: "Dataset", reading: Reading) -> "Dataset":
 def meaning(reading: Reading, predicate: Predicate) -> Meaning:
     """An empty one if the reading does not say."""
     return Meaning(**reading.get("predicates", {}).get(predicate.key, {}))
+
+
+def is_text(data: "Dataset", key: str) -> bool:
+    """Whether a predicate holds the words of free text."""
+    return bool(reading_of(data).get("predicates", {}).get(key, {}).get("role") == "text")
 
 
 def as_written(data: "Dataset", predicate: Predicate, domain: Domain) -> NDArray[np.object_]:

@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 RECIPE = FileKind("a recipe", recognises=None)
 RECIPE_FILE = "recipe.toml"  # in a folder, it says how to read the folder
 MAX_RECIPE_BYTES = 10_000_000
-ROLES = ("category", "number", "date", "flag", "list", "words", "ignore")
+ROLES = ("category", "number", "date", "flag", "list", "text", "words", "embedding", "ignore")
 ARROW = "->"
 TIME_OPTIONS = ("at", "horizon", "every", "active")
 
@@ -68,6 +68,7 @@ class TableRecipe(_Section):
     formats: dict[str, str] = {}
     parts: dict[str, Names] = {}
     columns: dict[str, str] = {}
+    vocabulary: dict[str, str] = {}
 
     @field_validator("columns")
     @classmethod

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from graphstack.data import Dataset, Table, Target
+from graphstack.data.embeddings import is_embedding
 from graphstack.data.rows import unique_rows
 from graphstack.data.schema import Kind, TargetKind
 from graphstack.data.timing import AT
@@ -58,6 +59,7 @@ class Layout:
     targets: Mapping[str, StoredTarget]
     source: Mapping[str, Any] | None = None  # of a copied graph: what each part was called there
     timed: str | None = None  # the type of the examples, if each has a time
+    embeddings: tuple[str, ...] = ()  # the predicates that hold them
 
     def relationship_types(self, keys: Iterable[str] | None = None) -> list[str]:
         """The types that link entities, for the given predicates or for all."""
@@ -103,6 +105,7 @@ def plan_layout(
         },
         source=data.about.get("graph"),
         timed=data.timing.examples if data.timing else None,
+        embeddings=tuple(key for key in data.tables if is_embedding(data, key)),
     )
 
 

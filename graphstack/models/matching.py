@@ -38,6 +38,7 @@ from graphstack.logic.rules import (
     Seen,
     Tree,
     constants_in,
+    literals,
     mapped,
     quantities,
     splits,
@@ -45,7 +46,7 @@ from graphstack.logic.rules import (
 
 MAX_REMEMBERED = 2000
 FEWEST_EMPTY = 5
-_SPLITTERS = {"list": items, "words": words}
+_SPLITTERS = {"list": items, "words": words, "text": words}
 
 _log = logging.getLogger("graphstack")
 
@@ -269,10 +270,25 @@ def _disagreements(ensemble: Ensemble, data: Dataset) -> Iterator[str]:
         is_split = theirs.role in _SPLITTERS and ours.role != "list"
         if len(roles) == 2 and "" not in roles and (is_split or roles & {"date", "age"}):
             yield f"{name} was read as {theirs.role}, and in training as {ours.role}"
+        elif ours.role == "text" and (lost := _other_words(ensemble, wanted, ours, theirs)):
+            yield f"{name} was read with another vocabulary, which differs in {listing(lost, 3)}"
         last = data.domains[wanted.types[-1]] if wanted.types else None
         for text in set(ours.missing) - set(theirs.missing):
             if last and last.kind != "entity" and last.code(text) >= 0:
                 yield f"{name} has {text!r}, which in training stood for no value"
+
+
+def _other_words(
+    ensemble: Ensemble, wanted: Predicate, ours: Meaning, theirs: Meaning
+) -> list[str]:
+    """The words that only one of two vocabularies has, as far as they matter to the model."""
+    if theirs.role != "text":
+        return []
+    differing = set(ours.vocabulary.split()) ^ set(theirs.vocabulary.split())
+    tests = [split.test for trees in ensemble.trees for tree in trees for split in splits(tree)]
+    found = (each for test in tests for each in literals(test) if each.key == wanted.key)
+    named = {each.args[-1] for each in found}
+    return sorted(differing & named if all(isinstance(n, str) for n in named) else differing)
 
 
 def _is_emptied(ours: Meaning, theirs: Meaning) -> bool:
@@ -337,12 +353,17 @@ def _with_spellings(
     spellings = _spellings(ensemble, name, constants, data)
     wanted = next(each for each in ensemble.predicates if name in each.types)
     ours, theirs = _meanings(ensemble, wanted, data)
+    if ours.role == theirs.role == "text":
+        return data
     used = np.flatnonzero(_counts(ensemble, data, name))
     texts = domain.values if ours.role in ("flag", "") else as_written(data, wanted, domain)
     parts = {old: [new] for old, new in zip(domain.values[used], texts[used], strict=True)}
     may_be_lists = bool(ours.role) or list(spellings) == list(constants)
     if domain.kind != "entity" and theirs.role not in _SPLITTERS and may_be_lists:
         parts = {old: _split(new, ours.role, spellings, knows) for old, (new,) in parts.items()}
+    if ours.role == "text":
+        known = set(ours.vocabulary.split())
+        parts = {old: [text for text in each if text in known] for old, each in parts.items()}
     found = alike([text for each in parts.values() for text in each], spellings, knows)
     seen, count = ensemble.seen.get(name), sum(map(len, parts.values()))
     is_known = found or any(map(knows, _other_ways(parts.values())))

@@ -3,6 +3,7 @@
 from itertools import combinations, pairwise
 
 from graphstack.data import Dataset
+from graphstack.data.embeddings import is_embedding
 from graphstack.data.targets import match_name
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, listing, unknown
@@ -58,6 +59,23 @@ def attribute_key(data: Dataset, name: str, type_name: str) -> str:
     if found is None:
         raise unknown(f"category of {type_name}", name, set(keys.values()))
     return min(key for key in keys if found in (key, keys[key]))
+
+
+def is_nearest(template: Template, data: Dataset) -> bool:
+    """Whether the voters are those with the nearest embeddings, which only Python can find."""
+    keys = (key for name in data.entities for key in attribute_keys(data, name))
+    return template.kind == "similar" and any(
+        match_name(template.attribute, [key, data.tables[key].predicate.name])
+        for key in keys
+        if is_embedding(data, key)
+    )
+
+
+def no_cypher(template: object) -> InputError:
+    return InputError(
+        f"The template {template} has no Cypher: the nearest embeddings are found in Python. Score "
+        "with `graphstack predict`, or ask for level 0. `graphstack explain` shows who voted."
+    )
 
 
 def entity_type(data: Dataset, name: str) -> str:

@@ -15,6 +15,7 @@ from graphstack.graph.guards import check_text
 from graphstack.graph.layout import plan_layout
 from graphstack.graph.nodes import entity_nodes
 from graphstack.graph.votes import TemplateQuery, Voting
+from graphstack.templates.fitness import is_nearest
 from graphstack.templates.links import links_of
 from graphstack.templates.memory import estimate_pairs
 from graphstack.templates.queries import Schema, entity_cypher
@@ -38,7 +39,7 @@ def suits_neo4j(template: Template, data: Dataset, type_name: str) -> bool:
         return True
     pairs = estimate_pairs(template, data, type_name)
     if template.kind == "similar":  # Neo4j has no index of values, and must compare every pair
-        return pairs <= PAIRS_A_SECOND
+        return pairs <= PAIRS_A_SECOND and not is_nearest(template, data)
     if pairs > MAX_PAIRS:
         _log.info(
             f"The template {template} has about {pairs:,.0f} votes here, over the {MAX_PAIRS:,} "

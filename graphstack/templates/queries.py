@@ -12,6 +12,7 @@ from graphstack.graph.layout import Layout
 from graphstack.graph.names import NO_TYPE
 from graphstack.graph.relationship_types import also_prefixed
 from graphstack.templates.diffusion import CONTINUES
+from graphstack.templates.fitness import no_cypher
 from graphstack.templates.own_names import in_copy
 from graphstack.templates.template import Template
 
@@ -39,8 +40,14 @@ class Schema:
         keys = [key for name in names for key in self._keys_named(name)] or self._relations
         return "|".join(map(quote, self.layout.relationship_types(keys) or [NO_TYPE]))
 
+    def is_embedding(self, name: str) -> bool:
+        keys = self.layout.embeddings
+        return bool(match_name(name, [*keys, *(self.layout.predicates[key].name for key in keys)]))
+
     def attribute(self, name: str, type_name: str) -> str:
         """The property that holds a predicate's categories, on entities of one type."""
+        if self.is_embedding(name):
+            raise no_cypher(f"similar:{name}")
         kinds, withheld, held = self.layout.kinds, self.withheld, {}
         for key, stored in sorted(self.layout.predicates.items(), reverse=True):
             places = [i for i, each in enumerate(stored.types) if kinds[each] == "category"]

@@ -1,17 +1,21 @@
 """The templates that a dataset's schema suggests."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.embeddings import is_embedding
 from graphstack.templates.fitness import (
     attribute_keys,
     can_vote,
+    is_nearest,
     linked_types,
     relation_keys,
     value_places,
 )
+from graphstack.templates.similar import MOST_SUGGESTED_STEPS, search_steps
 from graphstack.templates.template import Template
 from graphstack.templates.voters import Voters, everyone
 
@@ -27,7 +31,7 @@ def suggest(data: Dataset) -> list[Template]:
     """Templates worth trying for the data's target, the more general first. No label is read.
 
     Left out are those that give nobody a voter, those that hubs make costly, and those whose
-    voters an earlier one already has. `similar` is suggested only beside links.
+    voters an earlier one already has. `similar` by shared values is suggested only beside links.
     """
     if not can_vote(data):
         return []
@@ -46,7 +50,19 @@ def _distinct(data: Dataset) -> list[Template]:
             nobody = np.zeros_like(heard)
             if not any(np.allclose(heard, other) for other in (nobody, *kept.values())):
                 kept[template] = heard
-    return [*kept, *_similar(data)] if kept else []
+    return [*kept, *(_similar(data) if kept else ()), *_nearest(data)]
+
+
+def _nearest(data: Dataset) -> Iterator[Template]:
+    types = data.target.types
+    for key in attribute_keys(data, types[0]) if len(types) == 1 else ():
+        if is_embedding(data, key) and len(data.tables[key].rows) > 1:
+            template = Template("similar", attribute=data.tables[key].predicate.name)
+            if search_steps(data, key) <= MOST_SUGGESTED_STEPS:
+                yield template
+            else:
+                note = "There are too many embeddings to try %s unasked. Give it with --template."
+                logging.getLogger("graphstack").info(note, template)
 
 
 def _similar(data: Dataset) -> list[Template]:
@@ -57,7 +73,7 @@ def _similar(data: Dataset) -> list[Template]:
         values_each = len(table.rows) / len(data.entities[types[0]])
         if vocabulary >= LEAST_VOCABULARY and values_each >= LEAST_VALUES_EACH:
             found.append(Template("similar", attribute=table.predicate.name))
-    return list(dict.fromkeys(found))[:MAX_VOCABULARIES]
+    return [each for each in dict.fromkeys(found) if not is_nearest(each, data)][:MAX_VOCABULARIES]
 
 
 def _candidates(data: Dataset) -> Iterator[Template]:

@@ -42,6 +42,7 @@ FORMS = (
         "those with a value of that predicate too",
         "1 / its holders, summed",
     ),
+    ("similar:embedding", "those with the 10 nearest embeddings", "1"),
     ("shared", "for link targets: pairs with an argument in common", "1"),
     ("my.cypher", "those that your own Cypher returns", "yours"),
 )

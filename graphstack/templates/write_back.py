@@ -12,6 +12,7 @@ from graphstack.data import Dataset
 from graphstack.graph.run_records import LevelRecord, PollRecord, PredicateRecord
 from graphstack.graph.run_writing import RunWriter
 from graphstack.model import Level, Poll
+from graphstack.templates.fitness import is_nearest
 from graphstack.templates.from_neo4j import MAX_PAIRS, checked_query
 from graphstack.templates.memory import estimate_pairs
 from graphstack.templates.printed import Tally, write_query
@@ -35,7 +36,7 @@ def tallies(
     voting, found = [each for each in levels if each.polls], {}
     schema, limit = Schema(writer.layout, data.tables), MAX_PAIRS if in_neo4j else MAX_TALLIED
     for template in templates:
-        if not (voting and template.has_cypher):
+        if not (voting and template.has_cypher) or is_nearest(template, data):
             continue
         if not (template.needs_graph or template.pairwise) and _steps(template, data) > limit:
             continue

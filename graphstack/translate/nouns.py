@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from graphstack.data import Dataset
 from graphstack.data.origins import Origin, origins_of
+from graphstack.data.reading import is_text
 from graphstack.engine.past.past import whole_store
 from graphstack.engine.store import store_for
 from graphstack.logic.rules import (
@@ -270,6 +271,9 @@ class Nouns:
 
     def _clause(self, branch: Branch, several: bool) -> str:
         """A link whose name is a verb: "that cites a paper with word w19"."""
+        if self._is_text(branch):
+            said = self._limit(branch, 1) or "a common word"
+            return f"whose {self._noun(branch).removesuffix(' word')} mentions {said}"
         if len(branch.literal.args) == 1:
             return f"that {_agreeing(phrases.verb_phrase(branch.literal.name) or '', several)}"
         other = f"{_a(self._noun(branch))} {self._marks(branch)}".strip()
@@ -279,7 +283,12 @@ class Nouns:
 
     def _is_clause(self, branch: Branch) -> bool:
         is_flag = len(branch.literal.args) == 1
+        if self._is_text(branch):
+            return True
         return bool(phrases.verb_phrase(branch.literal.name) if is_flag else self._verb(branch))
+
+    def _is_text(self, branch: Branch) -> bool:
+        return len(branch.literal.args) == 2 and is_text(self._data, branch.literal.key)
 
     def _mark(self, branch: Branch) -> str:
         if len(branch.literal.args) == 1:
@@ -313,7 +322,7 @@ class Nouns:
             said += [f"{self._noun(known)}'s {each}" if following else each for each in added]
             whole = following or whole
         return " and ".join(
-            each if each.startswith("that ") else f"that have {each}" for each in said
+            each if each.startswith(("that ", "whose ")) else f"that have {each}" for each in said
         )
 
     def _says(self, owner: str, branch: Branch) -> str:
@@ -323,6 +332,8 @@ class Nouns:
         if branch.thing is None and len(branch.values) == 1:
             place = branch.values[0]
             limit, noun = self._limit(branch, place), self._value_noun(branch, place)
+            if self._is_text(branch):
+                return f"{_possessive(owner)} {noun} mentions {limit or 'a common word'}"
             if verb and limit and branch.place == 0 and noun == spaced(name).removeprefix("has "):
                 return f"{owner} {verb} {limit}"
             noun, limit = _dated(noun, limit) if limit else (noun, limit)
@@ -370,6 +381,8 @@ class Nouns:
         literal, types = branch.literal, self._types(branch.literal)
         if branch.thing is None:
             lone = len(branch.values) == 1
+            if self._is_text(branch):
+                return f"{self._value_noun(branch, 1)} word"
             return (
                 self._value_noun(branch, branch.values[0])
                 if lone

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.reading import is_text
 from graphstack.data.rows import row_keys
 from graphstack.logic.conditions import Condition, Conditions, as_threshold, open_parts
 from graphstack.logic.rules import (
@@ -374,6 +375,8 @@ class Wording:
         vague = [word or f"some {spaced(of)}" for word, of in zip(words, types, strict=True)]
         if len(args) == 1:
             return phrases.flag(name, vague[0])
+        if self._is_attribute(literal) and is_text(self.data, literal.key):
+            return f"the {spaced(name)} of {vague[0]} mentions {words[1] or 'a common word'}"
         if self._is_attribute(literal):
             if not words[1] and not phrases.verb_phrase(name):
                 return f"{vague[0]} has some {spaced(name)}"

@@ -1,6 +1,6 @@
 """Keeping how a property graph was read, and reading a later one in the same way."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from graphstack.data.reading import Earlier, Meaning
@@ -9,10 +9,12 @@ from graphstack.errors import InputError
 from graphstack.formats.graphs.links import LinkType
 from graphstack.formats.graphs.nodes import Column, Node, NodeType, find_target, sort_nodes
 from graphstack.formats.graphs.values import spell
+from graphstack.formats.tables import prose
 
 Roles = tuple[dict[tuple[str, str], str], dict[str, str]]  # of properties, and of labels
 
 _ROLES = {"number": "number", "text": "category", "classes": "category"}
+_ROLES |= {"words": "text", "embedding": "embedding", "vector": "vector"}
 
 
 class GraphReading:
@@ -23,7 +25,7 @@ class GraphReading:
         earlier = earlier and earlier.of("graph")
         self.is_fixed = earlier is not None and earlier.fixed
         self.before: Mapping[str, Any] = earlier.reading if earlier else {}
-        self.now: dict[str, Any] = {"source": "graph", "names": {}, "forms": {}}
+        self.now: dict[str, Any] = {"source": "graph", "names": {}, "forms": {}, "vocabulary": {}}
 
     def target(
         self, wanted: str | None, nodes: Sequence[Node], links: Iterable[str]
@@ -110,8 +112,19 @@ class GraphReading:
                 )
         return column._replace(values=[t and as_flag(t) == YES for t in texts]), None
 
+    def vocabulary(self, where: str, column: Column, people: Callable[[], set[str]]) -> str:
+        found: str | None = self.before.get("vocabulary", {}).get(where)
+        if found is None:
+            texts = sorted({each for each in column.values if isinstance(each, str)})
+            found = prose.vocabulary(texts[prose.evenly(len(texts))], people())
+        self.now["vocabulary"][where] = found
+        return found
+
     def meaning(self, where: str, ends: Sequence[str]) -> dict[str, Any]:
-        return Meaning(where, symmetric=self._undirected and len(ends) == 2).to_json()
+        found = Meaning(where, symmetric=self._undirected and len(ends) == 2)
+        if where in self.now["vocabulary"]:
+            found = found._replace(role="text", vocabulary=self.now["vocabulary"][where])
+        return found.to_json()
 
     def classes(self, labels: Sequence[str]) -> list[str]:
         """The labels, with each class spelled as it was."""

@@ -29,16 +29,22 @@ from graphstack.formats.graphs.timed import is_timed, timed_dataset
 from graphstack.formats.graphs.values import (
     ARGUMENT_KINDS,
     Unusable,
+    is_dense,
+    is_free_text,
+    read_embedding,
     read_labels,
     read_values,
+    read_words,
     spell,
 )
 from graphstack.formats.recipe_format import Recipe, amended
+from graphstack.formats.tables import names, prose
 from graphstack.formats.tables.roles import COUNTED_FROM
 
 __all__ = ["Edge", "Node", "to_dataset"]
 
-_PROPERTY_ROLES = ("category", "number", "ignore")
+_PROPERTY_ROLES = ("category", "number", "text", "vector", "embedding", "ignore")
+_LONGEST_VECTOR = 63  # of a longer embedding, single places say too little to be facts
 _LABEL_ROLES = ("entity", "category")
 _FORMS = {
     "flag": "true or false",
@@ -47,6 +53,7 @@ _FORMS = {
     "text": "a category",
     "positions": "a vector of zeros and ones",
     "vector": "a vector of numbers",
+    "words": "text, by its words",
 }
 
 
@@ -137,6 +144,7 @@ class _Conversion:
         self._uses = Counter(name for each in types.values() for name in _own_names(each))
         self._origins: dict[str, dict[str, Any]] = {}
         self._constant_modes: list[Mode] = []
+        self._embeddings: set[str] = set()
         self._inferred: list[str] = []
         self._warnings: list[str] = []
 
@@ -150,7 +158,8 @@ class _Conversion:
         if mapped:
             about["graph"] = self._mapping()
         data = self._builder.build(warnings=self._warnings, about=about)
-        return replace(data, modes=tuple(sorted({*data.modes, *self._constant_modes})))
+        modes = {mode for mode in data.modes if mode.key not in self._embeddings}
+        return replace(data, modes=tuple(sorted({*modes, *self._constant_modes})))
 
     def link_property(self, wanted: str) -> str | None:
         """The predicate of a relationship's property, such as `RATED.stars`."""
@@ -263,6 +272,16 @@ class _Conversion:
             return
         wanted = self._reading.name((*subject.origin.values(), name), wanted)
         column, role = self._reading.prepared(where, column, stated := role)
+        place = (*subject.origin.values(), name, "~")
+        seems_dense = role is None and len(subject.types) == 1 and is_dense(column.values)
+        is_embedded = role == "embedding" or (
+            role in (None, "vector") and self._reading.counts(place, seems_dense)
+        )
+        if role == "embedding" or (seems_dense and max(map(len, column.values)) > _LONGEST_VECTOR):
+            self._reading.note_form(where, "embedding", stated)
+            wanted = _fresh(wanted, self._predicates)
+            self._add_embedding(subject, name, column, self._reading.name(place, wanted))
+            return
         try:
             if (
                 role is None
@@ -270,7 +289,11 @@ class _Conversion:
                 and _all_different(column.values)
             ):
                 raise Unusable("it is an id")
-            values = read_values(column.values, role, where)
+            if role == "text" or (role is None and is_free_text(name, column.values)):
+                vocabulary = self._reading.vocabulary(where, column, self._people)
+                values = read_words(column.values, vocabulary, where)
+            else:
+                values = read_values(column.values, role, where)
         except Unusable as reason:
             self._warnings.append(f"{where} is ignored: {reason}.")
             return
@@ -287,6 +310,8 @@ class _Conversion:
         origin["kind"] = f"relationship_{kind_of_origin}" if "type" in origin else kind_of_origin
         if values.form != "flag":
             origin |= {"list": values.is_list, "value": values.form}
+        if values.form == "words":
+            origin["vocabulary"] = vocabulary
         ids = _chosen(subject.ids, [column.places[owner] for owner in values.owners])
         types = (*subject.types, *value_types)
         source = Origin("property", subject.owner, name, subject.needs)
@@ -295,6 +320,27 @@ class _Conversion:
         predicate = self._add(wanted, types, [*ids, *values.columns], origin, source)
         self.meanings[Predicate(predicate, types).key] = self._reading.meaning(where, subject.types)
         self._inferred.append(f"{where}: {_FORMS[values.form]}, as {predicate}")
+        if is_embedded:
+            self._add_embedding(subject, name, column, self._reading.name(place, predicate))
+
+    def _add_embedding(self, subject: _Subject, name: str, column: Column, called: str) -> None:
+        where = f"{subject.owner}.{name}"
+        if len(subject.types) > 1:
+            raise InputError(f"{where} is of relationships, and only nodes have embeddings.")
+        values = read_embedding(column.values, where)
+        self._builder.declare_type(type_name := _fresh(called, self._domains), "category")
+        predicate = Predicate(called, (*subject.types, type_name))
+        ids = _chosen(subject.ids, [column.places[owner] for owner in values.owners])
+        self._builder.add_facts(predicate, [*ids, *values.columns])
+        self._builder.declare_origin(predicate.key, Origin("property", subject.owner, name))
+        self._embeddings.add(predicate.key)
+        self._inferred.append(f"{where}: an embedding, for the template similar:{called}")
+
+    def _people(self) -> set[str]:
+        columns = (
+            c for t in self._types.values() for n, c in t.columns.items() if names.is_name(n)
+        )
+        return prose.words_of_names(str(value) for each in columns for value in each.values)
 
     def _add_target(self, subject: _Subject, name: str, column: Column) -> None:
         where, role = f"{subject.owner}.{name}", self._roles.get((subject.owner, name))

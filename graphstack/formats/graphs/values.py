@@ -10,12 +10,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from graphstack.data.embeddings import SHORTEST, as_constants
 from graphstack.data.schema import Kind, TargetKind
+from graphstack.data.spelling import words
 from graphstack.data.text import as_text, is_number
 from graphstack.errors import InputError
+from graphstack.formats.tables import prose
 from graphstack.formats.tables.column import is_blank
 
-Form = Literal["flag", "number", "date", "text", "positions", "vector"]
+Form = Literal["flag", "number", "date", "text", "positions", "vector", "words"]
 
 ARGUMENT_KINDS: dict[Form, tuple[Kind, ...]] = {
     "flag": (),
@@ -24,6 +27,7 @@ ARGUMENT_KINDS: dict[Form, tuple[Kind, ...]] = {
     "text": ("category",),
     "positions": ("category",),
     "vector": ("category", "number"),
+    "words": ("category",),
 }
 MOST_NUMBERED_CLASSES = 10
 _YES_AND_NO = (("true", "false"), ("1", "0"), ("yes", "no"))
@@ -68,7 +72,7 @@ def read_values(given: Sequence[Any], role: str | None, where: str) -> Values:
     """The facts in one property's values. `role` is the user's word on it, if any."""
     is_list = any(map(_is_list, given))
     lists = [list(each) if _is_list(each) else [each] for each in given]
-    if is_list and role is None and _is_vector(lists):
+    if is_list and role in (None, "vector") and _is_vector(lists):
         return _vector(lists)
     spelled = ((owner, item, spell(item)) for owner, items in enumerate(lists) for item in items)
     present = [each for each in spelled if each[2] is not None]
@@ -95,6 +99,51 @@ def read_values(given: Sequence[Any], role: str | None, where: str) -> Values:
     if role is None and len(texts) >= _FEWEST_OF_FREE_TEXT and len(distinct) > 0.9 * len(texts):
         raise Unusable("nearly every value is different")
     return Values("text", is_list, owners, [texts])
+
+
+def is_free_text(name: str, given: Sequence[Any]) -> bool:
+    """Whether a property is to be read as words unasked. Raises if it is text that is not."""
+    if not all(type(each) is str for each in given):
+        return False
+    texts = list(dict.fromkeys(each for each in given if each.strip()))
+    if not texts or not prose.is_free_text(name, texts, len(texts), len(given)):
+        return False
+    reason = prose.reason_to_leave(name, texts[prose.evenly(len(texts))], len(given))
+    if reason and len(given) >= _FEWEST_OF_FREE_TEXT:
+        raise Unusable(f"it holds {reason}")
+    return not reason
+
+
+def read_words(given: Sequence[Any], vocabulary: str, where: str) -> Values:
+    if any(map(_is_list, given)):
+        raise InputError(f"{where} holds lists, so it is not text. Make it a category.")
+    known = set(vocabulary.split())
+    found = [known.intersection(words(spell(each) or "")) for each in given]
+    owners = [owner for owner, each in enumerate(found) for _ in each]
+    return Values("words", True, owners, [[word for each in found for word in each]])
+
+
+def is_dense(given: Sequence[Any]) -> bool:
+    """Whether these are equally long lists that are mostly fractions, as embeddings are."""
+    if not all(map(_is_list, given)) or len(lengths := {len(each) for each in given} - {0}) != 1:
+        return False
+    numbers = [item for each in given[:_FEWEST_OF_FREE_TEXT] for item in each]
+    fractions = sum(isinstance(each, float | np.floating) and each % 1 > 0 for each in numbers)
+    return min(lengths) >= SHORTEST and 2 * fractions > len(numbers)
+
+
+def read_embedding(given: Sequence[Any], where: str) -> Values:
+    """A list that is empty, all zeros or not finite has no direction, and gives no fact."""
+    try:
+        owners = np.flatnonzero([len(each) for each in given])
+        vectors = np.array([given[owner] for owner in owners], np.float32, ndmin=2)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{where} must hold equally long lists of numbers to be an embedding. Mend it, or say "
+            f'--column "{where}=ignore" (columns= in Python).'
+        ) from None
+    kept = np.flatnonzero(np.isfinite(vectors).all(axis=1) & vectors.any(axis=1))
+    return Values("text", False, owners[kept].tolist(), [as_constants(vectors[kept]).to_pylist()])
 
 
 def read_labels(

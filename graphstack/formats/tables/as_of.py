@@ -178,7 +178,7 @@ class Timeline:
 
 def unread_dates(plan: Plan) -> Iterator[str]:
     for name, role in plan.roles.items():
-        is_guess = role in ("category", "number") or name in plan.reasons
+        is_guess = role in ("category", "number", "text") or name in plan.reasons
         is_other = name == plan.label or "overwritten" in plan.reasons.get(name, "")
         column = plan.sheet.columns[name]
         # Under a heading that says nothing, only numbers of five digits or more may be dates.

@@ -28,6 +28,8 @@ from graphstack.formats.tables.joins import Join, follow, row_ids
 from graphstack.formats.tables.numbers import read_numbers
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
 from graphstack.formats.tables.timed import Clocks, is_label_table
+from graphstack.formats.tables.vectors import read_vectors
+from graphstack.formats.tables.vocabularies import settle_vocabularies
 
 MAX_CLASSES = 1000
 
@@ -50,6 +52,7 @@ class Conversion:
         parents = {place: each.rows for place, each in joins.items()}
         self.timeline = (Clocks if recipe.horizon else Timeline)(plans, recipe, parents)
         self.hidden = self.timeline.hidden
+        settle_vocabularies(plans, self.hidden, getattr(self.timeline, "known", {}))
         self._ids, self._links = _entities(plans, joins, self.hidden)
         if isinstance(self.timeline, Clocks) and self.timeline.subjects:
             self._ids[self.timeline.place[0]] = self._example_ids(self.timeline)
@@ -145,8 +148,9 @@ class Conversion:
 
     def _add_attribute(self, plan: Plan, name: str, role: str, subject: list[Argument]) -> None:
         predicate = self.names[plan.name, name]
-        if role in ("list", "words"):
-            rows, items = values.spread_items(plan.sheet.columns[name], role)
+        if role in ("list", "words", "text"):
+            known = plan.vocabulary.get(name, "")
+            rows, items = values.spread_items(plan.sheet.columns[name], role, known)
             subject = [(type_name, _at(ids, rows)) for type_name, ids in subject]
             cells = _coded(items)
         else:
@@ -186,6 +190,8 @@ class Conversion:
             of_values = np.zeros(column.size + 1)
             of_values[column.codes] = np.nan_to_num(numbers)
             return Coded(pa.array(of_values), np.where(np.isnan(numbers), -1, column.codes))
+        if role == "embedding":
+            return _coded(read_vectors(plan.sheet, column))
         return _coded(values.read_flags(plan.sheet, column) if role == "flag" else column)
 
     def _value_type(self, name: str, role: str) -> str:
@@ -208,7 +214,8 @@ class Conversion:
         self.meanings[Predicate(name, types).key] = self._meaning(plan, column, symmetric)
         if symmetric:
             self._builder.add_facts(Predicate(name, types), [*columns[1::-1], *columns[2:]])
-        self._modes += self._modes_of(name, types)
+        if plan.roles.get(column or "") != "embedding":
+            self._modes += self._modes_of(name, types)
 
     def _meaning(self, plan: Plan, column: str | None, symmetric: bool = False) -> Meaning:
         role = plan.roles.get(column or "", "")
@@ -229,6 +236,7 @@ class Conversion:
             if role == "flag"
             else {},
             missing=plan.spec.missing,
+            vocabulary=plan.vocabulary.get(column or "", ""),
         )
 
     def _origin(self, plan: Plan, column: str | None) -> Origin:

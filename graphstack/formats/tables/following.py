@@ -390,6 +390,7 @@ def _reopened(spec: TableRecipe, columns: Collection[str]) -> TableRecipe:
     return spec.model_copy(
         update={
             "columns": {name: role for name, role in spec.columns.items() if name not in columns},
+            "vocabulary": {n: each for n, each in spec.vocabulary.items() if n not in columns},
             "key": None if not spec.key or {*spec.key} & {*columns} else spec.key,
             "rows": None,
             "dated_by": None,

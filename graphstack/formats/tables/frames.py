@@ -51,7 +51,8 @@ def from_tables(
         The dataset's name.
     columns : dict, optional
         Roles that replace inferred ones, as in {"orders.buyer": "-> customers"}. The others are
-        "key", "category", "number", "date", "flag", "list", "words" and "ignore".
+        "key", "category", "number", "date", "flag", "list", "text", "words", "embedding" and
+        "ignore".
     keys : dict, optional
         A table's key, as in {"atoms": ["molecule", "number"]}.
     recipe : path or dict, optional

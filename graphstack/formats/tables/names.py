@@ -84,6 +84,14 @@ _DATED = re.compile(
     r"|^(?:time|when|day|born|joined|created|registered|enrolled|hired|opened|started|signup)$"
 )
 _PROSE = re.compile(r"note|comment|descr|text|remark|summary|abstract|message|^bio$|^body$")
+_HEADING = _words("title subject headline review feedback caption question answer complaint")
+_NAMES = re.compile(
+    r"(?:^|_)(?:(?:user|first|last|full|sur|nick|given|family)?names?|authors?|contact|passenger)$"
+)
+_IDENTIFIER = re.compile(
+    r"(?:^|_)(?:e?mail|address|addr|street|ur[il]|link|path|file|filename|agent|password|token"
+    r"|hash|iban|signature)(?:_line)?(?:_\d+)?$"
+)
 _BIRTH = re.compile(r"birth|born|dob")
 _AFTERWARDS = re.compile(
     r"(?:^|_)end|cancel|churn|clos|last|updat|modif|ship|deliver|disch|death|dod|expir|due|return"
@@ -282,6 +290,22 @@ def is_dated(column: str) -> bool:
 
 def is_prose(column: str) -> bool:
     return bool(_PROSE.search(squashed(column)))
+
+
+def is_heading(column: str) -> bool:
+    """It holds free text if its values seldom recur, though they be short."""
+    return any(word.removesuffix("s") in _HEADING for word in tokens(column))
+
+
+def is_name(column: str) -> bool:
+    return bool(_NAMES.search("_".join(tokens(column))))
+
+
+def is_identifier(column: str) -> bool:
+    """Its text says who or where, and not what."""
+    return (
+        is_name(column) or is_serial(column) or bool(_IDENTIFIER.search("_".join(tokens(column))))
+    )
 
 
 def is_birth(column: str) -> bool:

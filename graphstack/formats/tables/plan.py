@@ -35,6 +35,7 @@ class Plan:
     dated_through: list[str] = field(default_factory=list)  # the parents that date its rows
     is_timed: bool = False  # each example sees only the earlier of its rows
     ended: dict[str, str] = field(default_factory=dict)  # dates that stand for a period's end
+    vocabulary: dict[str, str] = field(default_factory=dict)  # of each column of text
     has_timed_ids: bool = False  # its rows are examples, told apart by their links and times
     label: str | None = None  # the target's column, if it is in this table
     predicates: dict[str | None, str] = field(default_factory=dict)  # names from an earlier reading

@@ -10,7 +10,7 @@ import pandas as pd
 from graphstack.data.spelling import is_bracketed, items
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Shape
-from graphstack.formats.tables import names
+from graphstack.formats.tables import names, prose
 from graphstack.formats.tables.column import Column, is_blank
 from graphstack.formats.tables.dates import (
     are_compact_days,
@@ -27,6 +27,7 @@ from graphstack.formats.tables.numbers import (
 from graphstack.formats.tables.plan import Plan, Plans, key_columns, linked_tables, outer_links
 from graphstack.formats.tables.sheet import find_name
 from graphstack.formats.tables.values import is_flags, look_alikes
+from graphstack.formats.tables.vectors import are_vectors
 
 MAX_INTEGER_CLASSES = 10
 _MAX_LOOKUP_ROWS = 300
@@ -81,12 +82,15 @@ def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
         role = declared.get(column.name) or _role(column)
         if role == "number" and column.name not in declared and _are_codes(plan, column):
             role = "category"
-        if reason := _reason_to_ignore(column, role, is_lookup or column.name in declared):
+        is_plain = is_lookup or column.name in declared
+        role = _richer(plan, column, role, is_plain)
+        if reason := _reason_to_ignore(column, role, is_plain):
             plan.ignore(column.name, reason)
             continue
         plan.roles[column.name] = role
         if role == "number":
             check_currency(plan.sheet, column)
+    _keep_plain(plan)
     # A date in a key still dates the row, and the term in one still says something of it.
     for name in (each for each in plan.key if each not in plan.links and each not in plan.roles):
         column = plan.sheet.columns[name]
@@ -103,6 +107,30 @@ def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
             is_guess = role == "number" and not find_name(name, plan.spec.columns)
             if is_guess and names.is_year(name) and are_years(plan.sheet.columns[name]):
                 plan.roles[name] = "date"
+
+
+def _richer(plan: Plan, column: Column, role: str, is_plain: bool) -> str:
+    """A list may be an embedding, and a category free text."""
+    if role == "list" and (plan.key or plan.label or len(plan.links) == 1) and are_vectors(column):
+        return "embedding"
+    if role != "category" or column.hint == "category" or is_plain or not column.size:
+        return role
+    is_text = prose.is_free_text(column.name, column.head(_SAMPLE), column.size, column.filled)
+    return "text" if is_text else role
+
+
+def _keep_plain(plan: Plan) -> None:
+    """A note beside a dated label was written when the label was known."""
+    roles = plan.attributes()
+    rich = [name for name, role in roles.items() if role in ("text", "embedding")]
+    others = [role for name, role in roles.items() if name not in rich]
+    has_own_key = bool({*plan.key} - {*plan.links} - {*roles})
+    is_of_labels = bool(plan.label and plan.links) and others == ["date"]
+    if has_own_key and not names.holds_labels(plan.name, ""):
+        is_of_labels = False
+    for name in rich if is_of_labels or plan.spec.rows in ("tuples", "weights") else ():
+        if not find_name(name, plan.spec.columns):
+            plan.ignore(name, f"{roles[name]} in a table of {plan.spec.rows or 'labels'}")
 
 
 def _settle_label(plan: Plan, name: str, classes: list[str]) -> None:
@@ -298,14 +326,10 @@ def _reason_to_ignore(column: Column, role: str, is_lookup: bool) -> str | None:
         return "phone numbers"
     if role == "list" and _holds_fractions(column):
         return "lists of measurements, which need a column for each place"
+    if role == "text":
+        return prose.reason_to_leave(name, column.head(_SAMPLE), column.filled)
     if role != "category" or column.hint == "category" or is_lookup:
         return None
-    words = np.mean([len(text.split()) for text in column.head(_SAMPLE)])
-    wordy = (
-        words >= 6 or (words >= 2 and names.is_prose(name)) or (words >= 4 and distinct >= _MANY)
-    )
-    if wordy and distinct > column.filled / 2:
-        return "free text"
     if distinct > 0.8 * column.filled and (distinct >= _MANY or names.is_id(name)):
         return "different in nearly every row"
     return None
@@ -321,7 +345,7 @@ def _is_phones(column: Column) -> bool:
 
 
 def _holds_fractions(column: Column) -> bool:
-    """As an embedding does. Taken as categories, its items would hardly ever recur."""
+    """Taken as categories, its items would hardly ever recur."""
     found = {item for text in column.head(_MANY) for item in items(text)}
     fractions = sum("." in item and could_be_number(item) for item in found)
     return 2 * fractions > len(found) > _MANY

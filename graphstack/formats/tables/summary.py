@@ -14,7 +14,8 @@ from graphstack.formats.tables.plan import Plan, Plans, outer_links
 from graphstack.formats.tables.sheet import Link
 from graphstack.formats.tables.values import look_alikes
 
-_WORDS = {"flag": "yes or no", "list": "list of categories", "words": "words", "ignore": "ignored"}
+_WORDS = {"flag": "yes or no", "list": "list of categories", "ignore": "ignored"}
+_WORDS |= {"embedding": "embedding, for the template similar"}
 
 
 def describe(plans: Plans, hidden: Mapping[str, Mask], recipe: Recipe) -> Iterator[str]:
@@ -50,7 +51,7 @@ def warnings(plans: Plans, data: Dataset) -> Iterator[str]:
     if ignored:
         yield (
             f"Ignored {len(ignored):,} of the columns: {listing(ignored)}. To use one, give it a "
-            "role, such as category or words, with --column or columns=."
+            "role, such as category or text, with --column or columns=."
         )
     if apart := _cut_off(plans):
         yield (
@@ -74,6 +75,7 @@ def as_recipe(plans: Plans, recipe: Recipe) -> Recipe:
         stated = {
             "counted": plan.is_counted or plan.spec.counted,
             "parts": plan.parts,
+            "vocabulary": plan.vocabulary,
             "key": plan.key,
             "rows": plan.rows,
             "dated_by": plan.dated_by or ("" if "date" in roles.values() else plan.spec.dated_by),
@@ -150,6 +152,8 @@ def _meaning(plan: Plan, name: str, as_of: str | None) -> str:
     meaning = _WORDS.get(plan.roles[name], plan.roles[name])
     if name == plan.label:
         return f"target ({'classes' if meaning == 'category' else meaning})"
+    if meaning == "text":
+        return f"text, by {len(plan.vocabulary.get(name, '').split()):,} of its words"
     if meaning == "date":
         meaning = "date of the row" if name == plan.dated_by else "date"
         return f"{meaning}, as {'an age in days' if is_cutoff(as_of) else 'a time'}"

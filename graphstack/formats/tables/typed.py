@@ -6,6 +6,7 @@ whose rows point at the rows that held them.
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -25,6 +26,7 @@ from graphstack.formats.tables.column import TEXT, TIME, Codes, Column, Hint
 from graphstack.formats.tables.sheet import INDEX, Declared, Link, Sheet, by_name, heading
 
 MAX_NESTING = 20
+_LONG_LIST = 16
 _IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _HINTS: dict[str, Hint] = dict.fromkeys(["date", "datetime", "datetime64"], "date")
 _HINTS |= dict.fromkeys(["decimal", "timedelta", "time"], "number")
@@ -227,13 +229,33 @@ def _times(name: str, array: pa.Array) -> Column:
 
 def _lists(name: str, array: pa.Array) -> Column:
     rows, items = _items(array)
+    if types.is_floating(items.type) and len(items) > _LONG_LIST * len(array):
+        return _long_lists(name, rows, items, len(array))
     texts, ends = _column(name, _array(items)).cells(), np.bincount(rows, minlength=len(array))
     lists = np.split(texts, np.cumsum(ends)[:-1]) if len(array) else []
     return replace(Column.of(name, map(_joined, lists)), hint="list")
 
 
+def _long_lists(name: str, rows: Codes, items: pa.Array, count: int) -> Column:
+    """Arrow spells the millions of numbers in a column of embeddings."""
+    ends = np.searchsorted(rows, np.arange(count + 1))
+    lists = pa.LargeListArray.from_arrays(
+        ends, items.cast(pa.float32()).cast(TEXT).fill_null("nan")
+    )
+    texts = pc.binary_join(lists, pa.scalar(ITEM_SEPARATOR, TEXT))
+    return Column.encoded(name, pc.if_else(np.diff(ends) > 0, texts, None), "list")
+
+
 def _loose(name: str, values: list[Any]) -> Column:
     """Python's values of any types. They go by their text, since hashing takes True for 1."""
+    first = next((each for each in values if each is not None), None)
+    if (
+        _is_list(first)
+        and len(first) > _LONG_LIST
+        and isinstance(next(iter(first)), float | np.floating)
+    ):
+        with suppress(pa.ArrowException, TypeError):
+            return _lists(name, pa.array(values))
     column = Column.of(name, map(_spelled, values))
     if any(map(_is_list, values)):
         return replace(column, hint="list")

@@ -63,9 +63,11 @@ def _look(text: str) -> str:
     return " ".join(plain.split()).rstrip(".")
 
 
-def spread_items(column: Column, role: str) -> tuple[Codes, Column]:
+def spread_items(column: Column, role: str, vocabulary: str = "") -> tuple[Codes, Column]:
     """For each item of a list, or each word of a text: its row, and the item."""
-    split = [words(text) if role == "words" else items(text) for text in column.texts]
+    known = set(words(vocabulary))
+    cut = map(items if role == "list" else words, column.texts)
+    split = [known.intersection(each) if role == "text" else each for each in cut]
     found = Column.of(column.name, [item for each in split for item in each])
     sizes = np.array(list(map(len, split)), np.int64)
     counts, starts = column.by_row(sizes, 0), column.by_row(np.cumsum(sizes) - sizes, 0)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from graphstack.data import Dataset, Labels, Table
 from graphstack.data.dates import NOW
+from graphstack.data.embeddings import is_embedding
 from graphstack.data.leaks import HAND_WRITTEN
 from graphstack.data.origins import origins_of
 from graphstack.data.schema import SPLITS
@@ -106,8 +107,11 @@ class _Tables:
         columns = self._data._decode(types, table.rows[table.rows[:, 0] == self._world])
         kinds = [self._data.domains[each].kind for each in types]
         is_attribute = kinds in (["entity", "category"], ["entity", "number"])
-        if is_attribute and self._uses[name.casefold()] == 1 and pd.Index(columns[0]).is_unique:
-            self._add_column(types[0], name, self._role(types[1]), columns[0], columns[1])
+        is_vector = is_embedding(self._data, table.predicate.key)
+        is_single = self._uses[name.casefold()] == 1 and pd.Index(columns[0]).is_unique
+        if is_vector or (is_attribute and is_single):
+            role = "embedding" if is_vector else self._role(types[1])
+            self._add_column(types[0], name, role, columns[0], columns[1])
         else:
             self._add_table(table.predicate.key, types, columns, set())
 

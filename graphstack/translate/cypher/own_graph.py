@@ -28,6 +28,9 @@ from graphstack.translate.cypher.places import (
 
 Origin = Mapping[str, Any]
 
+# Around a whole word, as `data.spelling.words` cuts them.
+_BEFORE, _AFTER = r"(?s).*(?<![\p{L}\p{N}_])", r"(?![\p{L}\p{N}_]).*"
+
 
 class OwnPlaces(Places):
     def __init__(self, data: Dataset) -> None:
@@ -80,7 +83,7 @@ class OwnPlaces(Places):
         if origin["kind"] != "property":
             return self._relationships(predicate, origin, place, node)
         items = self._items(node, origin, predicate.types[-1])
-        if once and origin["list"]:
+        if once and origin["list"] and origin["value"] != "words":
             items = f"COLLECT {{ UNWIND {items} AS each RETURN DISTINCT each }}"
         return listed(node, items, [i == 0 for i in range(len(predicate.types))])
 
@@ -172,6 +175,11 @@ class OwnPlaces(Places):
             row = "toString(i)" if form == "positions" else f"[toString(i), toFloat({values}[i])]"
             filled = f"0 < abs(toFloat({values}[i])) < Infinity"
             return f"[i IN range(0, size({values}) - 1) WHERE {filled} | {row}]"
+        if form == "words":
+            found = f"text CONTAINS word AND text =~ {literal(_BEFORE)} + word + {literal(_AFTER)}"
+            listed = f"split({literal(origin['vocabulary'])}, ' ')"
+            text = f"toLower(coalesce(toStringOrNull({values}), ''))"
+            return f"[text IN [{text}] | [word IN {listed} WHERE {found}]][0]"
         kept, value = {
             "number": ("abs(toFloat(item)) < Infinity", "toFloat(item)"),
             "date": (

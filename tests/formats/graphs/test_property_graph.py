@@ -210,7 +210,7 @@ def test_the_users_key_and_roles():
         ({"key": "pid", "target": "pid"}, "cannot be the key: it is the target"),
         ({"key": "doi"}, "Unknown key 'doi'"),
         ({"columns": {"Paper.yeer": "number"}}, "Did you mean 'Paper.year'"),
-        ({"columns": {"Paper.year": "date"}}, "Choose from: category, ignore, number"),
+        ({"columns": {"Paper.year": "date"}}, "Choose from: category, embedding, ignore, number"),
         ({"columns": {"tags": "number"}}, "Paper.tags holds 'x', which is not a number"),
         ({"columns": {"Paper": "category"}}, "Paper cannot be a category"),
     ],

@@ -89,11 +89,11 @@ def test_dangling_keys_and_ignored_columns_are_counted(people):
     people["row"] = range(1, 61)
     orders = Frame({"id": range(10), "person_id": [*range(7), 900, 900, 901]})
     data = gs.from_tables({"people": people, "orders": orders}, target="ill")
-    assert data.fact_counts == {"age/2": 60, "person_id/2": 10}
+    assert data.fact_counts == {"age/2": 60, "notes/2": 360, "person_id/2": 10}
     assert data.unlabelled()["people"].tolist() == ["900", "901"]
     dangling, ignored = data.warnings
     assert dangling.startswith("3 dangling keys in orders.person_id")
-    assert "people.notes (free text), people.row (row number)" in ignored
+    assert "people.row (row number)" in ignored
 
 
 def test_a_key_of_two_parts():
@@ -338,8 +338,8 @@ def test_a_repeated_key_suggests_the_column_that_completes_it():
         gs.from_tables({"firms": firms}, target="fails")
 
 
-def test_embeddings_are_left_out_and_six_digit_dates_read(people, random):
+def test_embeddings_have_no_mode_and_six_digit_dates_read(people, random):
     people["vector"], people["date"] = list(random.random((60, 4))), [930131, 971205] * 30
     data = gs.from_tables({"people": people}, target="ill")
-    assert "vector" not in types(data)
+    assert "vector" not in {mode.name for mode in data.modes}
     assert ("date", "0", "1993-01-31") in data.facts()

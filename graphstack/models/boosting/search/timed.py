@@ -29,6 +29,7 @@ from graphstack.logic.rules import (
     mapped,
 )
 from graphstack.models.boosting.search import kernels
+from graphstack.models.boosting.search.mentions import Mentions
 from graphstack.models.boosting.search.pool import Level, Pool, Threads, binned, root_level
 from graphstack.models.boosting.search.search import Search
 from graphstack.models.boosting.search.windows import Offer, Offers, follows_the_clock
@@ -90,6 +91,7 @@ class TimedSearch(Search):
         with self.phase("past"):
             self._offers = Offers(data, self._few, float(self._past.at.max()), node_size)
             self._try(self._offers.first())
+            self._mentions = Mentions(data, self._few, self._offers)
 
     def prepare(self, number: int, roots: list[Level]) -> None:
         super().prepare(number, roots)
@@ -124,6 +126,7 @@ class TimedSearch(Search):
             )
             for root in roots
         ]
+        self._try([offer for level in levels for offer in self._mentions.promising(level)])
         promise = self._promised(levels, 0)
         for column in _best_first(promise)[:VARIED_AT_ONCE]:
             self._try(self._offers.like(self._screen.entry(column)[0].source))

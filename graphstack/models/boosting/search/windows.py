@@ -73,6 +73,7 @@ class Offers:
         self._data, self._timing, self._past, self._cutoff = data, data.timing, past, cutoff
         self._node_size, self._schema = node_size, Schema(data)
         self._narrowed: set[Any] = set()
+        self.histories: list[tuple[Source, tuple[float, ...]]] = []  # each with its windows
         self._surveys: dict[str, tuple[int, list[_Value]]] = {}
 
     def first(self) -> list[Offer]:
@@ -81,7 +82,8 @@ class Offers:
         near = self._schema.sources()
         sources = ((source, self._windows(source)) for source in (*near, *self._beyond(near)))
         useful = ((source, windows) for source, windows in sources if windows)
-        for source, windows in islice(useful, MOST_HISTORIES * max(self._node_size - 1, 1)):
+        self.histories = list(islice(useful, MOST_HISTORIES * max(self._node_size - 1, 1)))
+        for source, windows in self.histories:
             offers += self._of_history(source, windows)
         if len(offers) > MOST_OFFERS:
             return sorted(offers, key=lambda offer: offer.cost)[:MOST_OFFERS]

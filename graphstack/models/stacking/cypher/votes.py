@@ -11,7 +11,7 @@ from graphstack.models.levels import ROUNDING
 from graphstack.models.stacking.cypher import labels
 from graphstack.models.stacking.needs import NO_WEIGHT
 from graphstack.templates import Template
-from graphstack.templates.fitness import attribute_key, value_places
+from graphstack.templates.fitness import attribute_key, is_nearest, no_cypher, value_places
 from graphstack.templates.queries import example_cypher
 from graphstack.templates.template import TIE
 from graphstack.translate.cypher.places import Places
@@ -35,6 +35,8 @@ class Votes:
                 f"The template {template} is written for the stored dataset, not for your own "
                 "graph. Ask for level 0, or leave out --own-graph."
             )
+        if is_nearest(template, self._data):
+            raise no_cypher(template)
         if template.kind == "similar":
             return self._by_value(level, template)
         schema = self._places.schema(list(self._data.tables))
