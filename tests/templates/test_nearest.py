@@ -92,7 +92,7 @@ def test_a_run_finds_the_template_and_its_model_scores_new_rows(tmp_path):
     new = notes(20, seed=1)
     both = pd.concat([notes(), new.drop(columns="good")])
     found = gs.predict(gs.load_model(tmp_path / "model.json", {"notes": both})).set_index("notes")
-    assert found["predicted"][new["id"].astype(str)].tolist() == new["good"].tolist()
+    assert (found["probability"][new["id"].astype(str)] > 0.5).tolist() == new["good"].tolist()
     assert "alike in embedding" in str(gs.explain(run.model, "3"))
     with pytest.raises(gs.GraphstackError, match="nearest embeddings are found in Python"):
         run.model.to_cypher()

@@ -129,14 +129,14 @@ def is_dense(given: Sequence[Any]) -> bool:
         return False
     numbers = [item for each in given[:_FEWEST_OF_FREE_TEXT] for item in each]
     fractions = sum(isinstance(each, float | np.floating) and each % 1 > 0 for each in numbers)
-    return min(lengths) >= SHORTEST and 2 * fractions > len(numbers)
+    return min(lengths) >= SHORTEST and bool(2 * fractions > len(numbers))
 
 
 def read_embedding(given: Sequence[Any], where: str) -> Values:
     """A list that is empty, all zeros or not finite has no direction, and gives no fact."""
     try:
         owners = np.flatnonzero([len(each) for each in given])
-        vectors = np.array([given[owner] for owner in owners], np.float32, ndmin=2)
+        vectors = np.array([given[owner] for owner in owners.tolist()], np.float32, ndmin=2)
     except (TypeError, ValueError):
         raise InputError(
             f"{where} must hold equally long lists of numbers to be an embedding. Mend it, or say "

@@ -248,7 +248,7 @@ def _long_lists(name: str, rows: Codes, items: pa.Array, count: int) -> Column:
 
 def _loose(name: str, values: list[Any]) -> Column:
     """Python's values of any types. They go by their text, since hashing takes True for 1."""
-    first = next((each for each in values if each is not None), None)
+    first: Any = next((each for each in values if each is not None), None)
     if (
         _is_list(first)
         and len(first) > _LONG_LIST

@@ -51,7 +51,7 @@ def test_next_months_rows_are_read_by_the_models_vocabulary(model, tmp_path):
     tables = {"tickets": new.drop(columns="urgent")}
     found = gs.predict(gs.load_model(tmp_path / "model.json", tables))
     assert new["urgent"].nunique() == 2
-    assert found.set_index("tickets")["predicted"].sort_index().tolist() == new["urgent"].tolist()
+    assert (found.sort_values("tickets")["probability"] > 0.5).tolist() == new["urgent"].tolist()
 
 
 def test_a_dataset_whose_own_vocabulary_lacks_a_tested_word_is_refused(model):
