@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from graphstack.experiments.diagnose import diagnose
     from graphstack.experiments.experiment import experiment
     from graphstack.explanations.explain import explain
+    from graphstack.explanations.impute import impute
     from graphstack.explanations.predict import predict
     from graphstack.explanations.rules import rules
     from graphstack.formats.checks import check
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from graphstack.models.markov.estimator import MarkovLogicNetwork
     from graphstack.models.markov.inference import infer
     from graphstack.models.markov.weighing import weigh
+    from graphstack.models.networks.hidden.classifier import StructuralEMClassifier
     from graphstack.models.networks.network import RelationalDependencyNetwork
     from graphstack.models.rulesets.foil import FOILClassifier, NFOILClassifier
     from graphstack.models.rulesets.rule_set import RuleSetClassifier, RuleSetRegressor
@@ -72,6 +74,7 @@ _HOMES = {
     "ForwardSplit": "models.forward_split",
     "StackedClassifier": "models.stacking.classifier",
     "StackedRegressor": "models.stacking.regressor",
+    "StructuralEMClassifier": "models.networks.hidden.classifier",
     "check": "formats.checks",
     "connect": "api.graph",
     "count": "models.markov.counting",
@@ -81,6 +84,7 @@ _HOMES = {
     "export": "formats.export",
     "from_srlearn": "formats.facts.srlearn_objects",
     "from_tables": "formats.tables",
+    "impute": "explanations.impute",
     "infer": "models.markov.inference",
     "load_model": "models.files",
     "load_policy": "decisions.policies.policy",
@@ -121,6 +125,7 @@ __all__ = [
     "Run",
     "StackedClassifier",
     "StackedRegressor",
+    "StructuralEMClassifier",
     "check",
     "connect",
     "count",
@@ -130,6 +135,7 @@ __all__ = [
     "export",
     "from_srlearn",
     "from_tables",
+    "impute",
     "infer",
     "load_model",
     "load_policy",

@@ -172,10 +172,15 @@ class Lesson(NamedTuple):
 
 
 class StandIn(NamedTuple):
-    """A model whose rules are read in the place of another's, and what the example lacks."""
+    """A model whose rules are read in the place of another's, and what the example lacks.
+
+    If the other's `outputs` are a mean over unknown facts, a `note` says which these rules assume.
+    """
 
     model: "Model"
     lacks: str = ""
+    outputs: Outputs | None = None
+    note: str = ""
 
 
 class Written(NamedTuple):
@@ -251,6 +256,13 @@ class Model(BaseEstimator):
     def stand_in(self, data: Dataset | None = None, rows: Rows | None = None) -> StandIn | None:
         """For a model whose score is no sum of rules, one whose score comes near it."""
         return None
+
+    def filled_in(self, data: Dataset) -> Any:
+        """A table of each unknown fact's possible values, with their probabilities."""
+        raise InputError(
+            "This model learned from data with no unknown facts, so it has none to fill in. "
+            "Declare a predicate partly hidden with --hidden (hidden=), and learn again."
+        )
 
     def written_rules(self, data: Dataset, rows: Rows) -> Iterator[Written]:
         """Its formulas, strongest first, and how each pushes these examples."""

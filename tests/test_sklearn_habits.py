@@ -31,6 +31,7 @@ STACKS = [
     gs.StackedRegressor(PLAIN[2], templates="adjacent", iterations=1, folds=2),
 ]
 ALL = [*PLAIN, *SMALL, *STACKS, gs.RelationalDependencyNetwork(PLAIN[0], n_sweeps=20)]
+ALL += [gs.StructuralEMClassifier(PLAIN[0])]
 # The other checks pass arrays of random numbers, which are the ids of no dataset.
 CHECKS = [
     "check_estimator_cloneable",

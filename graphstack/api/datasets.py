@@ -35,6 +35,7 @@ class DatasetCalls:
         name: str | None = None,
         target: str | None = None,
         keep: Iterable[str] | str | None = None,
+        hidden: Iterable[str] | str | None = None,
         replace: bool = False,
         folder: str | Path | None = None,
         as_of: str | date | None = None,
@@ -60,7 +61,7 @@ class DatasetCalls:
         Parameters
         ----------
         source : anything that `read` takes, a Dataset included.
-        name, target, keep, folder, as_of, at, horizon, every, active, encoding, decimal,
+        name, target, keep, hidden, folder, as_of, at, horizon, every, active, encoding, decimal,
         day_first, columns, keys, write_recipe : as in `read`.
         force : let `write_recipe` replace a file.
         replace : take the place of a dataset of the same name. Its runs keep their own facts.

@@ -110,6 +110,13 @@ class ModelCalls:
 
         return predict(subject, ids, data=other, _store=store, **options)
 
+    def impute(self, model: Any = None, *, dataset: Any = None, **options: Any) -> pd.DataFrame:
+        """The unknown facts, filled in. The options are those of `graphstack.impute`."""
+        from graphstack.explanations.impute import impute
+
+        subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
+        return impute(subject, data=other, **options)
+
     def evaluate(
         self,
         *runs: Any,

@@ -25,6 +25,7 @@ def read_source(
     name: str | None = None,
     target: str | None = None,
     keep: Iterable[str] | str | None = None,
+    hidden: Iterable[str] | str | None = None,
     columns: Mapping[str, str] | None = None,
     from_graph: bool = False,
     source_uri: Any = None,
@@ -54,6 +55,7 @@ def read_source(
             name=name,
             target=target,
             keep=keep,
+            hidden=hidden,
             columns=columns,
             force=force,
             **for_files,
@@ -73,12 +75,13 @@ def read_source(
     options |= {"as_of": as_of, "when": when, "earlier": recall(name)}
     if source_uri is None:
         home = connection()
-        return screened_as_before(read_user_graph(home, home=home, **options), keep, recall(name))
+        data = read_user_graph(home, home=home, **options)
+        return screened_as_before(data, keep, recall(name), hidden)
     if isinstance(source_uri, str) and not source_uri.strip():
         raise InputError("--source-uri is empty. Give an address such as bolt://localhost:7687.")
     with closing(open_connection(source_uri, environment="NEO4J_SOURCE")) as other:
         data = read_user_graph(other, home=connection() if replace else None, **options)
-        return screened_as_before(data, keep, recall(name))
+        return screened_as_before(data, keep, recall(name), hidden)
 
 
 def _earlier(connection: "Connection", name: str) -> Earlier | None:

@@ -18,6 +18,7 @@ from graphstack.cli.reading import (
     Decimal,
     Encoding,
     Every,
+    Hidden,
     Horizon,
     Text,
     Texts,
@@ -54,6 +55,7 @@ def load(
     decimal: Decimal = None,
     day_first: DayFirst = None,
     columns: Columns = None,
+    hidden: Hidden = None,
     write_recipe: Annotated[
         Path | None, Option(metavar="FILE", help="Save what was inferred of tables, as TOML.")
     ] = None,
@@ -101,6 +103,7 @@ def load(
             name=name,
             target=target,
             keep=keep,
+            hidden=hidden,
             folder=folder,
             as_of=as_of,
             at=at,

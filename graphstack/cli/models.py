@@ -1,4 +1,4 @@
-"""`graphstack rules`, `explain`, `predict`, `cypher` and `report`."""
+"""`graphstack rules`, `explain`, `predict`, `impute`, `cypher` and `report`."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -212,6 +212,37 @@ def predict(
             print_note(f"These are the first {len(shown)}. For all, use --out or --json.")
 
 
+def impute(
+    model: OptionalModel = None,
+    dataset: OtherFacts = None,
+    as_of: AsOf = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+    columns: Columns = None,
+    all_values: Annotated[bool, Option("--all", help="List every possible value.")] = False,
+    out: Annotated[Path | None, option(help="Write a .csv file.")] = None,
+    force: ForceFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the unknown facts, each with its likeliest value and that value's probability.
+
+    Examples:
+      graphstack impute clinic --out filled.csv
+      graphstack impute model.json --dataset july/ --all
+    """
+    options: dict[str, Any] = {"all_values": all_values, "out": out, "force": force}
+    how = _how_to_read(as_of, encoding, decimal, day_first, columns)
+    with _calls(model, dataset, how) as calls:
+        table = calls.impute(model, dataset=dataset, **options, **how)
+    if as_json:
+        print_json(table.to_dict("records"))
+    elif out is None and len(table):
+        print_table(list(table), table[:_ROWS_SHOWN].itertuples(index=False))
+        if len(table) > _ROWS_SHOWN:
+            print_note(f"And {len(table) - _ROWS_SHOWN:,} more. For all, give --out or --json.")
+
+
 def cypher(
     model: OptionalModel = None,
     own_graph: Annotated[
@@ -309,6 +340,9 @@ class _Offline:
     def predict(self, _: str, ids: Any, dataset: str, **options: Any) -> Any:
         return gs.predict(self._model, ids, **self._unused(options))
 
+    def impute(self, _: str, dataset: str, **options: Any) -> Any:
+        return gs.impute(self._model, **self._unused(options))
+
 
 def _how_to_read(
     as_of: Text, encoding: Text, decimal: Text, day_first: bool | None, columns: Texts, **when: Text
@@ -333,4 +367,4 @@ def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) 
         yield graph
 
 
-COMMANDS = [rules, explain, predict, cypher, report]
+COMMANDS = [rules, explain, predict, impute, cypher, report]

@@ -49,6 +49,13 @@ Columns = Annotated[
         help="Correct what is inferred of a column or a property. Repeatable.",
     ),
 ]
+Hidden = Annotated[
+    Texts,
+    Option(
+        metavar="PREDICATE",
+        help="Where it is not stated it is unknown, not false. Repeatable; or 'none'.",
+    ),
+]
 
 
 def reading_options(
@@ -65,6 +72,7 @@ def reading_options(
     decimal: Decimal = None,
     day_first: DayFirst = None,
     columns: Columns = None,
+    hidden: Hidden = None,
 ) -> dict[str, Any]:
     """The options of `load` that `run` has too."""
     return {**locals(), "columns": column_roles(columns)}

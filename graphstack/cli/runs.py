@@ -84,6 +84,9 @@ def run(
         list[str] | None,
         option(help="Another target for that network; may repeat.", metavar="TARGET"),
     ] = None,
+    em: Annotated[
+        str | None, option(help="How to learn from unknown facts: soft or hard. Default: soft.")
+    ] = None,
     in_neo4j: Annotated[
         bool, option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
     ] = False,

@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import norm
 
 from graphstack.data import Dataset
+from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.splits import make_splits
 from graphstack.errors import InputError
 from graphstack.experiments.agreement import Agreement, measure_agreement, relation_templates
@@ -105,6 +106,7 @@ def diagnose(
     """
     whole = read(data, target=target)
     data = whole.without(exclude or ())
+    refuse_unknown(data, f"and stacking would take them as false. {WAYS_OUT}")
     model = Settings(templates=templates, folds=folds, trees=trees, seed=seed).model(data, graph)
     groups, labels_vote = None, True
     if (X is None) != (y is None) or (

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import joblib
 
 from graphstack.data import Dataset
+from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.splits import Split
 from graphstack.errors import GraphstackWarning
 from graphstack.experiments.grid import Setting
@@ -52,6 +53,7 @@ class Bench:
     def check(self, trial: Trial) -> None:
         """Refuse now what would fail only after other trials had run."""
         for setting in trial.settings:
+            refuse_unknown(self.data, f"and stacking would take them as false. {WAYS_OUT}")
             check(self.data, trial.split, self._options(setting, trial.repeat, {}))
 
     def run(self, trial: Trial) -> tuple[str, Outcome]:

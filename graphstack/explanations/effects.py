@@ -12,7 +12,7 @@ from graphstack.explanations.evidence import Witness
 from graphstack.explanations.explanation import Effect
 from graphstack.explanations.quantities import Quantities, Topic, numbers_of, usual_rows
 from graphstack.logic.conditions import Condition
-from graphstack.logic.rules import Aggregate, OneOf, constants_in
+from graphstack.logic.rules import Aggregate, OneOf, constants_in, literals
 from graphstack.model import Level
 from graphstack.translate import phrases
 from graphstack.translate.intervals import percent
@@ -88,6 +88,13 @@ class Effects:
         usual = float(known[len(known) // 2]) if len(known) else None
         if np.isnan(own):
             return None, usual, text + self._as_for(1 - len(known) / len(others))
+        meanings = (
+            self._wording.meanings.get(each.name)
+            for each in literals(getattr(topic.about, "body", ()))
+        )
+        if any(getattr(each, "is_flag", False) for each in meanings):
+            share = float((known == own).mean())
+            return bool(own), share, text + self._as_for(share)
         if usual is None or 2 * len(known) < len(others):
             return own, usual, f"{text}, where most {self._nouns} have none"
         if own == usual and (known != own).any():  # its effect is against those that differ

@@ -117,7 +117,7 @@ class Witness:
             heard.source._decode(meaning.source.types, heard.rows[places]),
         )
         voters = tuple(
-            Voter(who, weight, ballot, known, _said_in_network(meaning, ballot, known))
+            Voter(who, weight, ballot, known, meaning.ballot(ballot, known))
             for who, weight, ballot, known in zip(
                 zip(*names, strict=True),
                 weights.tolist(),
@@ -130,14 +130,15 @@ class Witness:
         value = float(
             (weights @ ballots + smoothing * heard.base_rate) / (weights.sum() + smoothing)
         )
-        voting = meaning.voters(Namer(self.wording.ensemble).head)
+        head = Namer(self.wording.ensemble).head
+        text = f"The vote of {meaning.voters(head)} is {percent(value)} for {meaning.outcome}"
         return Vote(
             predicate=predicate,
             template=dependency.name,
             outcome=heard.outcome,
             ids=ids,
             value=value,
-            text=f"The vote of {voting} is {percent(value)} for {meaning.outcome}",
+            text=f"The facts behind {meaning.noun(head)}" if heard.of_facts else text,
             voters=voters,
             base_rate=heard.base_rate,
             base_weight=smoothing,
@@ -202,12 +203,6 @@ class Witness:
 def _cited(total: Quantity) -> Conjunction:
     """The latest rows that meet a condition may be earlier than those that a share is of."""
     return total.body if total.window and total.window.last else total.body + total.condition
-
-
-def _said_in_network(meaning: ShareMeaning, ballot: float, known: bool) -> str:
-    if known:
-        return f"labelled {'' if ballot else 'other than '}{meaning.outcome}"
-    return f"inferred {percent(ballot)} {meaning.outcome}"
 
 
 def _result(meaning: Meaning, value: float | bool) -> str:

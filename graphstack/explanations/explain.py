@@ -112,8 +112,17 @@ def explain(
     if len(rows) != 1:
         raise InputError(f"explain takes one example, not {len(rows):,}. Call it for each.")
     if stand_in := subject.model.stand_in(data, rows):
+        mean = stand_in.outputs
+        outcome = outcome if mean is None else _outcome(subject, mean[0], outcome).label
         found = explain(stand_in.model, data._frame(rows), outcome=outcome, level=level, top=top)
-        found = replace(found, lacks=stand_in.lacks, uses_labels=not stand_in.lacks)
+        uses_labels = subject.levels[0].uses_labels and not stand_in.lacks
+        found = replace(found, lacks=stand_in.lacks, uses_labels=uses_labels)
+        if mean is not None:
+            said = subject.classes[subject.model.decide(mean)[0]]
+            share = float(mean[0, subject.classes.index(outcome)])
+            found = replace(found, prediction=said, probability=share)
+            headline = _headline(found, subject, _outcome(subject, mean[0], outcome))
+            found = replace(found, headline=f"{headline} {stand_in.note}".strip())
         return with_link(found, subject, data)
     (trace,) = subject.trace(_with_voters(subject, data, rows, among), data, level)
     chosen = _outcome(subject, trace.outputs[0], outcome)

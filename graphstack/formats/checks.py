@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphstack.data import Dataset, Labels, Rows
+from graphstack.data.hidden import in_words, unknown_counts
 from graphstack.data.leaks import strong_predictors
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
@@ -106,6 +107,8 @@ def check(data: Dataset) -> Check:
     if not isinstance(data, Dataset):
         raise InputError(f"check takes a Dataset, not {type(data).__name__}. Make one with read.")
     warnings = [*data.warnings, *left_out_notes(data), *_idle_modes(data)]
+    if counts_unknown := unknown_counts(data):
+        warnings.append(f"Some facts are unknown ({in_words(counts_unknown)}), so a run uses EM.")
     examples, unlabelled, positives = 0, 0, None
     classes: dict[str, int] = {}
     if data.target_name is not None:

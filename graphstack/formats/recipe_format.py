@@ -123,6 +123,7 @@ class Recipe(_Section):
     database: str | None = None
     target: str | None = None
     keep: Names = []
+    hidden: Names = []
     as_of: Annotated[str | None, BeforeValidator(as_of_text)] = None
     at: Annotated[str | None, BeforeValidator(lambda v: v if v is None else str(v))] = None
     horizon: Duration = None

@@ -13,6 +13,7 @@ import pandas as pd
 
 from graphstack.data import Dataset
 from graphstack.data.asking import asked_at
+from graphstack.data.hidden import hidden_as_in, with_hidden
 from graphstack.data.reading import Earlier, Reading
 from graphstack.data.screen import screened
 from graphstack.errors import GraphstackError, InputError, listing
@@ -44,6 +45,7 @@ def read(
     *,
     target: str | None = None,
     keep: Iterable[str] | str | None = None,
+    hidden: Iterable[str] | str | None = None,
     name: str | None = None,
     folder: str | Path | None = None,
     as_of: str | date | None = None,
@@ -71,6 +73,9 @@ def read(
         A predicate, "table.column", or "status=B,D" for some classes against the rest.
     keep : list of str, optional
         Predicates to keep although they came from the target or give it away.
+    hidden : list of str, optional
+        Flags and categories that are unknown where they are not stated, rather than false. "none"
+        takes even the facts that the source calls unknown as false.
     name : str, optional
         The dataset's name.
     folder : path, optional
@@ -97,6 +102,7 @@ def read(
     <Dataset cora: 2,708 entities, 54,645 facts, target topic>
     """
     how: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "day_first": day_first}
+    how["hidden"] = hidden
     how |= {"as_of": as_of, "at": at, "horizon": horizon, "every": every, "active": active}
     return read_as_before(
         source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
@@ -117,20 +123,27 @@ def read_as_before(
 ) -> Dataset:
     """As `read`. `recall` gives the earlier reading of a dataset of some name, if there is one."""
     overrides = Overrides(columns, keys, write_recipe, force, recall)
-    options["keep"] = options.get("keep") or None
+    options |= {name: options.get(name) or None for name in ("keep", "hidden")}
     if isinstance(source, Dataset) and folder is None:
         given = amended(Recipe(), **options)
         overrides.refuse_for("a Dataset", given)
         data = as_stated(source._sharing_facts(name=given.name) if given.name else source, given)
+        data = with_hidden(data, given.hidden)
         if given.target:
             return data.with_target(given.target, keep=given.keep)
         return screened(data, given.keep)
     data, recipe = _read(source, folder, overrides, options)
-    return screened_as_before(data, recipe.keep, recall(data.name))
+    return screened_as_before(data, recipe.keep, recall(data.name), recipe.hidden)
 
 
-def screened_as_before(data: Dataset, keep: Any, earlier: Earlier | None) -> Dataset:
-    """What was kept then is kept again, unless `keep` says what to keep now."""
+def screened_as_before(
+    data: Dataset, keep: Any, earlier: Earlier | None, hidden: Any = None
+) -> Dataset:
+    """What was kept or hidden then is so again, unless `keep` or `hidden` says what is now."""
+    if earlier and (earlier.fixed or not hidden):
+        data = hidden_as_in(data, earlier.reading)
+    else:
+        data = with_hidden(data, hidden)
     if earlier and earlier.fixed:
         return data  # nothing is learned from it, and the model says what it tests
     return screened(data, keep or (earlier and [k for k in earlier.kept if k in data.tables]))

@@ -38,6 +38,7 @@ KINDS = {
     "StackedClassifier": Kind("stacking.classifier:StackedClassifier"),
     "StackedRegressor": Kind("stacking.regressor:StackedRegressor"),
     "RelationalDependencyNetwork": Kind("networks.network:RelationalDependencyNetwork"),
+    "StructuralEMClassifier": Kind("networks.hidden.classifier:StructuralEMClassifier"),
 }
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate
 from graphstack.data.asking import usual_history
+from graphstack.data.hidden import refuse_unknown_to
 from graphstack.data.outcomes import outcomes_of, with_outcomes
 from graphstack.data.reading import (
     FRACTIONS,
@@ -105,6 +106,7 @@ def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
     data = _with_history(ensemble, data)
     _refuse(data, _absences(ensemble, data))
     given, tested = data, {each.key for each in ensemble.predicates}
+    refuse_unknown_to(data, ensemble.reading, tested)
     # Votes may pass along links that no tree tests.
     others = sorted(ensemble.reading.get("predicates", {}).keys() & data.tables.keys() - tested)
     arranged = [*ensemble.predicates, *(data.tables[key].predicate for key in others)]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphstack.data import Dataset, Labels, Predicate, Rows, Target
+from graphstack.data.hidden import refuse_unknown_to
 from graphstack.data.reading import as_written
 from graphstack.data.screen import restored
 from graphstack.data.targets import retarget
@@ -84,6 +85,7 @@ class Origin:
                 f"The dataset {data.name} does not fit the model: it lacks {listing(missing)}. "
                 "Load it with the same predicates and types as the training data."
             )
+        refuse_unknown_to(data, {}, self.relations if votes else ())
         data = restored(_with_target(data, self.target), self.predicates)
         extra = tuple(key for key in data.tables if key not in self.predicates)
         if not extra:

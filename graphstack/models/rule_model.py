@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.forward import check_forward
+from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.engine.scores import scores
 from graphstack.errors import InputError
 from graphstack.explanations.examples import with_target
@@ -169,6 +170,11 @@ class RuleModel(Estimator):
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, np.ndarray, Floats]:
         rows, labels = checked_dataset(self.data)._encode(X), np.asarray(y)
+        refuse_unknown(
+            self.data,
+            f"which a {type(self).__name__} would take as false. Learn from them with a default "
+            f"run or a StructuralEMClassifier. Or: {WAYS_OUT}",
+        )
         if labels.ndim == 2 and labels.shape[1] == 1:
             labels = labels[:, 0]
         if labels.shape != (len(rows),) or not len(rows):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from graphstack.data.hidden import in_words, unknown_counts
 from graphstack.markup.tables import figure, heading, short_number
 from graphstack.runs.metrics import Scores, is_rare, score
 from graphstack.runs.run import TEST, TRAINING, Run
@@ -100,6 +101,8 @@ class Headline:
     def _stacking(self, scores: pd.Series) -> str:
         if self._run.settings.get("gibbs"):
             return "The labels were inferred together by Gibbs sampling, with no stacking."
+        if counts := unknown_counts(self._run.data):
+            return f"Predictions average over unknown facts ({in_words(counts)}), with no stacking."
         if len(scores) == 1:
             return ""
         first, uses_labels = figure(scores.iloc[0]), self._run.scores["uses_labels"]

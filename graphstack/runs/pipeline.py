@@ -74,6 +74,8 @@ def run(dataset: Any, **options: Any) -> Run:
         Learn a `RelationalDependencyNetwork` in place of a stack.
     jointly : list of str, optional
         More targets for that network to infer together with this one. It implies `gibbs`.
+    em : {"soft", "hard"}, optional
+        Data with unknown facts gets a `StructuralEMClassifier` in place of a stack.
     max_rules : int, optional
         Learn a `RuleSetClassifier` or `RuleSetRegressor` of at most so many rules, and compare it
         with the full model.

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, clone, is_classifier
 
 from graphstack.data import Dataset
+from graphstack.data.hidden import WAYS_OUT, refuse_unknown, unknown_counts
 from graphstack.errors import InputError, unknown
 from graphstack.model import Learner
 from graphstack.models.boosting.classifier import JARS
 from graphstack.models.kinds import KINDS, Kind, learners
+from graphstack.models.networks.hidden.classifier import StructuralEMClassifier
 from graphstack.models.networks.network import RelationalDependencyNetwork
 from graphstack.models.stacking.classifier import StackedClassifier
 from graphstack.models.stacking.regressor import StackedRegressor
@@ -51,6 +53,7 @@ class Settings:
     use_labels: bool = True
     gibbs: bool = False
     jointly: Sequence[str] = ()
+    em: str | None = None
     seed: int = 0
     n_jobs: int | None = None
     threshold: float | None = None
@@ -137,7 +140,7 @@ class Settings:
         return kind(data, **{**usual, **fitting[0].learners[self.learner], **given})
 
     def model(self, data: Dataset, graph: Any = None) -> Any:
-        """The whole stack, or with `gibbs` the network, not yet fitted."""
+        """The whole stack, or with `gibbs` the network, or EM for unknown facts; not yet fitted."""
         if isinstance(self.estimator, Learner):
             return clone(self.estimator)
         if self.estimator is not None:
@@ -146,6 +149,14 @@ class Settings:
         base, templates = self.base(data), parsed_templates(self.templates)
         options = {"templates": templates, "graph": graph, "random_state": self.seed}
         options["n_jobs"] = self.n_jobs
+        if unknown_counts(data):
+            self._check_em(data)
+            return StructuralEMClassifier(base, em=self.em or "soft", **options)
+        if self.em is not None:
+            raise InputError(
+                f"--em is for unknown facts, and {data.name} has none. Declare a predicate partly "
+                "hidden with --hidden (hidden=), or drop --em."
+            )
         if self.gibbs:
             return RelationalDependencyNetwork(base, **options)
         is_alone = self.iterations is None and not (templates or "stack" in base.abilities)
@@ -154,6 +165,16 @@ class Settings:
         if data.target.kind == "number":
             return StackedRegressor(base, **options)
         return StackedClassifier(base, variant="paper" if self.paper else "default", **options)
+
+    def _check_em(self, data: Dataset) -> None:
+        refused = ["-K"] * bool(self.iterations) + ["--paper"] * self.paper
+        refused += ["--gibbs"] * self.gibbs + ["a numeric target"] * (data.target.kind == "number")
+        refused += [f"--learner {self.learner}"] * (self.learner != "rdn")
+        refused += [f"--engine {self.engine}"] * (self.engine != "native")
+        if refused:
+            refuse_unknown(
+                data, f"and EM, which learns from such, cannot have {refused[0]}. {WAYS_OUT}"
+            )
 
     def check_sampling(self) -> None:
         """Refuse what `gibbs` would ignore."""

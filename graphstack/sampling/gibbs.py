@@ -1,4 +1,4 @@
-"""One Gibbs sweep over the unknown examples of one target of a dependency network."""
+"""One Gibbs sweep over the unknown examples of one target, or the unknown facts of a predicate."""
 
 import math
 from typing import NamedTuple
@@ -13,6 +13,8 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 
 NONE = -1
+# In place of luck: take the likeliest class, or keep the present one.
+LIKELIEST, KEEP = -1.0, 1.0
 YES, NO, FACT, FIRST_BOUND, LAST_BOUND = range(5)
 
 
@@ -46,6 +48,15 @@ class Block(NamedTuple):
     rounding: float
 
 
+class Children(NamedTuple):
+    """For each unknown fact, `examples[starts[i]:starts[i + 1]]` are those that depend on it."""
+
+    starts: Longs
+    examples: Ints
+    labels: Ints  # [example]
+    chances: Floats  # [example, class], to work in
+
+
 @kernel
 def sweep(
     forest: Forest,
@@ -65,26 +76,81 @@ def sweep(
     for example in range(len(state)):
         if stale[block.first_site + example]:
             stale[block.first_site + example] = False
-            start = block.first_slot + example * block.width
-            for share in range(len(block.share_slots)):
-                exact = heard[start + block.share_slots[share]]
-                shares[share] = math.floor(exact * block.scale + block.rounding) / block.scale
-            _find_chances(forest, example, shares, chances)
-        drawn, below = 0, chances[example, 0]
-        while below <= luck[example] and drawn < len(forest.base) - 1:
-            drawn += 1
-            below += chances[example, drawn]
-        before = state[example]
-        if drawn != before:
-            state[example] = drawn
-            for entry in range(listeners.starts[example], listeners.starts[example + 1]):
-                heard[listeners.slots[entry] + before] -= listeners.weights[entry]
-                heard[listeners.slots[entry] + drawn] += listeners.weights[entry]
-                stale[listeners.sites[entry]] = True
+            _find_chances(forest, block, example, heard, shares, chances)
+        _move(listeners, example, _drawn(chances, example, luck[example]), state, heard, stale)
 
 
 @kernel
-def _find_chances(forest: Forest, example: int, shares: Floats, chances: Floats) -> None:
+def weighed_sweep(
+    forest: Forest,
+    listeners: Listeners,
+    block: Block,
+    luck: Floats,
+    state: Ints,
+    chances: Floats,
+    heard: Floats,
+    stale: NDArray[np.bool_],
+    shares: Floats,
+    their_forest: Forest,
+    their_block: Block,
+    children: Children,
+) -> None:
+    """As `sweep`, with each class weighed by how likely it makes the children's labels."""
+    for site in range(len(state)):
+        first, last, before = children.starts[site], children.starts[site + 1], state[site]
+        if last > first or stale[block.first_site + site]:
+            stale[block.first_site + site] = False
+            _find_chances(forest, block, site, heard, shares, chances)
+        if last > first:
+            for column in range(len(forest.base)):
+                _move(listeners, site, column, state, heard, stale)
+                total = math.log(chances[site, column] + 1e-300)
+                for entry in range(first, last):
+                    child = children.examples[entry]
+                    _find_chances(their_forest, their_block, child, heard, shares, children.chances)
+                    total += math.log(children.chances[child, children.labels[child]] + 1e-300)
+                chances[site, column] = total
+            _softmax(chances, site)
+        drawn = before if luck[site] == KEEP else _drawn(chances, site, luck[site])
+        _move(listeners, site, drawn, state, heard, stale)
+
+
+@kernel
+def _drawn(chances: Floats, example: int, luck: float) -> int:
+    drawn, below = 0, chances[example, 0]
+    for column in range(1, chances.shape[1]):
+        if chances[example, column] > chances[example, drawn] if luck < 0 else below <= luck:
+            drawn = column
+        below += chances[example, column]
+    return drawn
+
+
+@kernel
+def _move(
+    listeners: Listeners,
+    example: int,
+    column: int,
+    state: Ints,
+    heard: Floats,
+    stale: NDArray[np.bool_],
+) -> None:
+    before = state[example]
+    if column != before:
+        state[example] = column
+        for entry in range(listeners.starts[example], listeners.starts[example + 1]):
+            heard[listeners.slots[entry] + before] -= listeners.weights[entry]
+            heard[listeners.slots[entry] + column] += listeners.weights[entry]
+            stale[listeners.sites[entry]] = True
+
+
+@kernel
+def _find_chances(
+    forest: Forest, block: Block, example: int, heard: Floats, shares: Floats, chances: Floats
+) -> None:
+    start = block.first_slot + example * block.width
+    for share in range(len(block.share_slots)):
+        exact = heard[start + block.share_slots[share]]
+        shares[share] = math.floor(exact * block.scale + block.rounding) / block.scale
     nodes, classes = forest.nodes, len(forest.base)
     for column in range(classes):
         chances[example, column] = forest.base[column]
@@ -97,7 +163,12 @@ def _find_chances(forest: Forest, example: int, shares: Floats, chances: Floats)
                 holds = holds and forest.limits[bound, 0] <= share <= forest.limits[bound, 1]
             node = nodes[node, YES] if holds else nodes[node, NO]
         chances[example, forest.roots[tree, 0]] += forest.values[node]
-    greatest, total = -math.inf, 0.0
+    _softmax(chances, example)
+
+
+@kernel
+def _softmax(chances: Floats, example: int) -> None:
+    greatest, total, classes = -math.inf, 0.0, chances.shape[1]
     for column in range(classes):
         greatest = max(greatest, chances[example, column])
     for column in range(classes):

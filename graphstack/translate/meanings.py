@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows, Target
 from graphstack.model import Level, Stacked
-from graphstack.translate.intervals import Interval
+from graphstack.translate.intervals import Interval, percent
 from graphstack.translate.names import Namer, plural, series, shown, spaced
 from graphstack.translate.phrases import functional
 
@@ -100,6 +100,7 @@ class Heard(NamedTuple):
     known: NDArray[np.bool_]
     outcome: Any
     base_rate: float
+    of_facts: bool = False  # those of a partly hidden predicate, and not labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,7 @@ class ShareMeaning:
     heard: Heard
 
     is_share = True
+    is_flag = False
 
     @property
     def outcome(self) -> str:
@@ -147,10 +149,48 @@ class ShareMeaning:
     def _is_one(self) -> bool:
         return len({theirs for _, theirs in self.dependency.shared}) == len(self.source.types)
 
+    def ballot(self, value: float, known: bool) -> str:
+        if known:
+            return f"labelled {'' if value else 'other than '}{self.outcome}"
+        return f"inferred {percent(value)} {self.outcome}"
+
+
+class FactMeaning(ShareMeaning):
+    """The same for a partly hidden predicate, in a world where each of its facts has one value."""
+
+    @property
+    def is_flag(self) -> bool:  # type: ignore[override]
+        return self._is_one
+
+    def says(self, subjects: list[str], interval: Interval | None) -> str:
+        interval, voters = interval or Interval(), self.voters(subjects)
+        if self._is_one:
+            return f"{voters} is {self._value(interval.has(1))}"
+        return f"{interval.in_percent()} of {voters} have {self._fact(True)}"
+
+    def noun(self, subjects: list[str]) -> str:
+        if self._is_one:
+            return f"whether {self.voters(subjects)} is {self._value(True)}"
+        return f"the share of {self.voters(subjects)} that have {self._fact(True)}"
+
+    def ballot(self, value: float, known: bool) -> str:
+        return f"{'' if known else 'unknown, taken as '}{self._fact(value > 0)}"
+
+    def _fact(self, holds: bool) -> str:
+        return f"{shown(self.source.name)} {self._value(holds)}"
+
+    def _value(self, holds: bool) -> str:
+        if self.label == "True":
+            return str(bool(holds)).lower()
+        return "not " * (not holds) + shown(self.label)
+
 
 def meanings_of(level: Level) -> dict[str, Meaning | ShareMeaning]:
     shares = getattr(level.estimator, "_share_meanings", {})  # of a network's conditional
     return {
         **{each.name: Meaning(each, level) for each in level.predicates},
-        **{name: ShareMeaning(*heard) for name, heard in shares.items()},
+        **{
+            name: (FactMeaning if each[-1].of_facts else ShareMeaning)(*each)
+            for name, each in shares.items()
+        },
     }

@@ -15,11 +15,12 @@ from graphstack.formats.facts.locate import error_at
 from graphstack.formats.facts.modes import Declaration
 from graphstack.formats.facts.program import REGRESSION, Program
 from graphstack.formats.facts.task import Examples, Schema, Task
+from graphstack.formats.facts.unknown import hide
 from graphstack.logic.facts import Columns, Facts, Key, rows_of, show
 from graphstack.logic.source import Source
 from graphstack.logic.tokens import amount
 
-# The texts of one split, by role: "pos", "neg", "facts" and "bk".
+# The texts of one split, by role: "pos", "neg", "facts", "bk" and "hidden".
 Texts = Mapping[str, list[Source]]
 
 
@@ -62,7 +63,15 @@ def read_task(
             task.warnings.append(
                 f"Left out the facts of {listing(leaks)}: a target is never a fact as well."
             )
+    hidden = [each.get("hidden", []) for each in texts.values()]
+    hidden = hidden if len(worlds) > 1 else [[each for some in hidden for each in some]]
+    unknown = hide(task, [Program(each, "examples", encoding) for each in hidden], target)
+    targets = {each.key for each in task.examples}
     add_derived(task, [part[:2] for part in worlds.values()])
+    for key, origin in unknown.items():
+        task.origins[key] = task.origins.get(key, origin)._replace(
+            false=origin.false, missing=origin.missing
+        )
     declarations = [mode for program in dict.fromkeys(programs) for mode in program.modes]
     usable = _usable_modes(task, declarations, programs)
     named = [name for name in first.background.targets if name in {key[0] for key in targets}]

@@ -35,14 +35,13 @@ def read_listed_facts(
     if target and kinds.keys() & set(target.types):
         target = None  # it has a value, which `build` takes as the label
     denied = [_read_file(path, spec, recipe.encoding) for path in negatives]
-    for predicate in predicates.values():
-        false = [(0, facts[predicate]) for facts in denied if predicate in facts]
-        if predicate != target:
-            builder.declare_origin(predicate.key, Origin("stated", false=false or None))
+    unknown: dict[str, list[tuple[int, list[list[str]]]]] = defaultdict(list)
     is_listed = any(target in facts for facts in denied)
     for path in paths:
         facts = _read_file(path, spec, recipe.encoding)
         members = _members(facts, kinds)
+        for each in (each for each in facts if each.name.startswith("?")):
+            unknown[each.name[1:]].append((0, facts[each]))
         facts = {each: columns for each, columns in facts.items() if each.name in predicates}
         for type_name in spec.entities.values():
             builder.add_entities(type_name, members[type_name])
@@ -57,6 +56,16 @@ def read_listed_facts(
         for name, type_name in spec.file_predicate.items():
             ids = members[type_name]
             builder.add_facts(Predicate(name, (type_name, name)), [ids, [path.stem] * len(ids)])
+    for name, predicate in predicates.items():
+        false = [(0, facts[predicate]) for facts in denied if predicate in facts]
+        if predicate != target:
+            origin = Origin("stated", false=false or None, missing=unknown.get(name))
+            builder.declare_origin(predicate.key, origin)
+        elif name in unknown and not is_listed:
+            raise GraphstackError(
+                f"Some examples of {name} are marked unknown with ?, and the recipe takes all that "
+                "are not stated as false. List the false ones in a file under negatives."
+            )
     if target and is_listed:
         for facts in denied:
             _add_examples(builder, target, facts.get(target), is_true=False)
@@ -67,9 +76,8 @@ def _read_file(path: Path, spec: FactsRecipe, encoding: str | None) -> Facts:
     stated = Program([Source.read(path, encoding or "utf-8")], "facts").facts
     facts: Facts = {}
     for (name, arity), columns in stated.items():
-        types = (
-            [spec.entities[name]] * arity if name in spec.entities else spec.predicates.get(name)
-        )
+        listed = spec.predicates.get(name.removeprefix("?"))
+        types = [spec.entities[name]] * arity if name in spec.entities else listed
         if types is None:
             continue
         if len(types) != arity:

@@ -15,6 +15,7 @@ from graphstack.formats.facts.boostsrl import read_task
 from graphstack.formats.facts.dates import with_fact_dates
 from graphstack.formats.facts.layout import NOTES_FILE, find_layout, is_alchemy, is_popper
 from graphstack.formats.facts.popper import read_popper
+from graphstack.formats.facts.unknown import hidden_beside
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables.reader import Overrides
 from graphstack.logic.source import Source
@@ -81,7 +82,8 @@ def _read(
         layout = find_layout(path, needs_examples=not (earlier and earlier.fixed))
         texts = {
             split: {role: [Source.read(f, encoding) for f in files[role]] for role in files}
-            for split, files in layout.parts.items()
+            for split, found in layout.parts.items()
+            for files in [{**found, "hidden": hidden_beside(found)}]
         }
         if (path / NOTES_FILE).is_file():
             from graphstack.formats.facts.exported import read_export  # brings in pydantic

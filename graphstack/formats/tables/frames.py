@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.hidden import with_hidden
 from graphstack.data.screen import screened
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe, amended, load_recipe, parse_recipe
@@ -22,6 +23,7 @@ def from_tables(
     *,
     target: str | None = None,
     keep: Iterable[str] | str | None = None,
+    hidden: Iterable[str] | str | None = None,
     name: str | None = None,
     columns: Mapping[str, str] | None = None,
     keys: Mapping[str, str | Sequence[str]] | None = None,
@@ -47,6 +49,8 @@ def from_tables(
         about the time ahead, such as "customers: count(orders) = 0".
     keep : list of str, optional
         Columns to keep although they give the label away.
+    hidden : list of str, optional
+        Columns of flags or categories in which an empty cell is unknown, rather than no value.
     name : str, optional
         The dataset's name.
     columns : dict, optional
@@ -97,10 +101,10 @@ def from_tables(
         stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
     )
     stated = amended(stated, keep=keep or None, at=at, horizon=horizon)
-    stated = amended(stated, every=every, active=active)
+    stated = amended(stated, every=every, active=active, hidden=hidden or None)
     data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
     logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
-    return screened(data, stated.keep)
+    return screened(with_hidden(data, stated.hidden), stated.keep)
 
 
 def read_frames(tables: Mapping[str, Any], recipe: Recipe, overrides: Overrides) -> Dataset:

@@ -12,8 +12,10 @@ import pandas as pd
 from graphstack.data import Dataset, Labels, Table
 from graphstack.data.dates import NOW
 from graphstack.data.embeddings import is_embedding
+from graphstack.data.hidden import unknown_counts
 from graphstack.data.leaks import HAND_WRITTEN
 from graphstack.data.origins import origins_of
+from graphstack.data.reading import reading_of
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import kept_keys
 from graphstack.data.text import as_text
@@ -98,7 +100,17 @@ class _Tables:
         recipe = Recipe(
             name=data.name, as_of=as_of, credit=credit, target=target, keep=keep, tables=self._specs
         )
+        recipe.hidden = self._hidden(columns)
         return {**files, RECIPE_FILE: recipe_text(recipe)}
+
+    def _hidden(self, columns: set[str]) -> list[str]:
+        """In a table, a fact is unknown only as an empty cell of a column that is declared so."""
+        tables, declared = self._data.tables, set(reading_of(self._data).get("hidden", ()))
+        kept = {key: tables[key].predicate for key in declared & tables.keys()}
+        kept = {key: each for key, each in kept.items() if each.name in columns and each.types[1:]}
+        for key in unknown_counts(self._data).keys() - kept.keys():
+            raise InputError(f"Tables cannot say which of {key} are unknown. Export fact files.")
+        return sorted(each.name for each in kept.values())
 
     def _add_facts(self, table: Table) -> None:
         name, types = table.predicate

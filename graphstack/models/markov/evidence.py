@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphstack.data import Dataset, Domain, Rows, Target
+from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
 from graphstack.data.targets import match_name
 from graphstack.data.text import is_number
@@ -264,9 +265,16 @@ def labelled(
 
 
 def from_dataset(
-    data: Dataset, predicates: Mapping[str, Declared], classes: Sequence[str] = ()
+    data: Dataset,
+    predicates: Mapping[str, Declared],
+    classes: Sequence[str] = (),
+    opened: Sequence[str] = (),
 ) -> Evidence:
     """These predicates' facts, with nothing unknown. The target has no atoms yet."""
+    closed = [
+        f"{name}/{len(types)}" for name, (types, _) in predicates.items() if name not in opened
+    ]
+    refuse_unknown(data, f"which these formulas would take as false. {WAYS_OUT}", closed)
     if data.timing is not None:
         raise InputError(
             f"The examples of {data.name} each have a time, and formulas would see what came after "

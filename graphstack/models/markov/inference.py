@@ -344,7 +344,8 @@ def _on_dataset(
         known.target_of(data.target)[0] if known.has_target(data) else None,
     )
     names = _declared(query or [target] * bool(target), parsed)  # type: ignore[list-item]
-    evidence = known.from_dataset(data, parsed.predicates, classes)
+    opened = [] if learning else [*names, *_declared(others, parsed, required=False)]
+    evidence = known.from_dataset(data, parsed.predicates, classes, opened)
     for name, relation in evidence.relations.items():
         if name == target:
             labels = data.labels
@@ -364,9 +365,7 @@ def _on_dataset(
             evidence = replace(evidence, listed={name: listed.unknown})
             continue
         is_new = f"{name}/{len(relation.types)}" not in data.tables
-        if is_new or (
-            not learning and name in [*names, *_declared(others, parsed, required=False)]
-        ):
+        if is_new or name in opened:
             if not (is_new or relation.one_of) and _has_one_value(data, name, relation):
                 relation = relation._replace(one_of=(len(relation.types) - 1,))
             evidence = evidence.having(name, relation).opened(name)

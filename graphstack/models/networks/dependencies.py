@@ -77,9 +77,12 @@ def mute_within(matrix: sparse.csr_array, sets: Indexes) -> sparse.csr_array:
 
 
 def dependencies_of(
-    place: int, targets: Sequence[Dataset], templates: Sequence[Template] | None
+    place: int,
+    targets: Sequence[Dataset],
+    templates: Sequence[Template] | None,
+    most: int = MOST_TEMPLATES,
 ) -> Iterator[Dependency]:
-    """What the target at `place` may depend on. No label is read."""
+    """What the target at `place` may depend on. Of the usual templates, the first `most`."""
     data = targets[place]
     own = data.target.types
     for source, other in enumerate(each.target.types for each in targets):
@@ -90,14 +93,14 @@ def dependencies_of(
         else:
             if source != place:
                 yield Dependency("own", source, shared=((0, 0),), smoothing=HARDLY_ANY)
-            for template in _usual(data) if templates is None else templates:
+            for template in _usual(data)[:most] if templates is None else templates:
                 yield Dependency(template.slug, source, template)
 
 
 def _usual(data: Dataset) -> list[Template]:
     suggested = suggest(data)
     near = [each for each in suggested if each.kind in ("adjacent", "depth")]
-    return (near or [each for each in suggested if each.kind == "metapath"])[:MOST_TEMPLATES]
+    return near or [each for each in suggested if each.kind == "metapath"]
 
 
 def _by_arguments(

@@ -6,7 +6,8 @@ marginals are those of this chain's stationary distribution. They are estimated 
 probabilities that each draw was made from, which varies less than counting the draws.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,19 @@ from scipy import sparse
 
 from graphstack.model import Outputs
 from graphstack.models.levels import ROUNDING
-from graphstack.models.networks.conditionals import DECIMALS, Conditional
+from graphstack.models.networks.conditionals import DECIMALS, Conditional, matrices_of
 from graphstack.models.networks.dependencies import Sites
 from graphstack.models.networks.forest import flatten
-from graphstack.sampling.gibbs import Block, Floats, Listeners, sweep
+from graphstack.sampling.gibbs import Block, Floats, Ints, Listeners, sweep
 
 
 class Sampler:
-    """`evidence` has the chances of each site that is held fixed, and zeros for the rest."""
+    """`evidence` has the chances of each site that is held fixed, and zeros for the rest.
+
+    `matrices` has, for each target, those of its dependencies, if they are at hand.
+    """
+
+    scored: Container[int] = ()  # targets that nobody hears, so that they need no draws
 
     def __init__(
         self,
@@ -29,15 +35,18 @@ class Sampler:
         sites: Sequence[Sites],
         evidence: Sequence[Outputs],
         graph: Any = None,
+        matrices: Sequence[Sequence[sparse.csr_array]] | None = None,
     ) -> None:
         self.conditionals, self.evidence = conditionals, evidence
         self.free = [np.flatnonzero(~each.any(axis=1)) for each in evidence]
         self.forests, self.matrices, self.blocks = [], [], []
         self.site_count = slot_count = 0
-        for conditional, own, free in zip(conditionals, sites, self.free, strict=True):
+        matrices = matrices or matrices_of(conditionals, sites, graph)
+        for conditional, own, free, heard in zip(
+            conditionals, sites, self.free, matrices, strict=True
+        ):
             self.forests.append(flatten(conditional, own.data, own.rows[free]))
-            depends = conditional.dependencies
-            self.matrices.append([d.matrix(own, sites[d.source], graph)[free] for d in depends])
+            self.matrices.append([each[free] for each in heard])
             starts = self._dependency_slots(conditional)
             slots = np.array(
                 [starts[s.dependency] + s.column for s in conditional.shares], np.int64
@@ -51,24 +60,37 @@ class Sampler:
     def chain(self, seed: Sequence[int], burn_in: int, sweeps: int) -> list[Floats]:
         """For each target, the marginals by each half of the sweeps: [half, example, class]."""
         random = np.random.default_rng(seed)
-        states = [
-            random.choice(len(each.base_rate), len(free), p=each.base_rate).astype(np.int32)
-            for each, free in zip(self.conditionals, self.free, strict=True)
+        halves = [
+            np.zeros((2, len(f), e.shape[1])) for e, f in zip(self.evidence, self.free, strict=True)
         ]
-        heard, stale = self._heard(states), np.ones(self.site_count, bool)
-        chances = [np.zeros_like(e[free]) for e, free in zip(self.evidence, self.free, strict=True)]
-        halves = [np.zeros((2, *each.shape)) for each in chances]
-        shares = np.empty(max(len(each.shares) for each in self.conditionals))
-        for number in range(-burn_in, sweeps):
-            for target, state in enumerate(states):
-                model = self.forests[target], self.listeners[target], self.blocks[target]
-                sweep(
-                    *model, random.random(len(state)), state, chances[target], heard, stale, shares
-                )
-                if number >= 0:
-                    halves[target][int(number >= sweeps // 2)] += chances[target]
+        drawn = self.sweeps(random, repeat(random.random, burn_in + sweeps))
+        for number, (_, chances) in enumerate(drawn, start=-burn_in):
+            for half, each in zip(halves, chances, strict=True) if number >= 0 else ():
+                half[int(number >= sweeps // 2)] += each
         lengths = np.array([sweeps // 2, sweeps - sweeps // 2])
         return [each / lengths[:, None, None] for each in halves]
+
+    def sweeps(
+        self, random: np.random.Generator, lucks: Iterable[Callable[[int], Floats]]
+    ) -> Iterator[tuple[list[Ints], list[Floats]]]:
+        """After a sweep with each kind of luck, the classes and what they were drawn from."""
+        states = [np.zeros(len(free), np.int32) for free in self.free]
+        for target, each in enumerate(self.conditionals):
+            if target not in self.scored:
+                states[target][:] = random.choice(
+                    len(each.base_rate), len(states[target]), p=each.base_rate
+                )
+        heard, stale = self._heard(states), np.ones(self.site_count, bool)
+        chances = [np.zeros_like(e[free]) for e, free in zip(self.evidence, self.free, strict=True)]
+        shares = np.empty(max(len(each.shares) for each in self.conditionals))
+        for luck in lucks:
+            for target, state in enumerate(states):
+                draws = (np.zeros if target in self.scored else luck)(len(state))
+                self._sweep(target, draws, state, chances[target], heard, stale, shares)
+            yield states, chances
+
+    def _sweep(self, target: int, *work: Any) -> None:
+        sweep(self.forests[target], self.listeners[target], self.blocks[target], *work)
 
     def _dependency_slots(self, conditional: Conditional) -> np.ndarray:
         widths = [self.evidence[each.source].shape[1] for each in conditional.dependencies]

@@ -114,31 +114,13 @@ class Grounding:
                 X = sites.data._frame(sites.rows[unlike])
                 values[unlike] = own.fallback.estimator.predict_proba(X, data=sites.data)
         sampler = Sampler(self.conditionals, self.sites, fixed, self.graph)
-        count = f"{sampler.site_count:,}"
-        log.info("Sampling %s unknown labels in %d chains", count, chains.number)
-        runs = Parallel(threads, backend="threading")(
-            delayed(sampler.chain)([chains.seed, number], chains.burn_in, chains.sweeps)
-            for number in range(chains.number)
+        log.info(
+            "Sampling %s unknown labels in %d chains", f"{sampler.site_count:,}", chains.number
         )
-        estimates = []
-        by_target = zip(fixed, sampler.free, zip(*runs, strict=True), strict=True)
-        for values, free, halves in by_target:
-            whole = Estimate(values.copy(), np.ones(len(values)), np.zeros(len(values)))
-            for array, sampled in zip(whole, combine(np.concatenate(halves)), strict=True):
-                array[free] = sampled
-            estimates.append(whole)
-        unsettled = sum(int((each.r_hat > GOOD_R_HAT).sum()) for each in estimates)
-        if unsettled:
-            warnings.warn(
-                f"The chains disagree about {unsettled:,} of {count} labels (R-hat above "
-                f"{GOOD_R_HAT}), so their probabilities are rough. In Python, see convergence(X), "
-                "and raise n_sweeps or n_chains.",
-                GraphstackWarning,
-                stacklevel=5,
-            )
+        estimates = sampled(sampler, chains, threads)
         return [Answer(*each, words) for each, words in zip(estimates, lacking, strict=True)]
 
-    def conditional_at(self, place: int, values: Sequence[Outputs]) -> Any:
+    def conditional_at(self, place: int, values: Sequence[Outputs], of_facts: bool = False) -> Any:
         """One target's model, on facts that include its shares when the sites have `values`."""
         conditional, own = self.conditionals[place], self.sites[place]
         model = copy(conditional.estimator)
@@ -156,7 +138,32 @@ class Grounding:
                 source = self.conditionals[dependency.source]
                 label, at = source.estimator.classes_.tolist()[column], dependency.source
                 ballots = values[at][:, column], self.evidence[at].sum(axis=1) > 0
-                about = label, source.base_rate[column]
+                about = label, source.base_rate[column], of_facts
                 heard = Heard(matrices[number], own.rows, *self.sites[at], *ballots, *about)
                 model._share_meanings[name] = dependency, source.origin.target, str(label), heard
         return model
+
+
+def sampled(sampler: Sampler, chains: Chains, threads: int) -> list[Estimate]:
+    """For every site of each target. One that is held fixed keeps its evidence."""
+    runs = Parallel(threads, backend="threading")(
+        delayed(sampler.chain)([chains.seed, number], chains.burn_in, chains.sweeps)
+        for number in range(chains.number)
+    )
+    estimates = []
+    by_target = zip(sampler.evidence, sampler.free, zip(*runs, strict=True), strict=True)
+    for values, free, halves in by_target:
+        whole = Estimate(values.copy(), np.ones(len(values)), np.zeros(len(values)))
+        for array, found in zip(whole, combine(np.concatenate(halves)), strict=True):
+            array[free] = found
+        estimates.append(whole)
+    unsettled = sum(int((each.r_hat > GOOD_R_HAT).sum()) for each in estimates)
+    if unsettled:
+        warnings.warn(
+            f"The chains disagree about {unsettled:,} of {sampler.site_count:,} labels (R-hat "
+            f"above {GOOD_R_HAT}), so their probabilities are rough. In Python, see "
+            "convergence(X), and raise n_sweeps or n_chains.",
+            GraphstackWarning,
+            stacklevel=6,
+        )
+    return estimates

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from graphstack.logic.needs import Flags, Words, both
 from graphstack.model import Outputs
 from graphstack.models.fallback import LABELS, groups_met
-from graphstack.models.networks.conditionals import Conditional
+from graphstack.models.networks.conditionals import Conditional, matrices_of
 from graphstack.models.networks.dependencies import Sites
 
 
@@ -22,10 +22,7 @@ def lacks(
 ) -> list[Words]:
     """For each target, what each site without evidence lacks; mostly the empty text."""
     known = [each.sum(axis=1) > 0 for each in evidence]
-    matrices = [
-        [each.matrix(own, sites[each.source], graph) for each in conditional.dependencies]
-        for conditional, own in zip(conditionals, sites, strict=True)
-    ]
+    matrices = matrices_of(conditionals, sites, graph)
     found = []
     for place, adrift in enumerate(_adrift(conditionals, matrices, known)):
         own, (data, rows) = conditionals[place], sites[place]

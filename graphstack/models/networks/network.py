@@ -262,7 +262,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         self._training(lesson).folds(lesson.folds, 0)
 
     def learn(self, lesson: Lesson) -> Fitted:
-        self.fit(*lesson_examples(self.data, lesson))
+        self.fit(*self._lesson_examples(lesson))
         outputs = self._out_of_fold(lesson) if lesson.hold_out else None
         return Fitted([Said.unstacked(self.levels()[0], len(lesson.members), outputs)])
 
@@ -273,7 +273,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         return [Said.unstacked(self.levels()[0], len(rows), outputs)]
 
     def relearned(self, lesson: Lesson) -> Self:
-        return clone(self).fit(*lesson_examples(self.data, lesson))
+        return clone(self).fit(*self._lesson_examples(lesson))
 
     def to_document(self) -> dict[str, Any]:
         return model_file.to_document(self)
@@ -293,6 +293,13 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         passed_on = copy(self)
         passed_on._adopt(conditionals, self._seed)
         return passed_on
+
+    def _lesson_examples(self, lesson: Lesson) -> tuple[Any, Any]:
+        return lesson_examples(self.data, lesson)
+
+    @property
+    def _chains(self) -> Chains:
+        return Chains(int(self.n_chains), int(self.burn_in), int(self.n_sweeps), self._seed)
 
     def _training(self, lesson: Lesson) -> Training:
         rows, y = self.data.labels.rows[lesson.members], self.data.examples()[1][lesson.members]
@@ -321,7 +328,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
 
     def _adopt(self, conditionals: Sequence[Conditional], seed: int) -> None:
         self._conditionals, self._seed = tuple(conditionals), seed
-        self._last: dict[Any, list[Answer]] = {}
+        self._last: dict[Any, list[Any]] = {}
 
     def _check_settings(self) -> None:
         if not (isinstance(self.estimator, Model) and self.estimator.can("sample")):
@@ -361,8 +368,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     def _sample(self, grounding: Grounding) -> list[Answer]:
         """The last result is kept, since all unknown labels of all targets are drawn at once."""
         self._check_settings()
-        chains = Chains(int(self.n_chains), int(self.burn_in), int(self.n_sweeps), self._seed)
-        key = grounding.key, chains
-        found = self._last.get(key) or grounding.sample(chains, effective_n_jobs(self.n_jobs))
+        key = grounding.key, self._chains
+        found = self._last.get(key) or grounding.sample(self._chains, effective_n_jobs(self.n_jobs))
         self._last = {key: found}
         return found

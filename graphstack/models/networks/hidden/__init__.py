@@ -1,0 +1,1 @@
+"""Structural EM: a network whose other variables are the unknown facts of some predicates."""
