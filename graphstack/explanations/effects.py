@@ -93,8 +93,8 @@ class Effects:
             for each in literals(getattr(topic.about, "body", ()))
         )
         if any(getattr(each, "is_flag", False) for each in meanings):
-            share = float((known == own).mean())
-            return bool(own), share, text + self._as_for(share)
+            alike = float((known == own).mean())
+            return bool(own), alike, text + self._as_for(alike)
         if usual is None or 2 * len(known) < len(others):
             return own, usual, f"{text}, where most {self._nouns} have none"
         if own == usual and (known != own).any():  # its effect is against those that differ

@@ -53,6 +53,7 @@ class Children(NamedTuple):
 
     starts: Longs
     examples: Ints
+    shared: NDArray[np.bool_]  # [fact]: whether one of them depends on another unknown fact too
     labels: Ints  # [example]
     chances: Floats  # [example, class], to work in
 
@@ -98,10 +99,9 @@ def weighed_sweep(
     """As `sweep`, with each class weighed by how likely it makes the children's labels."""
     for site in range(len(state)):
         first, last, before = children.starts[site], children.starts[site + 1], state[site]
-        if last > first or stale[block.first_site + site]:
+        if children.shared[site] or stale[block.first_site + site]:
             stale[block.first_site + site] = False
             _find_chances(forest, block, site, heard, shares, chances)
-        if last > first:
             for column in range(len(forest.base)):
                 _move(listeners, site, column, state, heard, stale)
                 total = math.log(chances[site, column] + 1e-300)

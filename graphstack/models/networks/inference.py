@@ -138,8 +138,8 @@ class Grounding:
                 source = self.conditionals[dependency.source]
                 label, at = source.estimator.classes_.tolist()[column], dependency.source
                 ballots = values[at][:, column], self.evidence[at].sum(axis=1) > 0
-                about = label, source.base_rate[column], of_facts
-                heard = Heard(matrices[number], own.rows, *self.sites[at], *ballots, *about)
+                about = *self.sites[at], *ballots, label, source.base_rate[column]
+                heard = Heard(matrices[number], own.rows, *about)._replace(of_facts=of_facts)
                 model._share_meanings[name] = dependency, source.origin.target, str(label), heard
         return model
 

@@ -200,7 +200,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
             example = example.to_frame().T
         named = example if isinstance(example, pd.DataFrame) else [example]
         rows = locate(facts, named, world)
-        model, lacks = self.stand_in(data, rows, target)
+        model, lacks, *_ = self.stand_in(data, rows, target)
         return replace(explain(model, facts._frame(rows), **options), lacks=lacks)
 
     def stand_in(

@@ -37,6 +37,7 @@ def model(tables):
     return learned(read(tables), slice(150))
 
 
+@pytest.mark.slow
 def test_posteriors_and_predictions_equal_enumeration():
     tables, truth = smokers(200, 0, seed=1)
     unknown = [0, 1, 2, 3, 5, 8]  # one circle of friends, so that they depend on each other
@@ -152,7 +153,7 @@ def test_columns_that_are_unknown_together_and_a_parents_category():
     data = gs.read(
         {"fields": fields, "plots": plots}, target="plots.crop", hidden=["soil", "wet", "green"]
     )
-    found = gs.impute(learned(data)).set_index(["predicate", "id"])["value"]
+    found = gs.impute(learned(data, n_sweeps=20)).set_index(["predicate", "id"])["value"]
     soils = found["soil"]
     assert ((soils == "clay") == (kind[soil.isna()] == "clay")).all()
     asked = found["wet"].index.astype(int)

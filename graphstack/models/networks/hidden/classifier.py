@@ -110,7 +110,7 @@ class StructuralEMClassifier(RelationalDependencyNetwork):
         self._adopt(learn_by_em(self.estimator, *start, labels, **how, seed=seed), seed)
         return self
 
-    def explain(self, example: Any, **options: Any) -> Any:  # type: ignore[override]
+    def explain(self, example: Any, **options: Any) -> Any:
         """The mean probability, and the reasons if each unknown fact has its likeliest value."""
         return explain(self, example, **options)
 

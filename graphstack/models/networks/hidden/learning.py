@@ -47,8 +47,8 @@ def hidden_classes(data: Dataset) -> dict[str, NDArray[Any]]:
         values = sorted(set(own.values[own.known]))
         if not 2 <= len(values) <= MAX_VALUES:
             raise InputError(
-                f"The known facts of {key} have {len(values):,} different values, and EM needs "
-                f"from 2 to {MAX_VALUES}. {WAYS_OUT}"
+                f"EM needs from 2 to {MAX_VALUES} different values among the known facts of "
+                f"{key}, and found {len(values):,}. {WAYS_OUT}"
             )
         found[key] = class_codes(np.array(values, object))[0]
     return found

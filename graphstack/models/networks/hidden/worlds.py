@@ -66,7 +66,7 @@ class Worlds:
         for conditional, matrices in zip(self.conditionals[1:], every[1:], strict=True):
             for each, matrix in zip(conditional.dependencies, matrices, strict=True):
                 if not each.shared:
-                    matrix.data[~self.evidence[each.source].any(axis=1)[matrix.indices]] = 0
+                    matrix.data[self.evidence[each.source].sum(axis=1)[matrix.indices] == 0] = 0
                     matrix.eliminate_zeros()
         return every
 
@@ -117,21 +117,24 @@ class Posterior(Sampler):
     labels: NDArray[np.int32]
 
     @cached_property
-    def _dependants(self) -> list[sparse.csc_array]:
-        """For each target, [example, unknown fact]: whether a share that is tested holds it."""
+    def _children(self) -> list[tuple[Any, ...]]:
+        """For each target, the examples with a share that is tested and holds one of its facts."""
         first = self.conditionals[0]
         tested = {first.shares[share].dependency for share in self.forests[0].tested}
         found = [sparse.csc_array((len(self.labels), len(free))) for free in self.free]
         for number in sorted(tested):
             source = first.dependencies[number].source
             found[source] = found[source] + self.matrices[0][number][:, self.free[source]]
-        return [each.tocsc() for each in found]
+        several = 1.0 * (sum(np.diff(each.tocsr().indptr) for each in found) > 1)
+        return [
+            (each.indptr.astype(np.int64), each.indices.astype(np.int32), several @ each > 0)
+            for each in map(sparse.csc_array, found)
+        ]
 
     def _sweep(self, target: int, *work: Any) -> None:
         if target:
-            own = self._dependants[target]
-            lists = own.indptr.astype(np.int64), own.indices.astype(np.int32)
-            children = Children(*lists, self.labels, np.empty_like(self.evidence[0]))
+            room = np.empty_like(self.evidence[0])
+            children = Children._make([*self._children[target], self.labels, room])
             model = self.forests[target], self.listeners[target], self.blocks[target]
             weighed_sweep(*model, *work, self.forests[0], self.blocks[0], children)
 
