@@ -158,7 +158,9 @@ def _same_labels(data: Dataset, stored: Dataset) -> bool:
             other = retarget(stored, name)
         except InputError:
             return False
-        (X, y), (stored_X, stored_y) = retarget(data, name).examples(), other.examples()
+        own = retarget(data, name)
+        other = other if own.labels.drawn else other.with_all_pairs()
+        (X, y), (stored_X, stored_y) = own.examples(), other.examples()
         if not (X.equals(stored_X) and y.tolist() == stored_y.tolist()):
             return False
     return True

@@ -69,6 +69,9 @@ def run(
     latest: Latest = None,
     split: SplitKind = "auto",
     test_from: TestFrom = None,
+    all_pairs: Annotated[
+        bool, option("--all-pairs", help="List every pair of a link target; do not sample.")
+    ] = False,
     refit: Annotated[
         bool, option("--refit", help="After scoring, learn again from all labels.")
     ] = False,
@@ -154,6 +157,9 @@ def _show(made: "Run") -> None:
         f"{made.id}: {made.target} of {made.dataset}; {made.split}, "
         f"{(roles == 'out_of_fold').sum():,} to train and {(roles == 'test').sum():,} to test"
     )
+    if made.data.labels.drawn:
+        pairs = made._weights[roles == "test"].sum()
+        print_text(f"The negatives are a sample. The scores are for all {pairs:,.0f} test pairs.")
     if isinstance(made.positive, str):
         print_text(f"Positive class: {made.positive}")
     if made.threshold is not None:

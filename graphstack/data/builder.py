@@ -16,6 +16,7 @@ from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
 from graphstack.data.schema import (
     SPLITS,
     Domain,
+    Drawn,
     Kind,
     Labels,
     Mode,
@@ -51,6 +52,7 @@ class _Batch(NamedTuple):
     columns: Columns
     values: Sequence[Any] | np.ndarray = ()
     split: str | None = None
+    weights: Sequence[float | None] = ()
 
 
 class DatasetBuilder:
@@ -95,9 +97,13 @@ class DatasetBuilder:
         *,
         world: int = 0,
         split: str | None = None,
+        weights: Sequence[float | None] = (),
     ) -> None:
-        """`values` are truth values, class names or floats, as `kind` says."""
-        batch = self._note(target.types, _Batch(world, columns, values, split))
+        """`values` are truth values, class names or floats, as `kind` says.
+
+        An example has a weight if it is one of a sample of negatives.
+        """
+        batch = self._note(target.types, _Batch(world, columns, values, split, weights))
         self._labels[Target(target.name, target.types, kind)].append(batch)
 
     def add_unlabelled(self, target: Predicate, columns: Columns, *, world: int = 0) -> None:
@@ -223,7 +229,11 @@ class DatasetBuilder:
                 f"and {given[place]}. Keep one of them."
             )
         unlabelled = unique_rows(unlabelled[find_rows(unlabelled, rows) < 0])
-        return Labels(target, rows[first], values[first], splits[first], unlabelled)
+        rows, drawn = rows[first], None
+        if any(any(batch.weights) for batch in batches):
+            weights = np.array([each for batch in batches for each in batch.weights], float)[first]
+            drawn = Drawn(rows[weights > 0], weights[weights > 0])
+        return Labels(target, rows, values[first], splits[first], unlabelled, drawn)
 
     def _members(
         self,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphstack.data.display import dataset_html
 from graphstack.data.examples import to_frame, to_rows
+from graphstack.data.pairs import with_all_pairs
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Labels, Mode, Rows, Table, Target, default_modes
 from graphstack.data.screen import with_target, without
@@ -80,7 +81,8 @@ class Dataset:
     def examples(self, split: str | None = None) -> tuple[pd.DataFrame, NDArray[Any]]:
         """X, a DataFrame of ids and any times ("at"), and y: truth values, class names or floats.
 
-        `split` is "train" or "test", where the source has its own split.
+        `split` is "train" or "test", where the source has its own split. Of a link between many
+        entities, X has every link and a sample of the other pairs: see `weights`.
         """
         labels = self.labels
         if split not in SPLITS:
@@ -99,6 +101,17 @@ class Dataset:
         elif labels.target.kind == "classes":
             y = np.array(labels.target.classes, dtype=object)[y.astype(np.intp)]
         return self._frame(labels.rows[chosen]), y
+
+    def weights(self, X: Any) -> NDArray[np.float64]:
+        """How many pairs each row of X stands for: 1, unless it is from a sample of negatives.
+
+        Estimators apply these themselves. Pass them to scikit-learn's metrics as `sample_weight`.
+        """
+        return self._weights(self._encode(X))
+
+    def with_all_pairs(self) -> "Dataset":
+        """This data with every negative example of its target listed, in place of a sample."""
+        return with_all_pairs(self)
 
     def unlabelled(self) -> pd.DataFrame:
         """An X of the entities that have no label."""
@@ -157,6 +170,15 @@ class Dataset:
         """Distinct facts of each predicate; a fact in two worlds counts once."""
         several = len(self.worlds) > 1
         return {k: len(_merged(t.rows) if several else t.rows) for k, t in self.tables.items()}
+
+    def _weights(self, rows: Rows) -> NDArray[np.float64]:
+        """Pairs that the user listed stand for themselves, even if the sample has some of them."""
+        if self.target_name is None or (drawn := self.labels.drawn) is None:
+            return np.ones(len(rows))
+        places = find_rows(rows, drawn.rows)
+        others = np.sum(find_rows(rows, self.labels.rows) < 0)
+        is_sample = 3 * others < np.sum(places >= 0)
+        return np.append(drawn.weights, 1.0)[places] if is_sample else np.ones(len(rows))
 
     def _keys_named(self, name: str) -> list[str]:
         """The predicates, here or set aside, that a user means by `name` or `name/arity`."""
@@ -239,6 +261,7 @@ class Dataset:
                 each.target: (
                     spelled(each.target.types, each.rows, each.values, each.splits),
                     spelled(each.target.types, each.unlabelled),
+                    each.drawn and spelled(each.target.types, *each.drawn),
                 )
                 for each in self.declared.values()
             },

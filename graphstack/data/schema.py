@@ -170,6 +170,13 @@ class Target:
         return names
 
 
+class Drawn(NamedTuple):
+    """A sample of the examples that a closed world makes false, and how many each stands for."""
+
+    rows: Rows
+    weights: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The examples of one target, sorted. An example may be in both of the source's splits.
@@ -183,6 +190,7 @@ class Labels:
     values: NDArray[np.float64]
     splits: NDArray[np.int8]
     unlabelled: Rows
+    drawn: Drawn | None = None
 
 
 def default_modes(predicate: Predicate, domains: Mapping[str, Domain]) -> list[Mode]:

@@ -4,6 +4,7 @@ import logging
 import warnings
 from dataclasses import dataclass, replace
 from datetime import date
+from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,9 +72,10 @@ def make_splits(
         raise unknown("split", str(split), KINDS)
     if (group is not None) + (latest is not None) + (split != "auto") > 1:
         raise InputError("Give only one of --group, --latest and --split random.")
-    if test_size is not None and not 0 < test_size < 1:
+    if test_size is not None and not (isinstance(test_size, Real) and 0 < test_size < 1):
+        shown = f"{test_size:g}" if isinstance(test_size, Real) else repr(test_size)
         raise InputError(
-            f"The test size must lie between 0 and 1, not {test_size:g}. "
+            f"The test size must lie between 0 and 1, not {shown}. "
             "For 40% of the examples, give --test-size 0.4."
         )
     if data.timing is not None and not len(data.labels.rows):

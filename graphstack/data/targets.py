@@ -1,6 +1,5 @@
 """Choosing what to predict: a declared target, some of its classes, or any predicate."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -16,16 +15,15 @@ from graphstack.data.origins import (
     split_name,
     with_origins,
 )
+from graphstack.data.pairs import sample_note, unstated
 from graphstack.data.questions import is_question, parse_question
 from graphstack.data.reading import as_written
-from graphstack.data.rows import find_rows, row_keys, stack_rows, unique_rows
-from graphstack.data.schema import SPLITS, Labels, Rows, Table, Target
+from graphstack.data.rows import find_rows, row_keys, unique_rows
+from graphstack.data.schema import SPLITS, Labels, Table, Target
 from graphstack.errors import InputError, listing, unknown
 
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
-
-MAX_CLOSED_WORLD_EXAMPLES = 5_000_000
 
 
 def retarget(data: "Dataset", wanted: str) -> "Dataset":
@@ -95,24 +93,6 @@ def match_name(wanted: str, known: Iterable[str]) -> str | None:
     return None
 
 
-def closed_world(data: "Dataset", types: tuple[str, ...], name: str) -> Rows:
-    """Every combination of entities of these types within each world."""
-    members = [
-        [data.entities[each][data.entities[each][:, 0] == world, 1] for each in types]
-        for world in range(len(data.worlds))
-    ]
-    size = sum(math.prod(map(len, columns)) for columns in members)
-    if size > MAX_CLOSED_WORLD_EXAMPLES:
-        raise InputError(
-            f"Taking every unstated {name} as false would make {size:,} examples; the limit is "
-            f"{MAX_CLOSED_WORLD_EXAMPLES:,}. List the negative examples in the source instead."
-        )
-    return np.concatenate([
-        stack_rows(world, [grid.ravel() for grid in np.meshgrid(*columns, indexing="ij")])
-        for world, columns in enumerate(members)
-    ])  # fmt: skip
-
-
 def _is_yes(text: str | None) -> bool:
     return text is not None and text.strip().casefold() in ("1", "true", "yes")
 
@@ -178,18 +158,19 @@ def _flag_labels(data: "Dataset", table: Table, origin: Origin) -> tuple[Labels,
     """Where the source says which are false, the rest are unlabelled; elsewhere they are false."""
     name, types = table.predicate
     false, missing = (listed_rows(data, types, x or ()) for x in (origin.false, origin.missing))
-    rows, notes = np.concatenate([table.rows, false]), []
+    rows, notes, drawn = np.concatenate([table.rows, false]), [], None
     if closed := sorted(set(range(len(data.worlds))) - set(false[:, 0].tolist())):
-        every = closed_world(data, types, name)
-        every = every[np.isin(every[:, 0], closed)]
-        rows = np.concatenate([rows, every[find_rows(every, missing) < 0]])
-        if origin.kind != "property" or origin.missing is None:
-            notes = [f"Every {name} that is not stated is taken as false (closed world)."]
+        known = np.concatenate([table.rows, missing])
+        others, drawn = unstated(data._less([table.predicate.key]), types, name, known, closed)
+        rows = np.concatenate([rows, others])
+        if origin.kind != "property" or origin.missing is None or drawn:
+            closing = f"Every {name} that is not stated is taken as false (closed world)."
+            notes = [closing + sample_note(drawn)]
     rows = unique_rows(rows)
     values = (find_rows(rows, table.rows) >= 0).astype(np.float64)
     unlabelled = unique_rows(missing[find_rows(missing, rows) < 0]) if len(types) > 1 else rows[:0]
     splits = np.zeros(len(rows), np.int8)
-    return Labels(Target(name, types, "binary"), rows, values, splits, unlabelled), notes
+    return Labels(Target(name, types, "binary"), rows, values, splits, unlabelled, drawn), notes
 
 
 def _value_labels(data: "Dataset", parts: list[tuple[Table, str | None]]) -> Labels:

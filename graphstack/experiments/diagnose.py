@@ -104,7 +104,7 @@ def diagnose(
     >>> found.verdict
     'helps'
     """
-    whole = read(data, target=target)
+    whole = read(data, target=target).with_all_pairs()
     data = whole.without(exclude or ())
     refuse_unknown(data, f"and stacking would take them as false. {WAYS_OUT}")
     model = Settings(templates=templates, folds=folds, trees=trees, seed=seed).model(data, graph)

@@ -122,7 +122,7 @@ def experiment(
         check_folder(out, FILES, FOLDER, force=force)
     options = Settings.of(paper=paper, engine=engine, seed=seed, **parameters)
     grid = make_grid(templates, trees, iterations, folds, paper=paper, gibbs=gibbs)
-    whole = read(data, target=target)
+    whole = read(data, target=target).with_all_pairs()
     holding = {"test_size": test_size, "group": group, "latest": latest, "split": split}
     holding["test_from"] = test_from
     splits = _splits(whole, options, repeats, holding, fixed_split)

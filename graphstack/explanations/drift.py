@@ -67,7 +67,8 @@ def drift(
     found = [each for each in found if each.chance < CHANCE and each.size >= _WORTH_SHOWING]
     waived = {_place(data, each) for each in used if _is_waived(subject, data, each)}
     found = [each._replace(limit=None) if each.what in waived else each for each in found]
-    if scores is not None and subject.run is not None:
+    # The scores of a sample are no measure of other pairs'.
+    if scores is not None and subject.run is not None and not subject.data.labels.drawn:
         change = _of_scores(subject, *scores)
         if change and change.chance < CHANCE and change.size >= _WORTH_SHOWING:
             explained = any(each.limit is None and each.size > LIMIT for each in found)

@@ -166,6 +166,9 @@ class Quantities:
 def usual_rows(data: Dataset, count: int = USUAL_EXAMPLES) -> Rows:
     """A fixed sample of the labelled examples, or of all if none is. No label is read."""
     rows = data.labels.rows if len(data.labels.rows) else everyone(data)
+    if data.labels.drawn is not None:
+        weights = data._weights(rows)
+        return rows[np.random.default_rng(0).choice(len(rows), count, p=weights / weights.sum())]
     return rows[np.random.default_rng(0).permutation(len(rows))[:count]]
 
 

@@ -38,6 +38,7 @@ class Sample(NamedTuple):
     data: Dataset
     rows: Rows
     truth: NDArray[np.float64] | None
+    weights: NDArray[np.float64]  # how many pairs each stands for
 
 
 def merge(ensemble: Ensemble, output: int, sample: Sample) -> list[Merged]:
@@ -49,7 +50,7 @@ def merge(ensemble: Ensemble, output: int, sample: Sample) -> list[Merged]:
         support, totals, spread = _measure(ensemble, tree, len(leaves), sample)
         for place, path in enumerate(leaves):
             conditions = conditions_of(path, arity, counted=ensemble.counted)
-            count, total = int(support[place]), float(totals[place])
+            count, total = round(support[place]), float(totals[place])
             if sample.truth is None and path.leaf.examples and path.leaf.positives is not None:
                 count, total = path.leaf.examples, path.leaf.positives
             mean = total / count if count else np.nan
@@ -91,8 +92,9 @@ def distinct(rules: list[Merged], ensemble: Ensemble, sample: Sample, limit: int
 def measured(rule: Merged, ensemble: Ensemble, sample: Sample) -> Merged:
     """The rule with its support and mean in another sample."""
     assert sample.truth is not None
-    truth = sample.truth[_leaves(ensemble, rule.tree, sample) == rule.leaf]
-    return replace(rule, support=len(truth), mean=float(truth.mean()) if len(truth) else np.nan)
+    met = _leaves(ensemble, rule.tree, sample) == rule.leaf
+    mean = np.average(sample.truth[met], weights=sample.weights[met]) if met.any() else np.nan
+    return replace(rule, support=round(sample.weights[met].sum()), mean=float(mean))
 
 
 def _leaves(ensemble: Ensemble, tree: Tree, sample: Sample) -> NDArray[np.intp]:
@@ -101,16 +103,19 @@ def _leaves(ensemble: Ensemble, tree: Tree, sample: Sample) -> NDArray[np.intp]:
 
 def _measure(
     ensemble: Ensemble, tree: Tree, count: int, sample: Sample
-) -> tuple[NDArray[np.intp], NDArray[np.floating], NDArray[np.floating]]:
+) -> tuple[NDArray[np.number], NDArray[np.floating], NDArray[np.floating]]:
     """For each leaf: its examples, their total truth, and the deviation that weight 1 causes."""
-    leaves, size = _leaves(ensemble, tree, sample), max(1, len(sample.rows))
+    leaves, weights = _leaves(ensemble, tree, sample), sample.weights
     times = np.ones(len(leaves))
     if ensemble.counted:
         values = np.array([path.leaf.value or 1.0 for path in paths(tree)])[leaves]
         head = ensemble.target.types
         times = tree_values(tree, Tester(sample.data, head, sample.rows), counted=True) / values
-    first, second = (np.bincount(leaves, times**power, count) / size for power in (1, 2))
+    first, second = (
+        np.bincount(leaves, weights * times**power, count) / max(1, weights.sum())
+        for power in (1, 2)
+    )
     totals = np.full(count, np.nan)
     if sample.truth is not None:
-        totals = np.bincount(leaves, sample.truth, count).astype(np.float64)
-    return np.bincount(leaves, minlength=count), totals, np.sqrt(np.maximum(second - first**2, 0))
+        totals = np.bincount(leaves, weights * sample.truth, count).astype(np.float64)
+    return np.bincount(leaves, weights, count), totals, np.sqrt(np.maximum(second - first**2, 0))

@@ -131,6 +131,7 @@ def _listing(subject: Subject, levels: list[Level], top: int | None) -> Rules:
     else:
         known = subject.data.target.kind == "number"
     unseen = unseen_labels(subject) & known
+    weights = subject.data._weights(subject.data.labels.rows)
     found: list[Rule] = []
     total, quantities = 0, []
     for level in levels:
@@ -154,7 +155,7 @@ def _listing(subject: Subject, levels: list[Level], top: int | None) -> Rules:
         rules=tuple(found),
         importance=_importance(levels),
         quantities=pd.DataFrame(quantities, columns=["level", "quantity", "importance"]),
-        note=_note(subject, plural(noun), int(unseen.sum())) + _vote_note(levels),
+        note=_note(subject, plural(noun), round(weights[unseen].sum())) + _vote_note(levels),
     )
 
 
@@ -209,12 +210,13 @@ def _rules_of(
 
     They are chosen without the `unseen` examples, on which they are then measured.
     """
-    ensemble, data = wording.ensemble, wording.data
+    ensemble, data, rows = wording.ensemble, wording.data, subject.data.labels.rows
+    weights = subject.data._weights(rows)
     for outcome in subject.outcomes:
         scored = subject.classes[1] if ensemble.link == "logistic" else outcome.label
         truth = None if y is None else np.asarray(y if scored is None else y == scored, np.float64)
         sample, test = (
-            Sample(data, subject.data.labels.rows[each], None if truth is None else truth[each])
+            Sample(data, rows[each], None if truth is None else truth[each], weights[each])
             for each in (~unseen if not unseen.all() else unseen, unseen)
         )
         merged = merge(ensemble, outcome.output, sample)
@@ -236,7 +238,11 @@ def _rules_of(
 
 def _overall(merged: list[Merged], sample: Sample) -> float:
     if sample.truth is not None:
-        return float(sample.truth.mean()) if len(sample.truth) else math.nan
+        return (
+            float(np.average(sample.truth, weights=sample.weights))
+            if len(sample.truth)
+            else math.nan
+        )
     first = [rule for rule in merged if rule.tree is merged[0].tree and rule.support]
     return sum(r.mean * r.support for r in first) / (sum(r.support for r in first) or math.nan)
 

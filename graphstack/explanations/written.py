@@ -28,12 +28,13 @@ def written_list(subject: Subject, top: int | None, importance: pd.DataFrame) ->
     y = data.examples()[1][chosen].astype(object)
     every: Iterable[Written] = estimator.written_rules(data, data.labels.rows[chosen])
     listed = list(islice(every, top and top + 1))
-    rules = []
+    rules, weights = [], data._weights(data.labels.rows)[chosen]
     for each in listed[:top]:
         pushed = each.favoured >= 0
         right = np.array(subject.classes, object)[each.favoured[pushed]] == y[pushed]
-        precision = float(right.mean()) if unseen.any() and pushed.any() else None
-        figures = each.value, int(pushed.sum()), precision, None, 1
+        support = weights[pushed].sum()
+        precision = float(right @ weights[pushed] / support) if unseen.any() and support else None
+        figures = each.value, round(support), precision, None, 1
         rules.append(
             Rule(
                 0,
@@ -50,8 +51,8 @@ def written_list(subject: Subject, top: int | None, importance: pd.DataFrame) ->
     )
     if unseen.any():
         among = (
-            f"the {unseen.sum():,} that the model did not learn from; precision is the share of "
-            "them that are of that class."
+            f"the {weights.sum():,.0f} that the model did not learn from; precision is the share "
+            "of them that are of that class."
         )
     which = "all" if len(listed) == len(rules) else "the strongest"
     return Rules(

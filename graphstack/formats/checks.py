@@ -33,11 +33,14 @@ class Check:
     unlabelled: int
     inferred: tuple[str, ...]
     warnings: tuple[str, ...]
+    unlisted: int = 0  # negatives that are no examples, since a sample stands for them
 
     def summary(self) -> dict[str, Any]:
         counts: dict[str, Any] = {"positives": self.positives, "negatives": None}
         if self.positives is not None:
             counts["negatives"] = self.examples - self.positives
+        if self.unlisted:
+            counts["unlisted_negatives"] = self.unlisted
         if self.classes:
             counts["classes"] = dict(self.classes)
         return {
@@ -78,6 +81,7 @@ class Check:
             counts = {f"{name}{' (positive)' * (name == rarer)}": n for name, n in counts.items()}
         elif not counts and self.positives is not None:
             counts = {"positive": self.positives, "negative": self.examples - self.positives}
+            counts |= {"negative, not listed": self.unlisted} if self.unlisted else {}
         yield from _aligned(counts)
 
 
@@ -109,13 +113,14 @@ def check(data: Dataset) -> Check:
     warnings = [*data.warnings, *left_out_notes(data), *_idle_modes(data)]
     if counts_unknown := unknown_counts(data):
         warnings.append(f"Some facts are unknown ({in_words(counts_unknown)}), so a run uses EM.")
-    examples, unlabelled, positives = 0, 0, None
+    examples, unlabelled, unlisted, positives = 0, 0, 0, None
     classes: dict[str, int] = {}
     if data.target_name is not None:
         labels = data.labels
         examples, unlabelled = len(labels.rows), len(data.unlabelled())
         if labels.target.kind == "binary":
             positives = int(labels.values.sum())
+            unlisted = round(data._weights(labels.rows).sum()) - examples
         elif labels.target.kind == "classes":
             counts = np.bincount(labels.values.astype(int), minlength=len(labels.target.classes))
             classes = dict(zip(labels.target.classes, counts.tolist(), strict=True))
@@ -135,6 +140,7 @@ def check(data: Dataset) -> Check:
         unlabelled=unlabelled,
         inferred=tuple(data.about.get("inferred", ())),
         warnings=tuple(dict.fromkeys(warnings)),
+        unlisted=unlisted,
     )
 
 

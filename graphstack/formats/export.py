@@ -63,7 +63,7 @@ def export(
     check_dataset(data)
     if format not in FORMATS:
         raise unknown("export format", format, FORMATS)
-    data = snapshot(data, at)
+    data = snapshot(data, at).with_all_pairs()  # no format has a place for weights
     files = table_files(data) if format == "csv" else _fact_files(data)
     return write_folder(directory, files, FolderKind("export", _exported), force=force)
 

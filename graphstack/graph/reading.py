@@ -123,7 +123,7 @@ class _Reader:
             for target in self._layout.targets.values():
                 if target.label and target.split and target.types == (type_name,):
                     labelled = [
-                        ([node["id"]], node[target.label], node.get(target.split))
+                        ([node["id"]], node[target.label], node.get(target.split), None)
                         for node in having[target.label]
                     ]
                     self._add_labels(target, labelled, world)
@@ -154,7 +154,7 @@ class _Reader:
         for page in self._pages("read_examples", "GsExample"):
             target, world = self._layout.targets[page["target"]], self._worlds[page["world"]]
             self._add_labels(target, [row for row in page["rows"] if row[1] is not None], world)
-            if unlabelled := [ids for ids, label, _ in page["rows"] if label is None]:
+            if unlabelled := [ids for ids, label, *_ in page["rows"] if label is None]:
                 columns = list(zip(*unlabelled, strict=True))
                 self._builder.add_unlabelled(_predicate(target), columns, world=world)
 
@@ -166,13 +166,19 @@ class _Reader:
         self._builder.add_facts(_predicate(stored), texts, world=world)
 
     def _add_labels(self, target: StoredTarget, rows: Sequence[Sequence[Any]], world: int) -> None:
-        """Each row has an example's ids, its label and its split."""
+        """Each row has an example's ids, its label, its split and its weight."""
         for split in {row[2] for row in rows} or {None}:
             chosen = [row for row in rows if row[2] == split]
             columns = [[row[0][place] for row in chosen] for place in range(len(target.types))]
             values = [row[1] for row in chosen]
             self._builder.add_labels(
-                _predicate(target), target.kind, columns, values, world=world, split=split
+                _predicate(target),
+                target.kind,
+                columns,
+                values,
+                world=world,
+                split=split,
+                weights=[row[3] for row in chosen],
             )
 
     def _pages(self, query: str, label: str, **parameters: Any) -> Any:

@@ -157,6 +157,11 @@ class DatasetWriter:
         values = stored_labels(labels)
         for example, place in zip(examples, places.tolist(), strict=False):
             example.update(label=values[place], split=SPLITS[labels.splits[place]])
+        if labels.drawn is not None:
+            for place, weight in zip(
+                find_rows(labels.drawn.rows, rows), labels.drawn.weights.tolist(), strict=True
+            ):
+                examples[place]["weight"] = weight
         arguments = nodes.arguments(target.types, rows)
         create_pointing_nodes(self._work, "GsExample", {"target": target.name}, examples, arguments)
 

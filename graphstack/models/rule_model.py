@@ -206,6 +206,8 @@ class RuleClassifier(ClassifierMixin, RuleModel):
         """Learn from the examples whose ids are in X. Only the labels in `y` are used."""
         self._check_settings()
         rows, labels, weights = self._examples(X, y, sample_weight)
+        if not np.array_equal(weights, stands_for := self.data._weights(rows)):
+            weights = weights * stands_for
         classes, codes = class_codes(labels)
         refuse_one_class(classes[np.unique(codes[weights > 0])])
         self._check_classes(classes)
@@ -227,6 +229,10 @@ class RuleClassifier(ClassifierMixin, RuleModel):
         """The most probable class of each example."""
         likeliest = self.predict_proba(X, data=data).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, in which a sampled negative counts for the pairs that it stands for."""
+        return super().score(X, y, self.data.weights(X) if sample_weight is None else sample_weight)
 
     def _classify(
         self, rows: Rows, codes: np.ndarray, weights: Floats, classes: NDArray[Any]

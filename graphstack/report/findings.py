@@ -29,7 +29,7 @@ class Findings:
     def __init__(self, run: "Run") -> None:
         self._subject = Subject(run.model, run)  # with no graph, so that no link to it is made
         tested = (run.predictions["role"] == "test").to_numpy()
-        self._rows = run._rows[tested]
+        self._rows, self._weights = run._rows[tested], run._weights[tested]
         self.examples = run.data._frame(self._rows)
         self._truth = run.predictions["label"].to_numpy(object)[tested]
         self._outputs = {
@@ -44,7 +44,8 @@ class Findings:
             return number_plots(self._truth.astype(np.float64), predicted)
         judged = [subject.positive] if len(classes) == 2 else list(range(len(classes)))
         truth = np.column_stack([self._truth == classes[place] for place in judged])
-        return class_plots(truth, {name: each[:, judged] for name, each in self._outputs.items()})
+        chances = {name: each[:, judged] for name, each in self._outputs.items()}
+        return class_plots(truth, chances, self._weights)
 
     def confusion(self) -> Confusion | None:
         """The last level's. Classes past the commonest, or not in training, are put together."""
@@ -58,8 +59,9 @@ class Findings:
         kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
         codes = np.full(len(classes) + 1, len(kept))
         codes[kept] = np.arange(len(kept))
-        counts = np.zeros((len(kept) + 1,) * 2, int)
-        np.add.at(counts, (codes[actual], codes[predicted]), 1)
+        amounts = np.zeros((len(kept) + 1,) * 2)
+        np.add.at(amounts, (codes[actual], codes[predicted]), self._weights)
+        counts = amounts.round().astype(int)
         names = [self._subject.class_name(place) for place in kept]
         if counts[-1].any() or counts[:, -1].any():
             return Confusion([*names, "other classes"], counts.tolist())

@@ -35,10 +35,13 @@ class Headline:
         self._tested = run.predictions[run.predictions["role"] == TEST]
         self._taught = run.predictions.loc[run.predictions["role"] == TRAINING, "label"].to_numpy()
         classes, truth = self._subject.classes, self._tested["label"].to_numpy()
-        means = [np.mean(self._taught == each) for each in classes] or [self._taught.mean()]
-        self._guess = np.array(means, np.float64)
+        taught, self._weights = (run._weights[run._roles == role] for role in (TRAINING, TEST))
+        means = [np.average(self._taught == each, weights=taught) for each in classes]
+        self._guess = np.array(means or [self._taught.mean()], np.float64)
         guesses = np.tile(self._guess, (len(truth), 1))
-        self.baseline: Scores = score(truth, guesses, classes or None, run.positive)
+        self.baseline: Scores = score(
+            truth, guesses, classes or None, run.positive, weights=self._weights
+        )
         self.measure = self._suitable(truth)
 
     def sentences(self) -> str:
@@ -46,8 +49,11 @@ class Headline:
         last, trivial = scores.iloc[-1], self.baseline[measure]
         assert trivial is not None
         gain = trivial - last if measure == "rmse" else last - trivial
+        pairs = f", which stand for {self._weights.sum():,.0f} pairs" * bool(
+            self._weights.max() > 1
+        )
         said = [
-            f"On {counted(len(self._tested), 'test example')}, {_IN_WORDS[measure]} is "
+            f"On {counted(len(self._tested), 'test example')}{pairs}, {_IN_WORDS[measure]} is "
             f"{figure(last)}, against {figure(trivial)} for {self._baseline_words()}.",
             "So the model is no better than that." * bool(gain <= 1e-9),
             self._found() if measure in ("auc_pr", "auc_roc") else "",
@@ -92,10 +98,11 @@ class Headline:
         subject = self._subject
         place = subject.positive if self.measure == "auc_pr" else 1 - subject.positive
         actual, flagged = (self._tested[c] == subject.classes[place] for c in ("label", "value"))
-        found, false = int((actual & flagged).sum()), int((flagged & ~actual).sum())
+        found, false = int((actual & flagged).sum()), round(self._weights[flagged & ~actual].sum())
+        about = "about " * bool(self._weights.max() > 1)
         return (
             f"The model finds {found:,} of the {counted(int(actual.sum()), 'case')} of "
-            f"{subject.class_name(place)}, and raises {counted(false, 'false alarm')}."
+            f"{subject.class_name(place)}, and raises {about}{counted(false, 'false alarm')}."
         )
 
     def _stacking(self, scores: pd.Series) -> str:

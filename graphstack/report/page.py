@@ -169,6 +169,8 @@ def _of_experiment(experiment: Any) -> Report:
 
 def _diagnosis(run: Run) -> tuple[Any, str]:
     """From the run's training labels alone; or why there is none."""
+    if run.data.labels.drawn:
+        return None, "The negatives are a sample, and only a list of all pairs can vote."
     if not can_vote(run.data):
         return None, "Only entities and pairs of entities can vote, and this target is neither."
     _log.info("Diagnosing, from the training labels")

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from graphstack.markup.html import image_of
@@ -25,25 +24,29 @@ class Plot(NamedTuple):
     image: str  # a data URI
 
 
-def class_plots(truth: NDArray[np.bool_], chances: Mapping[str, Floats]) -> list[Plot]:
+def class_plots(
+    truth: NDArray[np.bool_], chances: Mapping[str, Floats], weights: Floats
+) -> list[Plot]:
     """`truth` and each level's `chances` have a column for each class that is judged."""
     pooled = " All classes are pooled." * (truth.shape[1] > 1)
-    flat = truth.ravel()
+    flat, weights = truth.ravel(), weights.repeat(truth.shape[1])
     if flat.all() or not flat.any():
         return []
 
     def roc(values: Floats) -> tuple[Floats, Floats]:
-        return roc_curve(flat, values.ravel())[:2]
+        return roc_curve(flat, values.ravel(), sample_weight=weights)[:2]
 
     def precision_recall(values: Floats) -> tuple[Floats, Floats]:
-        precision, recall, _ = precision_recall_curve(flat, values.ravel())
+        precision, recall, _ = precision_recall_curve(flat, values.ravel(), sample_weight=weights)
         return recall, precision
 
     def calibration(values: Floats) -> tuple[Floats, Floats]:
         bins = int(np.clip(len(truth) // 30, 3, 10))
-        return calibration_curve(flat, values.ravel(), n_bins=bins)[::-1]
+        places = np.searchsorted(np.arange(1, bins) / bins, values.ravel())
+        sizes, said, seen = (np.bincount(places, weights * x) for x in (1, values.ravel(), flat))
+        return said[sizes > 0] / sizes[sizes > 0], seen[sizes > 0] / sizes[sizes > 0]
 
-    rate, diagonal = float(flat.mean()), (0.0, 1.0)
+    rate, diagonal = float(np.average(flat, weights=weights)), (0.0, 1.0)
     return [
         Plot(
             "ROC",

@@ -87,12 +87,15 @@ def compare(subjects: Sequence[Subject], data: Dataset, by: str | None = None) -
         )
     data = with_target(data, first.data.target_name, first.data.target)
     fresh = ~np.any([_taught(each, data) for each in subjects], axis=0)
+    shares = np.min([_untaught(each, data, data.labels.rows) for each in subjects], axis=0)
+    fresh &= shares > 0
     if not fresh.any():
         raise InputError(
             f"{data.name} has no labelled example that {listing(names)} did not learn from. Load "
             "newer labels, or name another dataset with --dataset."
         )
     rows, y = data.labels.rows[fresh], data.examples()[1][fresh]
+    weights = data._weights(rows) * shares[fresh]
     groups = {} if by is None else _groups(data, rows, by)
     if data.timing is None:
         hidden = _hiding(data, fresh)
@@ -103,7 +106,10 @@ def compare(subjects: Sequence[Subject], data: Dataset, by: str | None = None) -
 
     def scores(places: Any) -> list[dict[str, Any]]:
         said = zip(names, subjects, outputs, strict=True)
-        return [{"run": name, **_scores(each, y[places], own[places])} for name, each, own in said]
+        return [
+            {"run": name, **_scores(each, y[places], own[places], weights[places])}
+            for name, each, own in said
+        ]
 
     by_group = [
         {"group": name, "examples": len(places), **each}
@@ -112,7 +118,8 @@ def compare(subjects: Sequence[Subject], data: Dataset, by: str | None = None) -
     ]
     measure = first.run.measure
     gauges = [
-        _gauge(measure, each, first, y, own) for each, own in zip(subjects, outputs, strict=True)
+        _gauge(measure, each, first, y, own, weights)
+        for each, own in zip(subjects, outputs, strict=True)
     ]
     differences = [
         {"run": name, "against": names[0], **_difference(measure, gauges[0], gauge, len(y))}
@@ -130,14 +137,7 @@ def _taught(subject: Subject, data: Dataset) -> NDArray[np.bool_]:
     if own.timing is not None and data.timing is not None:  # all before its test, or its refit
         tested = own.timing.asked(subject.run._rows[subject.run._roles == "test"])
         return data.timing.asked(rows) < max(own.timing.complete(taught).max(), tested.min())
-    types, codes = own.target.types, []
-    for name, ids in zip(types, data._decode(types, rows), strict=True):
-        known = respellings(ids, own.domains[name].values.tolist())
-        codes.append(own.domains[name].encode([known.get(each, each) for each in ids]))
-    worlds = np.array(
-        [own.worlds.index(w) if w in own.worlds else taught[0, 0] for w in data.worlds]
-    )
-    same = np.column_stack([worlds[rows[:, 0]], *codes]).astype(np.int32)
+    same = _recoded(own, data, rows, taught[0, 0])
     shared = (same >= 0).all(axis=1) & (find_rows(same.clip(0), taught) >= 0)
     # Another dataset may give the same ids to other things. Then the labels are unrelated.
     earlier = own.examples()[1][find_rows(same[shared], own.labels.rows)]
@@ -147,6 +147,29 @@ def _taught(subject: Subject, data: Dataset) -> NDArray[np.bool_]:
         return shared
     is_doubtful = are_same or data.name == own.name or shared.sum() < 100
     return (shared & is_doubtful) | met_before(data, rows, own, taught)
+
+
+def _recoded(own: Dataset, data: Dataset, rows: Rows, world: int) -> Rows:
+    """Rows of `data` as rows of `own`, with -1 for an id that it lacks."""
+    types, codes = own.target.types, []
+    for name, ids in zip(types, data._decode(types, rows), strict=True):
+        known = respellings(ids, own.domains[name].values.tolist())
+        codes.append(own.domains[name].encode([known.get(each, each) for each in ids]))
+    worlds = np.array([own.worlds.index(w) if w in own.worlds else world for w in data.worlds])
+    return np.column_stack([worlds[rows[:, 0]], *codes]).astype(np.int32)
+
+
+def _untaught(subject: Subject, data: Dataset, rows: Rows) -> NDArray[np.float64]:
+    """What share of each pair counts, if a sample stood for it in the run.
+
+    The links that the run learned from are left out, so the same share of the other pairs must be.
+    """
+    own, taught = subject.data, learned_from(subject)
+    if own.labels.drawn is None or taught is None or not _taught(subject, data).any():
+        return np.ones(len(rows))
+    same, (drawn, weights) = _recoded(own, data, rows, taught[0, 0]), own.labels.drawn
+    unlisted = (same >= 0).all(axis=1) & (find_rows(same.clip(0), own.labels.rows) < 0)
+    return np.where(unlisted, np.average(find_rows(drawn, taught) < 0, weights=weights), 1.0)
 
 
 def _related(one: NDArray[Any], other: NDArray[Any], are_classes: bool) -> bool:
@@ -177,13 +200,15 @@ def _outputs(subject: Subject, data: Dataset, rows: Rows) -> Outputs:
     return outputs
 
 
-def _scores(subject: Subject, y: NDArray[Any], outputs: Outputs) -> Scores:
+def _scores(subject: Subject, y: NDArray[Any], outputs: Outputs, weights: Any) -> Scores:
     chosen = subject.model.decide(outputs) if subject.classes else None
-    return score(y, outputs, subject.classes or None, subject.run.positive, chosen=chosen)
+    return score(
+        y, outputs, subject.classes or None, subject.run.positive, chosen=chosen, weights=weights
+    )
 
 
 def _gauge(
-    measure: str, subject: Subject, first: Subject, y: NDArray[Any], outputs: Outputs
+    measure: str, subject: Subject, first: Subject, y: NDArray[Any], outputs: Outputs, weights: Any
 ) -> Callable[[NDArray[np.intp]], float]:
     """One measure on any resample of the examples, far quicker than `score`."""
     if measure == "rmse":
@@ -191,13 +216,13 @@ def _gauge(
         return lambda places: float(np.sqrt(squares[places].mean()))
     if measure == "accuracy":
         right = np.array(subject.classes, object)[subject.model.decide(outputs)] == y
-        return lambda places: float(right[places].mean())
+        return lambda places: float(np.average(right[places], weights=weights[places]))
     truth = y == first.run.positive
     ranks = rankdata(-outputs[:, subject.classes.index(first.run.positive)], "dense")
 
     def average_precision(places: NDArray[np.intp]) -> float:
-        hits, flagged = np.bincount(ranks[places], truth[places]), np.bincount(ranks[places])
-        precision = hits.cumsum() / flagged.cumsum().clip(1)
+        hits, flagged = (np.bincount(ranks[places], w[places]) for w in (truth * weights, weights))
+        precision = hits.cumsum() / flagged.cumsum().clip(1e-12)
         return float(precision @ hits / hits.sum()) if hits.any() else np.nan
 
     return average_precision

@@ -42,20 +42,25 @@ def evaluate(
     With `hold_out`, the training examples get out-of-fold outputs at the last level too.
     """
     y, rows = data.examples()[1], data.labels.rows
-    model = _model(data, split, settings, graph)
+    model, weights = _model(data, split, settings, graph), data._weights(rows)
     fitted = model.learn(_lesson(split, settings)._replace(hold_out=hold_out))
     classes = model.classes_.tolist() if is_classifier(model) else None
     positive = None if classes is None else positive_class(y[split.train])
     if classes is not None and settings.threshold is not None:
         model.cutoff = cutoff_for(settings.threshold, classes, classes.index(positive))
     elif (
-        classes and hold_out and settings.may_choose_threshold and is_rare(y[split.train], positive)
+        classes
+        and hold_out
+        and settings.may_choose_threshold
+        and is_rare(y[split.train], positive, weights[split.train])
     ):
         judges = np.ones(len(split.train), bool)
         if data.timing is not None:  # the earliest examples had no earlier ones to be scored by
             judges = forward_holdout(data, rows[split.train], 1 / (settings.folds or 3))[1]
         outputs = np.asarray(fitted.kept[-1].outputs)
-        model.cutoff = _cutoff(y[split.train][judges], outputs[judges], classes)
+        model.cutoff = _cutoff(
+            y[split.train][judges], outputs[judges], classes, weights[split.train][judges]
+        )
     test = model.said(rows[split.test], fitted)
     scores = [
         {
@@ -68,6 +73,7 @@ def evaluate(
                 positive,
                 paper=settings.paper,
                 chosen=model.decide(said.outputs),
+                weights=weights[split.test],
             ),
         }
         for said in test
@@ -99,11 +105,11 @@ def refitted(model: Learner, split: Split, settings: Settings) -> Learner:
     return again
 
 
-def _cutoff(y: Any, out_of_fold: Any, classes: list[Any]) -> float | None:
+def _cutoff(y: Any, out_of_fold: Any, classes: list[Any], weights: Any) -> float | None:
     if len(np.unique(y)) < 2:
         return None
     rarer = int(np.mean(y == classes[1]) < 0.5)
-    threshold = best_threshold(y == classes[rarer], out_of_fold[:, rarer])
+    threshold = best_threshold(y == classes[rarer], out_of_fold[:, rarer], weights)
     return None if threshold is None else cutoff_for(threshold, classes, rarer)
 
 

@@ -19,12 +19,14 @@ def score(
     *,
     paper: bool = False,
     chosen: NDArray[np.intp] | None = None,
+    weights: NDArray[np.float64] | None = None,
 ) -> Scores:
     """Score `outputs`: a column of probabilities for each class, or one column of numbers.
 
     With a `positive` class the measures are that class's, else the mean over the classes.
     A measure that the labels leave undefined, such as an area for one class only, is None.
-    `chosen` has the place of each predicted class, if that is not the most probable.
+    `chosen` has the place of each predicted class, if that is not the most probable. `weights` says
+    how many pairs each example stands for.
     """
     if classes is None:
         return _regression_scores(np.asarray(y, np.float64), outputs[:, 0])
@@ -35,21 +37,25 @@ def score(
     columns = {name: outputs[:, place] for place, name in enumerate(names)}
     unseen = np.zeros(len(truth))
     by_class = [
-        _class_scores(truth == name, predicted == name, columns.get(name, unseen), paper)
+        _class_scores(truth == name, predicted == name, columns.get(name, unseen), paper, weights)
         for name in judged
     ]
     means = {key: _mean([each[key] for each in by_class]) for key in by_class[0]}
-    return {"accuracy": float(np.mean(truth == predicted)), **means}
+    return {"accuracy": float(np.average(truth == predicted, weights=weights)), **means}
 
 
-def is_rare(y: NDArray[Any], positive: Any) -> bool:
+def is_rare(y: NDArray[Any], positive: Any, weights: Any = None) -> bool:
     """Whether, of two classes, one is so rare that never saying it would be accurate."""
-    return positive is not None and not RARE <= np.mean(y == positive) <= 1 - RARE
+    return (
+        positive is not None and not RARE <= np.average(y == positive, weights=weights) <= 1 - RARE
+    )
 
 
-def best_threshold(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -> float | None:
+def best_threshold(
+    truth: NDArray[np.bool_], scores: NDArray[np.float64], weights: Any = None
+) -> float | None:
     """The one with the best F1, midway between two scores. None if flagging all is as good."""
-    precision, recall, cuts = metrics.precision_recall_curve(truth, scores)
+    precision, recall, cuts = metrics.precision_recall_curve(truth, scores, sample_weight=weights)
     best = int(np.argmax((precision * recall / (precision + recall).clip(1e-12))[:-1]))
     return float(cuts[best - 1] + cuts[best]) / 2 if best else None
 
@@ -75,19 +81,24 @@ def interpolated_auc_pr(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -
 
 
 def _class_scores(
-    truth: NDArray[np.bool_], predicted: NDArray[np.bool_], scores: NDArray[np.float64], paper: bool
+    truth: NDArray[np.bool_],
+    predicted: NDArray[np.bool_],
+    scores: NDArray[np.float64],
+    paper: bool,
+    weights: Any,
 ) -> Scores:
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        truth, predicted, average="binary", zero_division=0
+        truth, predicted, average="binary", zero_division=0, sample_weight=weights
     )
     ranked = 0 < truth.sum() < len(truth)
+    areas = {"auc_roc": metrics.roc_auc_score, "auc_pr": metrics.average_precision_score}
     found: Scores = {
         "precision": float(precision),
         "recall": float(recall),
         "f1": float(f1),
-        "auc_roc": float(metrics.roc_auc_score(truth, scores)) if ranked else None,
-        "auc_pr": float(metrics.average_precision_score(truth, scores)) if ranked else None,
     }
+    for name, area in areas.items():
+        found[name] = float(area(truth, scores, sample_weight=weights)) if ranked else None
     if paper:
         found["auc_pr_interpolated"] = interpolated_auc_pr(truth, scores) if ranked else None
     return found

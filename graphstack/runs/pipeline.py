@@ -68,6 +68,9 @@ def run(dataset: Any, **options: Any) -> Run:
     test_from : str or date, optional
         If each example has a time, when the test begins; by default at the latest fifth. Only
         labels that are complete by then are learned from.
+    all_pairs : bool
+        List every negative example of a link, where a weighted sample would stand for them.
+        Stacking, `gibbs`, Markov logic and the jars imply it.
     refit : bool
         After scoring, learn the model again from all labels.
     gibbs : bool
@@ -168,6 +171,7 @@ class Job:
         latest: str | None = None,
         split: str = "auto",
         test_from: str | date | None = None,
+        all_pairs: bool = False,
         refit: bool = False,
         in_neo4j: bool = False,
         out: str | PathLike[str] | None = None,
@@ -183,7 +187,7 @@ class Job:
             options["n_jobs"] = -1
         self._settings = Settings.of(**options)
         self._settings.check_sampling()
-        self.in_neo4j = in_neo4j
+        self.in_neo4j, self._all_pairs = in_neo4j, all_pairs
         self.needs_graph = in_neo4j or any(t.needs_graph or t.pairwise for t in self.templates)
         self._target, self._split, self._out, self._force = target, split, out, force
         self._holding: dict[str, Any] = {"test_size": test_size, "group": group, "latest": latest}
@@ -210,6 +214,8 @@ class Job:
     def prepare(self, data: Dataset) -> tuple[Dataset, Split]:
         """Whatever cannot work is refused here, before learning starts."""
         data = ready(data, self._target, self._others["keep"])
+        if self._all_pairs or self._settings.needs_all_pairs:
+            data = data.with_all_pairs()
         parts = make_splits(data, **self._holding, split=self._split, seed=self._settings.seed)[0]
         data = data.without(self._others["exclude"])
         check(data, parts, self._settings)

@@ -23,7 +23,6 @@ from graphstack.runs.sizes import size_table
 from graphstack.translate.subject import Subject
 
 TRAINING, TEST, UNLABELLED = "out_of_fold", "test", "unlabelled"
-_OWN_COLUMNS = ("role", "label", "value", "probability")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +79,12 @@ class Run:
         if "accuracy" not in self._levels[0]:
             return "rmse"
         y = self.data.examples()[1][self._label_places()[self._roles == TRAINING]]
-        return "auc_pr" if is_rare(y, self.positive) else "accuracy"
+        weights = self._weights[self._roles == TRAINING]
+        return "auc_pr" if is_rare(y, self.positive, weights) else "accuracy"
+
+    @cached_property
+    def _weights(self) -> NDArray[np.float64]:
+        return self.data._weights(self._rows)
 
     @property
     def data(self) -> Dataset:
@@ -123,7 +127,8 @@ class Run:
         """The ids, `role`, true `label` and predicted `value` of each example, at one level.
 
         For classes, `probability` is the positive class's or, of several, the predicted one's;
-        a column `probability_<class>` follows for each.
+        a column `probability_<class>` follows for each. If the negatives are a sample, `weight`
+        says how many pairs each row stands for.
         """
         outputs = self._outputs[self._level(level).index]
         subject = Subject.of(self)
@@ -132,8 +137,9 @@ class Run:
             "role": self._roles,
             "label": labels if subject.classes else labels.astype(np.float64),
             **prediction_columns(subject, outputs, each_class=True),
+            **({"weight": self._weights} if self.data.labels.drawn else {}),
         }
-        ids = self.data._frame(self._rows).rename(columns={c: f"{c}_id" for c in _OWN_COLUMNS})
+        ids = self.data._frame(self._rows).rename(columns={c: f"{c}_id" for c in columns})
         return pd.concat([ids, pd.DataFrame(columns)], axis=1)
 
     def level_data(self, level: int | None = None) -> Dataset:

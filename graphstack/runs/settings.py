@@ -99,6 +99,13 @@ class Settings:
         weighed |= any("prove" in each.load().abilities for each in self._kinds)
         return not (weighed or self.paper or self.gibbs or self.estimator is not None)
 
+    @property
+    def needs_all_pairs(self) -> bool:
+        """Whether what is asked for cannot learn from a weighted sample of the negatives."""
+        stacks = bool(self.iterations or (self.templates and self.iterations is None))
+        joint = self.gibbs or self.learner == "markov"
+        return stacks or joint or self.paper or self.engine != "native"
+
     def facing(self, y: NDArray[Any]) -> Self:
         """With the costs as an estimator means them, when these are the training labels.
 

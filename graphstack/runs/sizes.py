@@ -34,7 +34,7 @@ def size_scores(
     names = None if classes is None else classes.tolist()
 
     def row(name: str, size: int, outputs: Any) -> dict[str, Any]:
-        found = score(y, outputs, names, evaluation.positive)
+        found = score(y, outputs, names, evaluation.positive, weights=data._weights(rows))
         return {"model": name, "rules": size} | {k: found[k] for k in _MEASURES if k in found}
 
     found = [row(FIRST, size, outputs_of(each, data, rows, classes)) for size, each in smaller]

@@ -93,6 +93,7 @@ def store_run(
     details = {"split": run.split, "positive": run.positive, "candidates": run._candidates}
     details |= {"measure": run.measure, "templates": [each.to_json() for each in made.templates]}
     details |= {"sizes": list(run._sizes)} if run._sizes else {}
+    details |= {"sampled": True} if run.data.labels.drawn else {}
     writer.finish(
         run.model.data,
         made.records,
@@ -110,7 +111,10 @@ def store_run(
 def fetch_run(connection: Connection, stored: StoredRun, graph: Any) -> Run:
     """The run as it was made. `graph` serves a model whose templates only Neo4j can run."""
     data = read_dataset(connection, layout_of_load(connection, stored.load))
-    model = from_document(json.loads(runs.read_model(connection, stored)), data)
+    document = json.loads(runs.read_model(connection, stored))
+    model = from_document(document, data)
+    if model.own_data.labels.drawn and not stored.details.get("sampled"):
+        model = from_document(document, model.own_data.with_all_pairs())
     if any(template.needs_graph for template in model.own_templates):
         model.graph = graph
     frames = [runs.read_predictions(connection, stored, each.index) for each in stored.levels]

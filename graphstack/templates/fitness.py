@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 
 from graphstack.data import Dataset
 from graphstack.data.embeddings import is_embedding
+from graphstack.data.pairs import refuse_sampled
 from graphstack.data.targets import match_name
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, listing, unknown
@@ -86,13 +87,21 @@ def entity_type(data: Dataset, name: str) -> str:
 
 
 def can_vote(data: Dataset) -> bool:
-    """Whether the target's examples are entities or pairs of entities."""
+    """Whether the target's examples are entities or pairs of entities, and all are listed.
+
+    A sample has every link, so to be one of its voters would give a hidden label away.
+    """
     types = data.target.types
-    return len(types) in (1, 2) and all(name in data.entities for name in types)
+    return (
+        not data.labels.drawn
+        and len(types) in (1, 2)
+        and all(name in data.entities for name in types)
+    )
 
 
 def check_fits(template: Template, data: Dataset) -> None:
     refuse_timed(data, "a template's votes")
+    refuse_sampled(data, "stacking")
     target = data.target
     if not can_vote(data):
         raise InputError(

@@ -47,6 +47,7 @@ def test_each_group_is_left_out_in_turn():
     ("options", "message"),
     [
         ({"test_size": 40}, "--test-size 0.4"),
+        ({"test_size": "0.2"}, "between 0 and 1, not '0.2'"),
         ({"test_size": float("nan")}, "between 0 and 1"),
         ({"group": "knows"}, "several values"),
         ({"group": "live"}, "Did you mean 'lives'"),

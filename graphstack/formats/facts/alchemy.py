@@ -9,9 +9,10 @@ import numpy as np
 
 from graphstack.data import Dataset
 from graphstack.data.origins import Listed, Origin
+from graphstack.data.pairs import closed_world
 from graphstack.data.rows import unique_rows
 from graphstack.data.schema import Kind
-from graphstack.data.targets import closed_world, match_name
+from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError
 from graphstack.formats.facts.bulk import merge
 from graphstack.formats.facts.inference import Typing

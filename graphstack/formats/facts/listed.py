@@ -9,8 +9,9 @@ from pathlib import Path
 
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.origins import Origin
+from graphstack.data.pairs import MAX_CLOSED_WORLD_EXAMPLES
 from graphstack.data.schema import Kind
-from graphstack.data.targets import MAX_CLOSED_WORLD_EXAMPLES, match_name
+from graphstack.data.targets import match_name
 from graphstack.data.text import is_number
 from graphstack.errors import GraphstackError, unknown
 from graphstack.formats.facts.program import Program

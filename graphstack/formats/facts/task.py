@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphstack.data import Dataset, DatasetBuilder, Labels, Mode, Predicate
+from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.origins import Origin
-from graphstack.data.rows import find_rows, row_keys
+from graphstack.data.pairs import sample_note, unstated, with_negatives
 from graphstack.data.schema import SPLITS, Kind, Rows, TargetKind
-from graphstack.data.targets import closed_world, retarget
+from graphstack.data.targets import retarget
 from graphstack.logic.facts import Columns, Facts, Key
 
 
@@ -84,25 +84,28 @@ class Task:
 
     def _close_world(self, data: Dataset, key: Key) -> Dataset:
         labels = data.declared[key[0]]
-        rows = closed_world(data, labels.target.types, key[0])
-        rows = rows[find_rows(rows, np.concatenate([labels.rows, self._open(data, key)])) < 0]
-        splits = np.full(len(rows), -1, np.int8)
+        closed = {each.world for each in self.examples if each.closed and each.key == key}
+        known = np.concatenate([labels.rows, self._open(data, key)])
+        rows, drawn = unstated(data, labels.target.types, key[0], known, closed)
+        splits = np.zeros(len(rows), np.int8)
         note = ""
-        for world in range(len(data.worlds)):
+        for world in closed:
             parts = [e for e in self.examples if e.closed and (e.key, e.world) == (key, world)]
             here = np.flatnonzero(rows[:, 0] == world)
-            if parts:
-                splits[here] = _share_out(len(here), parts)
+            splits[here] = _share_out(len(here), parts)
             if len(parts) > 1:
                 note = " They are dealt at random to train and test, in the positives' proportions."
-        rows, splits = rows[splits >= 0], splits[splits >= 0]
+        count = round(drawn.weights.sum()) if drawn else len(rows)
         warning = (
-            f"No negative examples of {key[0]} are given, so the {len(rows):,} that are not stated "
-            f"are taken as false (closed world).{note}"
+            f"No negative examples of {key[0]} are given, so the {count:,} that are not stated "
+            f"are taken as false (closed world).{sample_note(drawn)}{note}"
         )
         return replace(
             data,
-            declared={**data.declared, key[0]: _with_negatives(labels, rows, splits)},
+            declared={
+                **data.declared,
+                key[0]: with_negatives(replace(labels, drawn=drawn), rows, splits),
+            },
             warnings=(*data.warnings, warning),
         )
 
@@ -123,11 +126,3 @@ def _share_out(count: int, parts: list[Examples]) -> Any:
     places = np.searchsorted(sizes / sizes[-1], (np.arange(count) + 0.5) / max(count, 1))
     splits = np.array([SPLITS.index(part.split) for part in parts])[places]
     return np.random.default_rng(0).permutation(splits) if len(parts) > 1 else splits
-
-
-def _with_negatives(labels: Labels, negatives: Rows, their_splits: Any) -> Labels:
-    rows = np.concatenate([labels.rows, negatives])
-    values = np.concatenate([labels.values, np.zeros(len(negatives))])
-    splits = np.concatenate([labels.splits, their_splits])
-    order = np.argsort(row_keys(np.column_stack([rows, splits])))
-    return replace(labels, rows=rows[order], values=values[order], splits=splits[order])

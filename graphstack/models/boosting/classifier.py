@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Rows
+from graphstack.data.pairs import refuse_sampled
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, unknown
 from graphstack.logic.needs import Fallbacks
@@ -189,6 +190,7 @@ class RDNBoostClassifier(BoostedClassifier):
             super()._learn(examples, classes)
             return
         refuse_timed(self.data, f"the {self.engine} engine")
+        refuse_sampled(self.data, f"the {self.engine} engine")
         if (examples.weights != 1).any():
             raise InputError(
                 f"sample_weight is not offered by the {self.engine} engine. Use the native one."

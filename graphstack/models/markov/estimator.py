@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
+from graphstack.data.pairs import refuse_sampled
 from graphstack.data.rows import find_rows, stack_rows, unique_rows
 from graphstack.errors import GraphstackError, GraphstackWarning, InputError, listing, unknown
 from graphstack.logic.formulas import (
@@ -373,6 +374,7 @@ class MarkovLogicNetwork(WrittenClassifier):
     def _classify(
         self, rows: Rows, codes: np.ndarray, weights: Floats, classes: NDArray[Any]
     ) -> None:
+        refuse_sampled(self.data, "a Markov logic network")
         data, program, name = self.data, self._given_program(), target_of(self.data.target)[0]
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         first, weights = distinct_examples(rows, codes, weights)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
+from graphstack.data.pairs import refuse_sampled
 from graphstack.data.rows import find_rows
 from graphstack.data.targets import match_name
 from graphstack.data.timing import refuse_timed
@@ -337,6 +338,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
                 "Give estimator= an RDNBoostClassifier(data) with that engine."
             )
         refuse_timed(self.estimator.data, "a dependency network")
+        refuse_sampled(self.estimator.data, "a dependency network")
         for name, (least, most) in _COUNTS.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or not least <= int(value) <= most:

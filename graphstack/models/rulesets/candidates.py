@@ -257,6 +257,7 @@ def _boosted(data: Dataset, examples: Examples, link: Link, rounds: int, seed: i
     rounds = max(min(rounds, 5), rounds // truth.shape[1])
     y = truth.argmax(axis=1) if link == "softmax" else truth[:, 0]
     model = kind(data, n_estimators=rounds, max_depth=3, random_state=seed)
+    weights = weights / data._weights(rows)  # which fit applies again
     ensemble: Ensemble = model.fit(data._frame(rows), y, weights).ensemble_
     return ensemble
 

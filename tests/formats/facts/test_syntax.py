@@ -153,10 +153,12 @@ def test_missing_negatives_come_from_the_closed_world(tmp_path):
     assert "closed world" in data.warnings[-1]
 
 
-def test_too_large_a_closed_world_is_refused(tmp_path):
+def test_a_large_closed_world_is_sampled_and_cannot_be_listed(tmp_path):
     facts = "".join(f"q(e{number}).\n" for number in range(1000))
+    data = read_task(tmp_path, facts, "mode: t(+x,+x,+x). mode: q(+x).", "t(e1,e2,e3).", None)
+    assert data.labels.drawn.weights.sum() == pytest.approx(1000**3 - 1, abs=0.01)
     with pytest.raises(gs.GraphstackError, match=r"1,000,000,000 examples; the limit"):
-        read_task(tmp_path, facts, "mode: t(+x,+x,+x). mode: q(+x).", "t(e1,e2,e3).", None)
+        data.with_all_pairs()
 
 
 def test_an_import_cycle_is_refused_and_a_repeat_is_not(tmp_path):
