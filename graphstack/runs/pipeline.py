@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.hidden import unknown_counts
 from graphstack.data.questions import is_question
 from graphstack.data.rows import find_rows
 from graphstack.data.screen import ready
@@ -214,7 +215,7 @@ class Job:
     def prepare(self, data: Dataset) -> tuple[Dataset, Split]:
         """Whatever cannot work is refused here, before learning starts."""
         data = ready(data, self._target, self._others["keep"])
-        if self._all_pairs or self._settings.needs_all_pairs:
+        if self._all_pairs or self._settings.needs_all_pairs or unknown_counts(data):
             data = data.with_all_pairs()
         parts = make_splits(data, **self._holding, split=self._split, seed=self._settings.seed)[0]
         data = data.without(self._others["exclude"])
