@@ -43,6 +43,7 @@ class DatasetCalls:
         horizon: str | timedelta | None = None,
         every: str | timedelta | None = None,
         active: str | timedelta | None = None,
+        sample: int | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
         day_first: bool | None = None,
@@ -61,8 +62,8 @@ class DatasetCalls:
         Parameters
         ----------
         source : anything that `read` takes, a Dataset included.
-        name, target, keep, hidden, folder, as_of, at, horizon, every, active, encoding, decimal,
-        day_first, columns, keys, write_recipe : as in `read`.
+        name, target, keep, hidden, folder, as_of, at, horizon, every, active, sample,
+        encoding, decimal, day_first, columns, keys, write_recipe : as in `read`.
         force : let `write_recipe` replace a file.
         replace : take the place of a dataset of the same name. Its runs keep their own facts.
         from_graph : in place of a source, copy your own nodes in this database.
@@ -85,6 +86,7 @@ class DatasetCalls:
             horizon=horizon,
             every=every,
             active=active,
+            sample=sample,
             encoding=encoding,
             decimal=decimal,
             day_first=day_first,

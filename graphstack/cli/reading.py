@@ -36,6 +36,10 @@ Active = Annotated[
 AtDate = Annotated[
     Text, Option("--at", metavar="DATE", help="Ask about every active entity at this date.")
 ]
+Sample = Annotated[
+    int | None,
+    Option(metavar="N", help="Of a database, read about N examples and only the rows they reach."),
+]
 Encoding = Annotated[Text, Option(help="Of the text files, if not UTF-8.")]
 Decimal = Annotated[Text, Option(help="The tables' decimal mark, '.' or ','.")]
 DayFirst = Annotated[
@@ -68,6 +72,7 @@ def reading_options(
     horizon: Horizon = None,
     every: Every = None,
     active: Active = None,
+    sample: Sample = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     day_first: DayFirst = None,

@@ -41,18 +41,29 @@ class Schedule(NamedTuple):
 
 
 def answered(
-    data: Dataset, question: Question, schedule: Schedule, listed: Mask, *, strict: bool = True
+    data: Dataset,
+    question: Question,
+    schedule: Schedule,
+    listed: Mask,
+    *,
+    strict: bool = True,
+    ends: Seconds | None = None,
 ) -> tuple[Dataset, list[str]]:
     """`data`, whose table of examples is empty, with the question's; and lines about them.
 
     Entities that are not `listed` in a table are asked about only after their first row. With
-    `strict`, a condition's value must occur, since otherwise it is misspelled.
+    `strict`, a condition's value must occur, since otherwise it is misspelled. `ends` are the dates
+    of rows that a sample lacks, which also show how far the table runs.
     """
     timing = data.timing
     assert timing is not None
     table, column = split_rows(question, data.entities)
     times = timing.known(table)
-    span = None if times is None else span_of(times, timing.horizon)
+    span = (
+        None
+        if times is None
+        else span_of(np.append(times, [] if ends is None else ends), timing.horizon)
+    )
     if times is None or span is None:
         raise InputError(
             f"The question counts rows of {table} in a window of time, and none has a date. "

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from graphstack.data.origins import Origin, origins_of
 from graphstack.data.rows import unique_rows
-from graphstack.data.schema import Domain, Predicate, Table, default_modes
+from graphstack.data.samples import is_sample
+from graphstack.data.schema import Domain, Mode, Predicate, Table, default_modes
 from graphstack.data.spelling import NO, YES
 from graphstack.data.timing import NEVER, TICK, whole_ticks
 
@@ -84,6 +85,13 @@ def _with_outcomes(data: "Dataset") -> "Dataset":
         )
     twins = replace(data.domains[timing.examples], name=names.type)
     domains = {**data.domains, twins.name: twins, values.name: values}
+
+    def is_open(mode: Mode) -> bool:
+        """A sample lacks the outcomes wherever it lacks the examples."""
+        original, place = names.copies.get(mode.key), mode.marks.index("+")
+        ways = (each.marks[place] for each in data.modes if original and each.key == original.key)
+        return not (original and is_sample(data)) or "+" in ways
+
     origins = {key: each.to_json() for key, each in (origins_of(data) | names.columns).items()}
     return replace(
         data,
@@ -92,7 +100,7 @@ def _with_outcomes(data: "Dataset") -> "Dataset":
         tables={**data.tables, **{table.predicate.key: table for table in tables}},
         modes=(
             *data.modes,
-            *(m for each in tables for m in default_modes(each.predicate, domains)),
+            *(m for each in tables for m in default_modes(each.predicate, domains) if is_open(m)),
         ),
         about={**data.about, "origins": origins},
         timing=replace(timing, dated={**timing.dated, names.type: dates}),

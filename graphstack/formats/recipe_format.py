@@ -129,6 +129,7 @@ class Recipe(_Section):
     horizon: Duration = None
     every: Duration = None
     active: Duration = None
+    sample: Annotated[int | None, Field(gt=0)] = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None

@@ -1,15 +1,18 @@
 """Following a recipe: finding its files or its database, and reading them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from graphstack.data import Dataset
 from graphstack.errors import GraphstackError, listing, unknown
 from graphstack.formats.databases.remote import read_url, without_password
+from graphstack.formats.databases.sample import draw
+from graphstack.formats.databases.schema import Database
 from graphstack.formats.facts.dates import with_fact_dates
 from graphstack.formats.facts.listed import read_listed_facts
 from graphstack.formats.folders import Found, read_tables, with_unread
@@ -46,8 +49,18 @@ def read_database(recipe: Recipe, overrides: Overrides) -> Dataset:
     url = str(recipe.database)
     wanted = [name for name, spec in recipe.tables.items() if not spec.optional] or None
     optional = [name for name, spec in recipe.tables.items() if spec.optional]
-    sheets = read_url(url, Request("", TableRecipe(), None, wanted, optional))
+    sheets = read_url(
+        url, Request("", TableRecipe(), None, wanted, optional, sampler(recipe, overrides))
+    )
     return read_sheets(sheets, amended(recipe, database=without_password(url)), overrides)
+
+
+def sampler(recipe: Recipe, overrides: Overrides) -> Callable[[Database], dict[str, Sheet]] | None:
+    """What draws the recipe's sample. A model scores all the data that it is given."""
+    earlier = overrides.recall(recipe.name or "tables") if recipe.sample else None
+    if not recipe.sample or (earlier and earlier.fixed):
+        return None
+    return partial(draw, recipe=recipe, overrides=overrides)
 
 
 def read_found(found: Found, folder: Path, recipe: Recipe, overrides: Overrides) -> Dataset:
@@ -72,7 +85,7 @@ def _read(recipe: Recipe, folder: Path, overrides: Overrides) -> Dataset:
         return with_fact_dates(read_listed_facts(recipe, recipe.facts, paths, negatives))
     if recipe.graph:
         return read_graph_file(_only(folder, recipe.graph.file), recipe, overrides)
-    sheets = _sheets(recipe, folder, specs_before(recipe, overrides))
+    sheets = _sheets(recipe, folder, overrides)
     return read_sheets(sheets, _with_folder(recipe, folder, overrides), overrides)
 
 
@@ -82,9 +95,12 @@ def _credited(data: Dataset, recipe: Recipe) -> Dataset:
     return as_stated(data._sharing_facts(about={**data.about, **notes}), recipe)
 
 
-def _sheets(recipe: Recipe, folder: Path, before: dict[str, TableRecipe]) -> dict[str, Sheet]:
+def _sheets(recipe: Recipe, folder: Path, overrides: Overrides) -> dict[str, Sheet]:
     """A file with several tables is read once, and each is taken from it by name."""
     check_table_count(len(recipe.tables))
+    before, draws = specs_before(recipe, overrides), sampler(recipe, overrides)
+    if draws and len({tuple(each.file) for each in recipe.tables.values()}) > 1:
+        raise GraphstackError("--sample needs all the tables in one database. Put them there.")
     sheets: dict[str, Sheet] = {}
     read: dict[tuple[str, ...], dict[str, Sheet]] = {}
     for name, spec in sorted(recipe.tables.items()):
@@ -96,7 +112,9 @@ def _sheets(recipe: Recipe, folder: Path, before: dict[str, TableRecipe]) -> dic
                 n: each.optional for n, each in recipe.tables.items() if each.file == spec.file
             }
             wanted, optional = ([n for n in sharing if sharing[n] == b] for b in (False, True))
-            request = Request(name, before.get(name, spec), recipe.encoding, wanted, optional)
+            request = Request(
+                name, before.get(name, spec), recipe.encoding, wanted, optional, draws
+            )
             found = read[files] = read_tables([_only(folder, each) for each in files], request)
         if title := find_name(name, found) or (
             len(found) == 1 and not spec.optional and min(found)

@@ -31,7 +31,13 @@ from graphstack.formats.folders import (
 from graphstack.formats.graphs.py2neo_graph import from_py2neo, is_subgraph
 from graphstack.formats.known import FACTS, FORMATS, format_of
 from graphstack.formats.recipe_format import RECIPE_FILE, Recipe, TableRecipe, amended, load_recipe
-from graphstack.formats.recipe_reader import read_database, read_found, read_recipe, specs_before
+from graphstack.formats.recipe_reader import (
+    read_database,
+    read_found,
+    read_recipe,
+    sampler,
+    specs_before,
+)
 from graphstack.formats.recipes import recipe_names, recipe_path
 from graphstack.formats.tables.frames import read_frames
 from graphstack.formats.tables.reader import Overrides, as_stated
@@ -53,6 +59,7 @@ def read(
     horizon: str | timedelta | None = None,
     every: str | timedelta | None = None,
     active: str | timedelta | None = None,
+    sample: int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
@@ -85,6 +92,9 @@ def read(
         says that all of them came first.
     at, horizon, every, active : optional
         A time for each example, or when to ask a question, as in `from_tables`.
+    sample : int, optional
+        Of a SQLite, DuckDB or PostgreSQL database, read about this many examples, and only the
+        rows that they can reach. For a question, it is the number of entities asked about.
     encoding : str, optional
         The encoding of text files, if not UTF-8.
     decimal, day_first, columns, keys, write_recipe, force
@@ -106,7 +116,7 @@ def read(
     how |= {"as_of": as_of, "at": at, "horizon": horizon, "every": every, "active": active}
     return read_as_before(
         source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
-        columns=columns, keys=keys, write_recipe=write_recipe, force=force, **how,
+        columns=columns, keys=keys, write_recipe=write_recipe, force=force, sample=sample, **how,
     )  # fmt: skip
 
 
@@ -234,7 +244,8 @@ def _read_path(path: Path, given: Recipe, overrides: Overrides) -> Dataset:
     specs = specs_before(named, overrides)
     if found or ending(path) == ".txt":
         name = table_name(path)
-        sheets = read_tables([path], Request(name, specs.get(name, TableRecipe()), given.encoding))
+        request = Request(name, specs.get(name, TableRecipe()), given.encoding)
+        sheets = read_tables([path], request._replace(draw=sampler(named, overrides)))
         tables = Found(sheets, dict.fromkeys(sheets, path), [])
         return read_found(tables, path if inside else path.parent, named, overrides)
     if inside and (tables := find_tables(path, specs, given.encoding)).sheets:

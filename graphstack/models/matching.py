@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,13 @@ from graphstack.data.reading import (
     respelled,
 )
 from graphstack.data.rows import unique_rows
+from graphstack.data.samples import is_sample, refuse_sample
 from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded, items, words
 from graphstack.data.text import as_text, is_number
 from graphstack.data.times import as_years, from_years
 from graphstack.errors import InputError, listing
 from graphstack.explanations.examples import with_target
+from graphstack.logic.moded import unmoded_in
 from graphstack.logic.rules import (
     Aggregate,
     Ensemble,
@@ -54,6 +57,7 @@ _log = logging.getLogger("graphstack")
 
 def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     """The ensemble with what `matched` needs to know of the data that it was learned from."""
+    _refuse_missing_rows(ensemble, data)
     seen = {}
     for name, constants in _constants(ensemble, data).items():
         domain, counts = data.domains[name], _counts(ensemble, data, name)
@@ -76,6 +80,13 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     return replace(
         ensemble, seen=seen, reading={**reading, "predicates": needed} if reading else {}
     )
+
+
+def _refuse_missing_rows(ensemble: Ensemble, data: Dataset) -> None:
+    """On a sample, only the steps that its modes allow find all their rows."""
+    for tree in chain.from_iterable(ensemble.trees) if is_sample(data) else ():
+        for literal in unmoded_in(tree, data.modes, len(ensemble.target.types)):
+            refuse_sample(data, f"the model's step along {literal.key}")
 
 
 def _reach(ensemble: Ensemble) -> float:
@@ -105,6 +116,7 @@ def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> D
 def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
     data = _with_history(ensemble, data)
     _refuse(data, _absences(ensemble, data))
+    _refuse_missing_rows(ensemble, data)
     given, tested = data, {each.key for each in ensemble.predicates}
     refuse_unknown_to(data, ensemble.reading, tested)
     # Votes may pass along links that no tree tests.

@@ -16,6 +16,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.data.forward import check_forward
 from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.engine.scores import scores
+from graphstack.data.samples import refuse_sample
 from graphstack.errors import InputError
 from graphstack.explanations.examples import with_target
 from graphstack.logic.needs import Fallbacks, Scorer
@@ -43,6 +44,7 @@ class RuleModel(Estimator):
     fallbacks_: Fallbacks
     n_examples_: int | None
     _taught: Rows | None = None  # a model file does not record them
+    _keeps_to_modes = False  # so that it may learn from a sample, and score one
 
     @property
     def feature_importances_(self) -> pd.Series:
@@ -120,6 +122,10 @@ class RuleModel(Estimator):
         elif self._taught is not None:
             self._taught = np.concatenate([self._taught, rows])
 
+    def _check_rows(self, data: Dataset) -> None:
+        if not self._keeps_to_modes:
+            refuse_sample(data, f"a {type(self).__name__}")
+
     def _check_settings(self) -> None:
         """Refuse parameters that are wrong whatever the data."""
 
@@ -151,6 +157,7 @@ class RuleModel(Estimator):
     def _scores(self, X: Any, data: Dataset | None) -> Floats:
         check_is_fitted(self)
         data = self.data if data is None else checked_dataset(data)
+        self._check_rows(data)
         data = matched(self.ensemble_, data)
         rows = data._encode(X, self.ensemble_.target)
         if self._taught is not None and data._cache is self.data._cache:
@@ -175,6 +182,7 @@ class RuleModel(Estimator):
             f"which a {type(self).__name__} would take as false. Learn from them with a default "
             f"run or a StructuralEMClassifier. Or: {WAYS_OUT}",
         )
+        self._check_rows(self.data)
         if labels.ndim == 2 and labels.shape[1] == 1:
             labels = labels[:, 0]
         if labels.shape != (len(rows),) or not len(rows):

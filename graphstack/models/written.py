@@ -60,6 +60,7 @@ class WrittenClassifier(RuleClassifier):
     def _scores(self, X: Any, data: Dataset | None) -> Floats:
         check_is_fitted(self)
         data = self.adopt(self.data if data is None else checked_dataset(data))
+        self._check_rows(data)
         rows = data._encode(X, self.ensemble_.target)
         chances = self._chances(data, rows) if len(rows) else np.empty((0, len(self.classes_)))
         with np.errstate(divide="ignore"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphstack.data import Dataset
 from graphstack.data.embeddings import is_embedding
+from graphstack.data.samples import is_sample
 from graphstack.templates.fitness import (
     attribute_keys,
     can_vote,
@@ -33,7 +34,7 @@ def suggest(data: Dataset) -> list[Template]:
     Left out are those that give nobody a voter, those that hubs make costly, and those whose
     voters an earlier one already has. `similar` by shared values is suggested only beside links.
     """
-    if not can_vote(data):
+    if not can_vote(data) or is_sample(data):
         return []
     key = ("suggested", data.target.types, data.target.name)
     if key not in data._cache:

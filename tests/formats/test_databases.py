@@ -234,3 +234,11 @@ def test_a_missing_driver_is_named_with_its_extra(tmp_path, monkeypatch, form, m
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(gs.GraphstackError, match=rf"graphstack\[{extra}\]"):
         gs.read(source)
+
+
+@pytest.mark.slow
+def test_postgres_gives_the_sample_that_sqlite_does(postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphstack.formats.databases.sample.SMALL", 0)
+    data = gs.read(f"{postgres}/shop", sample=12, **OPTIONS)
+    assert data == gs.read(saved(tmp_path, "sqlite"), sample=12, **OPTIONS)
+    assert len(data.entities["customers"]) == 12 and len(data.entities["orders"])

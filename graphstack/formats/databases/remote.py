@@ -2,13 +2,22 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from graphstack.errors import GraphstackError, needing
 from graphstack.formats.databases.embedded import read_duckdb, read_sqlite
-from graphstack.formats.databases.schema import ForeignKey, Stored, as_sheets, by_column, chosen
-from graphstack.formats.tables.sheet import Request, Sheet, check_size
+from graphstack.formats.databases.schema import (
+    Database,
+    ForeignKey,
+    Stored,
+    by_column,
+    chosen,
+    quoted,
+    whole,
+)
+from graphstack.formats.tables.sheet import Request, Sheet, check_size, heading
 
 CONNECT_SECONDS = 10
 
@@ -70,8 +79,9 @@ def read_url(url: str, request: Request) -> dict[str, Sheet]:
     try:
         with needing(extra, f"Reading {shown}"):
             engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
-        with engine.connect() as connection:
-            return _tables(connection, shown, request)
+        odd_types = warnings.catch_warnings(action="ignore", category=sqlalchemy.exc.SAWarning)
+        with engine.connect() as connection, odd_types:
+            return (request.draw or whole)(_Server(connection, shown, request))
     except sqlalchemy.exc.NoSuchModuleError:
         cause = f"no SQLAlchemy dialect for {scheme} is installed"
     except sqlalchemy.exc.SQLAlchemyError as error:
@@ -83,58 +93,98 @@ def read_url(url: str, request: Request) -> dict[str, Sheet]:
     raise GraphstackError(f"Cannot read {shown}: {cause}. Check the address, user and password.")
 
 
-def _tables(connection: Any, source: str, request: Request) -> dict[str, Sheet]:
+class _Server(Database):
     """All in one transaction, which the server is told is read-only and is never committed."""
-    import sqlalchemy
 
-    dialect = connection.dialect.name
-    if dialect in ("postgresql", "mysql", "mariadb"):
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-    inspector = sqlalchemy.inspect(connection)
-    tables, views = inspector.get_table_names(), inspector.get_view_names()
-    places: dict[str, tuple[str | None, str]] = {name: (None, name) for name in [*tables, *views]}
-    if dialect == "postgresql":
-        partitions = "SELECT relname FROM pg_class WHERE relispartition"
-        parts = set(connection.exec_driver_sql(partitions).scalars())
-        tables = [name for name in tables if name not in parts]  # their table has their rows
-        for schema in {*inspector.get_schema_names()} - {
-            inspector.default_schema_name,
-            *_CATALOGUES,
-        }:
-            others = {f"{schema}.{n}": (schema, n) for n in inspector.get_table_names(schema)}
-            places, views = places | others, [*views, *others]
-    names = chosen(source, sorted(tables), views, request)
-    with warnings.catch_warnings(action="ignore", category=sqlalchemy.exc.SAWarning):  # odd types
-        stored = {name: _table(connection, inspector, *places[name], source) for name in names}
-    return as_sheets(source, stored, views if request.wanted is None else ())
+    def __init__(self, connection: Any, source: str, request: Request) -> None:
+        import sqlalchemy
 
+        dialect = connection.dialect.name
+        if request.draw and dialect != "postgresql":
+            raise GraphstackError(
+                f"--sample works on SQLite, DuckDB and PostgreSQL, and {source} is {dialect}. "
+                "Leave it out."
+            )
+        if dialect in ("postgresql", "mysql", "mariadb"):
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        inspector = sqlalchemy.inspect(connection)
+        tables, views = inspector.get_table_names(), inspector.get_view_names()
+        places: dict[str, tuple[str | None, str]] = {
+            name: (None, name) for name in [*tables, *views]
+        }
+        if dialect == "postgresql":
+            partitions = "SELECT relname FROM pg_class WHERE relispartition"
+            parts = set(connection.exec_driver_sql(partitions).scalars())
+            tables = [name for name in tables if name not in parts]  # their table has their rows
+            for schema in {*inspector.get_schema_names()} - {
+                inspector.default_schema_name,
+                *_CATALOGUES,
+            }:
+                others = {f"{schema}.{n}": (schema, n) for n in inspector.get_table_names(schema)}
+                places, views = places | others, [*views, *others]
+        self._connection, self._inspector, self._names = connection, inspector, places
+        self._lists: dict[str, list[str]] = {}
+        names = chosen(source, sorted(tables), views, request)
+        # To SQLAlchemy, a colon would begin a parameter.
+        escaped = {name: quoted(*places[name]).replace(":", r"\:") for name in names}
+        super().__init__(source, escaped, views if request.wanted is None else ())
 
-def _table(connection: Any, inspector: Any, schema: str | None, name: str, source: str) -> Stored:
-    import sqlalchemy as sql
+    def column(self, name: str, column: str) -> str:
+        return super().column(name, column).replace(":", r"\:")
 
-    def selected(column: dict[str, Any]) -> Any:
-        value: Any = sql.column(column["name"])  # with no type, the driver's value comes as it is
-        if connection.dialect.name != "postgresql":
-            return value
-        if isinstance(column["type"], sql.Date | sql.DateTime):
-            return sql.case((sql.func.isfinite(value), value))
-        return sql.cast(value, sql.Numeric) if type(column["type"]).__name__ == "MONEY" else value
+    def rows(self, query: str) -> list[Any]:
+        from sqlalchemy import text
 
-    columns, table = inspector.get_columns(name, schema), sql.table(name, schema=schema)
-    count = connection.scalar(sql.select(sql.func.count()).select_from(table))
-    check_size(f"{name} in {source}", count, len(columns))
-    rows = connection.execute(sql.select(*map(selected, columns)).select_from(table)).all()
-    foreign_keys = [
-        ForeignKey(
-            each["constrained_columns"],
-            ".".join(filter(None, [each["referred_schema"], each["referred_table"]])),
-            each["referred_columns"],
+        return list(self._connection.execute(text(query), self._lists))
+
+    def among(self, name: str, column: str, texts: Sequence[str]) -> str:
+        schema, table = self._names[name]
+        kinds = {
+            heading(c["name"], 0): c["type"] for c in self._inspector.get_columns(table, schema)
+        }
+        is_whole = "INT" in type(kinds[column]).__name__  # the server would refuse other texts
+        fitting = [text for text in texts if not is_whole or re.fullmatch("-?[0-9]{1,18}", text)]
+        self._lists[place := f"list{len(self._lists)}"] = fitting
+        listed = f"CAST(:{place} AS bigint[])" if is_whole else f":{place}"
+        return f"{self.column(name, column)} = ANY({listed})"
+
+    def stored(self, name: str, clause: str) -> Stored:
+        import sqlalchemy as sql
+
+        connection, inspector, (schema, name) = self._connection, self._inspector, self._names[name]
+
+        def selected(column: dict[str, Any]) -> Any:
+            value: Any = sql.column(
+                column["name"]
+            )  # with no type, the driver's value comes as it is
+            if connection.dialect.name != "postgresql":
+                return value
+            if isinstance(column["type"], sql.Date | sql.DateTime):
+                return sql.case((sql.func.isfinite(value), value))
+            return (
+                sql.cast(value, sql.Numeric) if type(column["type"]).__name__ == "MONEY" else value
+            )
+
+        columns, table = inspector.get_columns(name, schema), sql.table(name, schema=schema)
+        query = sql.select(*map(selected, columns)).select_from(table)
+        if clause:
+            query = query.suffix_with(sql.text(clause))
+        else:
+            count = connection.scalar(sql.select(sql.func.count()).select_from(table))
+            check_size(f"{name} in {self.source}", count, len(columns))
+        foreign_keys = [
+            ForeignKey(
+                each["constrained_columns"],
+                ".".join(filter(None, [each["referred_schema"], each["referred_table"]])),
+                each["referred_columns"],
+            )
+            for each in inspector.get_foreign_keys(name, schema)
+        ]
+        return Stored(
+            by_column(
+                [column["name"] for column in columns], connection.execute(query, self._lists).all()
+            ),
+            inspector.get_pk_constraint(name, schema)["constrained_columns"],
+            foreign_keys,
+            {c["name"]: "date" for c in columns if isinstance(c["type"], sql.Date | sql.DateTime)},
         )
-        for each in inspector.get_foreign_keys(name, schema)
-    ]
-    return Stored(
-        by_column([column["name"] for column in columns], rows),
-        inspector.get_pk_constraint(name, schema)["constrained_columns"],
-        foreign_keys,
-        {c["name"]: "date" for c in columns if isinstance(c["type"], sql.Date | sql.DateTime)},
-    )

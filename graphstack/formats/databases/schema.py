@@ -1,8 +1,9 @@
 """What every database's reader gives: rows, and the keys that its schema declares."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,92 @@ class Stored(NamedTuple):
     key: Sequence[str]
     foreign_keys: Sequence[ForeignKey]
     roles: Mapping[str, str] = {}  # for the types that the values do not show
+
+    @property
+    def headings(self) -> list[str]:
+        return [heading(name, place) for place, (name, _) in enumerate(self.cells)]
+
+
+class Database(ABC):
+    """An open database. Tables and columns go by graphstack's names, and values as parameters."""
+
+    def __init__(self, source: str, places: Mapping[str, str], unread: Iterable[str]) -> None:
+        """`places` has each table that is to be read, as SQL names it."""
+        self.source, self.places, self.unread = source, places, unread
+        self._columns: dict[str, dict[str, str]] = {}
+
+    @abstractmethod
+    def stored(self, name: str, clause: str) -> Stored:
+        """A table, or the rows that the SQL after its name leaves."""
+
+    @abstractmethod
+    def rows(self, query: str) -> Sequence[Sequence[Any]]: ...
+
+    @abstractmethod
+    def among(self, name: str, column: str, texts: Sequence[str]) -> str:
+        """SQL that holds where the column has one of the values that these texts spell."""
+
+    def column(self, name: str, column: str) -> str:
+        if name not in self._columns:
+            empty = self.stored(name, "LIMIT 0")
+            self._columns[name] = dict(
+                zip(empty.headings, (n for n, _ in empty.cells), strict=True)
+            )
+        return quoted(self._columns[name][column])
+
+    def count(
+        self,
+        name: str,
+        clause: str = "",
+        *,
+        filled: Sequence[str] = (),
+        distinct: Sequence[str] = (),
+    ) -> int:
+        """Of the rows, of those in which some columns are filled, or of their values."""
+        rows = f"{self.places[name]} {clause}"
+        if filled or distinct:
+            rows = self._values(name, filled or distinct, not distinct)
+        return int(self.rows(f"SELECT count(*) FROM {rows}")[0][0])
+
+    def lowest(
+        self, name: str, columns: Sequence[str], count: int, are_unique: bool
+    ) -> Sequence[Sequence[Any]]:
+        """The values with the lowest hashes: a sample that every database draws alike."""
+        text = " || '/' || ".join(f"CAST({self.column(name, each)} AS TEXT)" for each in columns)
+        values = self._values(name, columns, are_unique)
+        return self.rows(f"SELECT * FROM {values} ORDER BY md5({text}) LIMIT {count:d}")
+
+    def extremes(self, name: str, column: str) -> list[str]:
+        """Clauses that leave a row with the least value, and one with the greatest."""
+        value = self.column(name, column)
+        return [
+            f"WHERE {value} IS NOT NULL ORDER BY {value} {way} LIMIT 1" for way in ("ASC", "DESC")
+        ]
+
+    def respells(self, child: tuple[str, str], parent: tuple[str, str]) -> bool:
+        """Whether a table's column holds a key of another only in some other spelling."""
+        ours, keys = (
+            f"SELECT CAST({self.column(*each)} AS TEXT) AS id FROM {self.places[each[0]]}"
+            for each in (child, parent)
+        )
+        look = "SELECT ltrim(lower(replace(id, ' ', '')), '0') FROM ({}) AS ids WHERE id <> ''"
+        strays = look.format(f"{ours} EXCEPT {keys}")
+        return bool(self.rows(f"{strays} INTERSECT {look.format(keys)} LIMIT 1"))
+
+    def _values(self, name: str, columns: Sequence[str], are_unique: bool) -> str:
+        listed = [self.column(name, each) for each in columns]
+        filled = " AND ".join(f"{each} IS NOT NULL" for each in listed)
+        select = "SELECT" if are_unique else "SELECT DISTINCT"
+        return f"({select} {', '.join(listed)} FROM {self.places[name]} WHERE {filled}) AS listed"
+
+
+def quoted(*names: str | None) -> str:
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names if name is not None)
+
+
+def whole(database: Database) -> dict[str, Sheet]:
+    stored = {name: database.stored(name, "") for name in database.places}
+    return as_sheets(database.source, stored, database.unread)
 
 
 def chosen(source: str, tables: Sequence[str], views: Sequence[str], request: Request) -> list[str]:

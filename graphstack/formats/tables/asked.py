@@ -63,6 +63,7 @@ def with_answers(
     )
     clock = DateColumn(f"{name}.at", time.name, (name,), "cutoff", unit="time")
     data = with_dates(data, [*date_columns(data), clock], None)
+    listed = conversion.listed(data, subject)
     return answered(
-        data, question, schedule_of(recipe), conversion.listed(data, subject), strict=strict
+        data, question, schedule_of(recipe), listed, strict=strict, ends=conversion.ends(table)
     )

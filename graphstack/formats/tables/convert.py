@@ -21,13 +21,14 @@ from graphstack.data.times import Seconds, read_duration
 from graphstack.data.timing import Timing
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe
-from graphstack.formats.tables import values
+from graphstack.formats.tables import sampled, values
 from graphstack.formats.tables.as_of import Place, Timeline
+from graphstack.formats.tables.clocks import Clocks
 from graphstack.formats.tables.column import TEXT, Codes, Column, Mask, stacked
 from graphstack.formats.tables.joins import Join, follow, row_ids
 from graphstack.formats.tables.numbers import read_numbers
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
-from graphstack.formats.tables.timed import Clocks, is_label_table
+from graphstack.formats.tables.timed import is_label_table
 from graphstack.formats.tables.vectors import read_vectors
 from graphstack.formats.tables.vocabularies import settle_vocabularies
 
@@ -52,8 +53,9 @@ class Conversion:
         parents = {place: each.rows for place, each in joins.items()}
         self.timeline = (Clocks if recipe.horizon else Timeline)(plans, recipe, parents)
         self.hidden = self.timeline.hidden
-        settle_vocabularies(plans, self.hidden, getattr(self.timeline, "known", {}))
-        self._ids, self._links = _entities(plans, joins, self.hidden)
+        unseen = {name: self.hidden[name] | sampled.outside(plan) for name, plan in plans.items()}
+        settle_vocabularies(plans, unseen, getattr(self.timeline, "known", {}))
+        self._ids, self._links = _entities(plans, joins, unseen)
         if isinstance(self.timeline, Clocks) and self.timeline.subjects:
             self._ids[self.timeline.place[0]] = self._example_ids(self.timeline)
         self._pairs = {name: _joined_by(plan, plans) for name, plan in plans.items()}
@@ -116,6 +118,12 @@ class Conversion:
             grain=clocks.grain,
             active=None if recipe.active is None else read_duration(recipe.active, "active"),
         )
+
+    def ends(self, table: str) -> Seconds | None:
+        """The dates of the rows outside a sample, among them the database's first and last."""
+        assert isinstance(self.timeline, Clocks)
+        known = self.timeline.known.get(table)
+        return None if known is None else known[sampled.outside(self._plans[table])]
 
     def listed(self, data: Dataset, type_name: str) -> Mask:
         """Which entities have a row of their own, and are not merely mentioned."""
@@ -215,7 +223,19 @@ class Conversion:
         if symmetric:
             self._builder.add_facts(Predicate(name, types), [*columns[1::-1], *columns[2:]])
         if plan.roles.get(column or "") != "embedding":
-            self._modes += self._modes_of(name, types)
+            ends = self._ends(plan, column)
+            self._modes += [m for m in self._modes_of(name, types) if sampled.allows(plan, ends, m)]
+
+    def _ends(self, plan: Plan, column: str | None) -> Sequence[str | None]:
+        """The link that gives each of a predicate's first arguments, if one does."""
+        if plan.rows == "tuples" and plan.label is None:
+            given = [n for n in plan.sheet.columns if n in plan.links or n in plan.attributes()]
+            return [name if name in plan.links else None for name in given]
+        if plan.rows != "entities":
+            return outer_links(plan, self._plans)
+        if column is None:
+            return self._pairs[plan.name]
+        return [None, column] if column in plan.links else []
 
     def _meaning(self, plan: Plan, column: str | None, symmetric: bool = False) -> Meaning:
         role = plan.roles.get(column or "", "")
@@ -298,7 +318,7 @@ def _entities(
         if plan.rows == "entities":
             mentions[plan.name][None] = row_ids(plan)
         for name, link in plan.links.items():
-            column = plan.sheet.columns[name]
+            column = sampled.within(plan, name, plan.sheet.columns[name])
             ids = (
                 joins[plan.name, name].strangers
                 if link.has_table

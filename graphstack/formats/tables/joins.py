@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from graphstack.data.spelling import folded
 from graphstack.errors import InputError, listing
+from graphstack.formats.tables import sampled
 from graphstack.formats.tables.column import TEXT, Codes, Column
 from graphstack.formats.tables.plan import Plan, Plans, key_columns
 from graphstack.formats.tables.sheet import Link
@@ -66,6 +67,7 @@ def follow(plan: Plan, name: str, plans: Plans) -> Join:
     column = joined([_as_spelled(plan, *pair, parent) for pair in zip(ours, keys, strict=True)])
     found = key.find(column)
     strangers = column.without((found >= 0) | column.blanks) if (found < 0).any() else None
+    strangers = strangers and sampled.within(plan, name, strangers)
     if strangers is not None and strangers.size:
         # Rows that a recipe filtered out must not come back through the links to them.
         is_dropped = plan.spec.drop_unmatched or bool(parent.spec.keep) or parent.is_closed

@@ -21,7 +21,7 @@ from graphstack.formats.recipe_format import (
     amended,
     save_recipe,
 )
-from graphstack.formats.tables import following, summary
+from graphstack.formats.tables import following, sampled, summary
 from graphstack.formats.tables.asked import with_answers
 from graphstack.formats.tables.convert import Conversion
 from graphstack.formats.tables.keys import find_keys_and_links
@@ -58,6 +58,8 @@ class Overrides:
                 f"--as-of {recipe.as_of} cannot be applied to {kind}, only to tables and graphs. "
                 f"Take the later facts out, and say --as-of {NOW}."
             )
+        if recipe.sample:
+            raise _not_a_database(kind)
         for name in TIME_OPTIONS if kind != "a graph" else ():
             if getattr(recipe, name) is not None:
                 raise InputError(
@@ -75,23 +77,24 @@ class Overrides:
                 raise InputError(f"{flag} is for tables, not for {kind}. Leave it out.")
 
 
+def _not_a_database(kind: str) -> InputError:
+    return InputError(
+        f"--sample (sample=) is for a SQLite, DuckDB or PostgreSQL database, not for {kind}. Leave "
+        "it out, or put the tables in a database."
+    )
+
+
 def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Overrides) -> Dataset:
     """All that the user must settle is asked at once, before any recipe is written."""
     recalled = overrides.recall(recipe.name or "tables")
-    earlier, stated = following.applicable(recalled, recipe), following.statement(recipe)
-    sheets, recipe = less_predictions(sheets, recipe, earlier.reading["tables"] if earlier else ())
-    if earlier:
-        sheets, recipe, columns = following.followed(
-            sheets, recipe, overrides.columns or {}, earlier
-        )
-        overrides, stated = replace(overrides, columns=columns), earlier.reading["stated"]
-    if recipe.target is None and not (recalled and recalled.fixed):
-        own = [f"{name}.{s.declared.target}" for name, s in sheets.items() if s.declared.target]
-        recipe = amended(recipe, target=own[0]) if own else recipe
-    sheets = following.with_label_column(sheets, recipe)
-    if is_question(recipe.target):
-        parse_question(str(recipe.target))  # a slip in it must not wait for the tables
-    recipe, questions = _overridden(recipe, sheets, overrides), []
+    if (
+        recipe.sample
+        and not (recalled and recalled.fixed)
+        and not all(s.drawn for s in sheets.values())
+    ):
+        raise _not_a_database("files or DataFrames")
+    sheets, recipe, earlier, stated = _prepared(sheets, recipe, overrides)
+    questions: list[str] = []
     while True:
         try:
             data, plans, open_questions = _converted(sheets, recipe, earlier, stated)
@@ -108,13 +111,48 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
     return data
 
 
-def _converted(
-    sheets: Mapping[str, Sheet], recipe: Recipe, earlier: Earlier | None, stated: str
-) -> tuple[Dataset, Plans, list[str]]:
+def linked_plans(
+    sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Overrides
+) -> tuple[Plans, Recipe]:
+    """The target, keys and links that reading would find, and the recipe that it would follow."""
+    sheets, recipe, _, _ = _prepared(sheets, recipe, overrides)
+    return _linked(sheets, recipe)[0], recipe
+
+
+def _prepared(
+    sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Overrides
+) -> tuple[Mapping[str, Sheet], Recipe, Earlier | None, str]:
+    """The sheets and the recipe, after an earlier reading and the user's corrections."""
+    recalled = overrides.recall(recipe.name or "tables")
+    earlier, stated = following.applicable(recalled, recipe), following.statement(recipe)
+    sheets, recipe = less_predictions(sheets, recipe, earlier.reading["tables"] if earlier else ())
+    if earlier:
+        sheets, recipe, columns = following.followed(
+            sheets, recipe, overrides.columns or {}, earlier
+        )
+        overrides, stated = replace(overrides, columns=columns), earlier.reading["stated"]
+    if recipe.target is None and not (recalled and recalled.fixed):
+        own = [f"{name}.{s.declared.target}" for name, s in sheets.items() if s.declared.target]
+        recipe = amended(recipe, target=own[0]) if own else recipe
+    sheets = following.with_label_column(sheets, recipe)
+    if is_question(recipe.target):
+        parse_question(str(recipe.target))  # a slip in it must not wait for the tables
+    return sheets, _overridden(recipe, sheets, overrides), earlier, stated
+
+
+def _linked(sheets: Mapping[str, Sheet], recipe: Recipe) -> tuple[Plans, str | None]:
     plans = stated_plans(join_test_rows(sheets, recipe), recipe.tables)
+    sampled.keep_links(plans)
     chosen_class = _mark_target(plans, recipe.target)
     mark_time(plans, recipe)
     find_keys_and_links(plans)
+    return plans, chosen_class
+
+
+def _converted(
+    sheets: Mapping[str, Sheet], recipe: Recipe, earlier: Earlier | None, stated: str
+) -> tuple[Dataset, Plans, list[str]]:
+    plans, chosen_class = _linked(sheets, recipe)
     find_roles(
         plans,
         []
@@ -144,7 +182,7 @@ def _converted(
         },
     }
     warnings = (*data.warnings, *summary.warnings(plans, data))
-    data = replace(data, about=about, warnings=warnings)
+    data = sampled.marked(replace(data, about=about, warnings=warnings), plans)
     return as_stated(data, recipe), plans, conversion.timeline.questions()
 
 

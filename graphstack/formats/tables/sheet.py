@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -45,6 +45,19 @@ class Declared(NamedTuple):
     target: str | None = None  # the column that the layout keeps its labels in
 
 
+class Drawn(NamedTuple):
+    """How a table's rows were drawn for a sample. The masks go by the sheet's `lines`."""
+
+    note: str = ""  # of what the sample is; empty if it is everything
+    types: Collection[str] = ()  # that any link was followed to
+    key: Sequence[str] = ()
+    links: Mapping[str, Link] = {}  # as they were followed
+    parts: Mapping[str, list[str]] = {}
+    outside: Mask | None = None  # rows that are there only to date others
+    lost: Mapping[str, Mask] = {}  # by link, the rows whose parent is not in the sample
+    downward: Collection[str] = ()  # the links by which each parent has all its rows here
+
+
 class Request(NamedTuple):
     """What a format's reader is told, besides the path."""
 
@@ -53,6 +66,7 @@ class Request(NamedTuple):
     encoding: str | None = None
     wanted: Sequence[str] | None = None  # of a path with several tables, those that are needed
     optional: Sequence[str] = ()  # and those that are read too, if they are there
+    draw: Callable[[Any], dict[str, "Sheet"]] | None = None  # takes a sample of a Database
 
 
 class NoTables(InputError):
@@ -75,6 +89,7 @@ class Sheet:
     habits: Mapping[str, str] = field(default_factory=dict)
     source: str | None = None  # a file or database that has rows, and no lines
     declared: Declared = field(default_factory=Declared)
+    drawn: Drawn | None = None
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -169,7 +184,9 @@ def heading(text: str, place: int) -> str:
 
 def check_size(source: object, rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
-        raise InputError(f"{source} has over {MAX_CELLS:,} cells, the limit. Sample it.")
+        raise InputError(
+            f"{source} has over {MAX_CELLS:,} cells, the limit. Sample it (--sample N)."
+        )
 
 
 def check_table_count(count: int) -> None:

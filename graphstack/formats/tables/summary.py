@@ -11,6 +11,7 @@ from graphstack.formats.recipe_format import Recipe, TableRecipe
 from graphstack.formats.tables.as_of import unread_dates
 from graphstack.formats.tables.column import Mask
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
+from graphstack.formats.tables.sampled import outside
 from graphstack.formats.tables.sheet import Link
 from graphstack.formats.tables.values import look_alikes
 
@@ -35,6 +36,8 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], recipe: Recipe) -> Iterat
             yield f"  seen once the whole day or period is over: {listing(plan.ended)}"
         if recipe.horizon and recipe.at == f"{plan.name}.{plan.dated_by}":
             yield f"  each asked at its {plan.dated_by}, and known {recipe.horizon} later"
+        if count := int(outside(plan).sum()):
+            yield f"  outside the sample, and read only for their dates: {count:,} rows"
         if plan.is_counted:
             yield f"  repeated links: {plan.repeats:,}, counted by {plan.name}_count"
         elif plan.repeats:

@@ -52,6 +52,7 @@ class BoostedTrees(RuleModel):
     """The parameters that all boosted estimators have. Each field is one of `__init__`."""
 
     abilities = frozenset({"cypher", "stack"})
+    _keeps_to_modes = True
 
     data: Dataset
     _: KW_ONLY

@@ -23,6 +23,7 @@ class SmallModel(RuleModel):
     """The parameters that all small models have. Each field is one of `__init__`."""
 
     abilities = frozenset({"cypher", "whole"})
+    _keeps_to_modes = True
 
     data: Dataset
     _: KW_ONLY

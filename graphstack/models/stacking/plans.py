@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data.copies import twins
+from graphstack.data.samples import is_sample
 from graphstack.errors import listing
 from graphstack.model import Fitted, Level, Outputs, Said
 from graphstack.models.folds import Indexes
@@ -51,7 +52,9 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
     if count is None:
         count = 1 if plan.templates or suggest(training.data) else 0
         if not count:
-            log.info("No example has a neighbour to vote for it, so there is nothing to stack")
+            why = "No example has a neighbour to vote for it"
+            why = "A sample lacks the voters" if is_sample(training.data) else why
+            log.info("%s, so there is nothing to stack", why)
     if not count:
         return Fitted([_unstacked(training, plan, hold_out_last)])
     views = Views(training, training.folds(plan.folds, plan.seed), plan.graph)

@@ -106,6 +106,8 @@ class TimedSearch(Search):
     def _try(self, offers: list[Offer]) -> None:
         for offer in (each for each in offers if each.amount not in self._tried):
             self._tried.add(offer.amount)
+            if not self._offers.is_exact(offer.amount):
+                continue
             try:
                 values = self._few.values(offer.amount)
             except TooCostlyError:

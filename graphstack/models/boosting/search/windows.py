@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.samples import is_sample
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.engine.past.histories import history_of
 from graphstack.engine.past.past import Past
@@ -18,7 +19,9 @@ from graphstack.engine.past.routes import Hop, Route
 from graphstack.engine.past.sources import NEAR_HOPS, ROW, VALUE, Chain, Schema, Source
 from graphstack.engine.plans import TooCostlyError
 from graphstack.engine.proof_kernels import Floats, Ints
+from graphstack.logic.moded import unmoded
 from graphstack.logic.rules import (
+    Aggregate,
     Amount,
     Arithmetic,
     Comparison,
@@ -89,6 +92,11 @@ class Offers:
             return sorted(offers, key=lambda offer: offer.cost)[:MOST_OFFERS]
         return offers
 
+    def is_exact(self, amount: Amount) -> bool:
+        """Whether the data has all the rows that it needs, as a sample may not."""
+        test = [Aggregate(amount, ">=", 0.0)]
+        return not (is_sample(self._data) and any(unmoded(test, self._data.modes, 1)))
+
     def like(self, offer: Offer) -> list[Offer]:
         """Variations on one that promises much: other windows and statistics, and filters."""
         amount, source = offer.amount, offer.source
@@ -142,7 +150,11 @@ class Offers:
             found.append(
                 rows._replace(statistic="since", window=window._replace(seconds=None, last=1))
             )
-        return [Offer(each, offer.cost + FILTER_COST, each, source) for each in found]
+        return [
+            Offer(each, offer.cost + FILTER_COST, each, source)
+            for each in found
+            if self.is_exact(each)
+        ]
 
     def _filtered(self, offer: Offer, source: Source, amount: Quantity) -> list[Offer]:
         """The same statistic of the rows that have one value of a category."""
@@ -213,6 +225,8 @@ class Offers:
 
     def _windows(self, source: Source) -> tuple[float, ...]:
         """None if hardly an example has such a past."""
+        if not self.is_exact(Quantity("count", None, source.goals)):
+            return ()
         try:
             window = Window(ROW, via=source.via)
             counts = self._past.values(Quantity("count", None, source.goals, (), window))

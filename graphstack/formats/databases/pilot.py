@@ -1,0 +1,49 @@
+"""A few rows of each table of a large database, enough to infer its keys and links from."""
+
+from collections.abc import Iterator, Mapping
+
+from graphstack.formats.databases.schema import Database, as_sheets
+from graphstack.formats.tables import names
+from graphstack.formats.tables.column import Column
+from graphstack.formats.tables.sheet import Sheet
+
+FIRST_ROWS, MOST_ROWS = 5000, 200_000
+
+
+def pilot(database: Database, counts: Mapping[str, int]) -> dict[str, Sheet]:
+    """The first rows of each table, and the rows that the others may point at."""
+    stored = {name: database.stored(name, f"LIMIT {FIRST_ROWS}") for name in counts}
+    sheets = as_sheets(database.source, stored, ())
+    for name in sorted(counts, key=counts.__getitem__, reverse=True):  # children mostly first
+        key = _likely_key(sheets[name], counts) if counts[name] > FIRST_ROWS else None
+        pointing = list(_pointing(sheets, name, key)) if key else []
+        if key and pointing:
+            texts = sorted({text for each in (key, *pointing) for text in each.texts})
+            among = database.among(name, key.name, texts)
+            stored[name] = database.stored(name, f"WHERE {among} LIMIT {MOST_ROWS}")
+            sheets[name] = as_sheets(database.source, {name: stored[name]}, ())[name]
+    return as_sheets(database.source, stored, ())
+
+
+def _likely_key(sheet: Sheet, tables: Mapping[str, int]) -> Column | None:
+    unique = [column for column in sheet.columns.values() if column.is_unique]
+    own = [each for each in unique if [each.name] == list(sheet.declared.key)]
+    own += [each for each in unique if names.is_own_id(each.name, sheet.name)]
+    first = [each for each in unique if each.name == next(iter(sheet.columns))]
+    own += [c for c in first if not any(names.names_table(c.name, t) for t in tables)]
+    return next(iter(own), None)
+
+
+def _pointing(sheets: Mapping[str, Sheet], parent: str, key: Column) -> Iterator[Column]:
+    """The columns that might hold this key, by their names or by being text."""
+    for sheet in sheets.values():
+        for name, column in sheet.columns.items():
+            if column is key or name in sheet.declared.links or names.is_plain_key(name):
+                continue
+            named = {table for table in sheets if names.names_table(name, table) == 3}
+            is_vague = names.could_be_end(name) or names.is_party(name) or names.is_serial(name)
+            is_alike = column.is_text == key.is_text and column.hint == key.hint
+            if parent in named or (
+                is_alike and not named and (is_vague or key.is_text or name == key.name)
+            ):
+                yield column
