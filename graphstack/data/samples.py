@@ -16,7 +16,7 @@ def is_sample(data: "Dataset") -> bool:
     return "sample" in data.about
 
 
-def refuse_sample(data: "Dataset", what: str) -> None:
+def refuse_missing_rows(data: "Dataset", what: str) -> None:
     if is_sample(data):
         raise InputError(
             f"{data.name} is a sample, and {what} would need rows that are not in it. Do without, "

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from graphstack.data import Dataset
-from graphstack.data.samples import refuse_sample
+from graphstack.data.samples import refuse_missing_rows
 from graphstack.data.snapshots import snapshot
 from graphstack.errors import InputError, unknown
 from graphstack.files import FolderKind, beginning, write_folder
@@ -65,7 +65,7 @@ def export(
     if format not in FORMATS:
         raise unknown("export format", format, FORMATS)
     if format == "csv":
-        refuse_sample(data, "rules learned from its tables, which have no modes,")
+        refuse_missing_rows(data, "rules learned from its tables, which have no modes,")
     data = snapshot(data, at).with_all_pairs()  # no format has a place for weights
     files = table_files(data) if format == "csv" else _fact_files(data)
     return write_folder(directory, files, FolderKind("export", _exported), force=force)

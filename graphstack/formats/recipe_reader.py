@@ -100,7 +100,7 @@ def _sheets(recipe: Recipe, folder: Path, overrides: Overrides) -> dict[str, She
     check_table_count(len(recipe.tables))
     before, draws = specs_before(recipe, overrides), sampler(recipe, overrides)
     if draws and len({tuple(each.file) for each in recipe.tables.values()}) > 1:
-        raise GraphstackError("--sample needs all the tables in one database. Put them there.")
+        raise GraphstackError("--sample is for a database, and these tables are in several files.")
     sheets: dict[str, Sheet] = {}
     read: dict[tuple[str, ...], dict[str, Sheet]] = {}
     for name, spec in sorted(recipe.tables.items()):

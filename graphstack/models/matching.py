@@ -26,7 +26,7 @@ from graphstack.data.reading import (
     respelled,
 )
 from graphstack.data.rows import unique_rows
-from graphstack.data.samples import is_sample, refuse_sample
+from graphstack.data.samples import is_sample, refuse_missing_rows
 from graphstack.data.spelling import FLAG_PAIRS, alike, as_flag, digest, folded, items, words
 from graphstack.data.text import as_text, is_number
 from graphstack.data.times import as_years, from_years
@@ -57,7 +57,7 @@ _log = logging.getLogger("graphstack")
 
 def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     """The ensemble with what `matched` needs to know of the data that it was learned from."""
-    _refuse_missing_rows(ensemble, data)
+    _refuse_unmoded(ensemble, data)
     seen = {}
     for name, constants in _constants(ensemble, data).items():
         domain, counts = data.domains[name], _counts(ensemble, data, name)
@@ -82,11 +82,11 @@ def remembering(ensemble: Ensemble, data: Dataset) -> Ensemble:
     )
 
 
-def _refuse_missing_rows(ensemble: Ensemble, data: Dataset) -> None:
+def _refuse_unmoded(ensemble: Ensemble, data: Dataset) -> None:
     """On a sample, only the steps that its modes allow find all their rows."""
     for tree in chain.from_iterable(ensemble.trees) if is_sample(data) else ():
         for literal in unmoded_in(tree, data.modes, len(ensemble.target.types)):
-            refuse_sample(data, f"the model's step along {literal.key}")
+            refuse_missing_rows(data, f"the model's step along {literal.key}")
 
 
 def _reach(ensemble: Ensemble) -> float:
@@ -116,7 +116,7 @@ def matched(ensemble: Ensemble, data: Dataset, votes: Collection[str] = ()) -> D
 def _matched(ensemble: Ensemble, data: Dataset) -> Dataset:
     data = _with_history(ensemble, data)
     _refuse(data, _absences(ensemble, data))
-    _refuse_missing_rows(ensemble, data)
+    _refuse_unmoded(ensemble, data)
     given, tested = data, {each.key for each in ensemble.predicates}
     refuse_unknown_to(data, ensemble.reading, tested)
     # Votes may pass along links that no tree tests.

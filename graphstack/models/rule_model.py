@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from graphstack.data import Dataset, Rows
 from graphstack.data.forward import check_forward
 from graphstack.data.hidden import WAYS_OUT, refuse_unknown
+from graphstack.data.samples import refuse_missing_rows
 from graphstack.engine.scores import scores
-from graphstack.data.samples import refuse_sample
 from graphstack.errors import InputError
 from graphstack.explanations.examples import with_target
 from graphstack.logic.needs import Fallbacks, Scorer
@@ -124,7 +124,7 @@ class RuleModel(Estimator):
 
     def _check_rows(self, data: Dataset) -> None:
         if not self._keeps_to_modes:
-            refuse_sample(data, f"a {type(self).__name__}")
+            refuse_missing_rows(data, f"a {type(self).__name__}")
 
     def _check_settings(self) -> None:
         """Refuse parameters that are wrong whatever the data."""

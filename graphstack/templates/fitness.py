@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 from graphstack.data import Dataset
 from graphstack.data.embeddings import is_embedding
 from graphstack.data.pairs import refuse_sampled
-from graphstack.data.samples import refuse_sample
+from graphstack.data.samples import refuse_missing_rows
 from graphstack.data.targets import match_name
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, listing, unknown
@@ -103,7 +103,7 @@ def can_vote(data: Dataset) -> bool:
 def check_fits(template: Template, data: Dataset) -> None:
     refuse_timed(data, "a template's votes")
     refuse_sampled(data, "stacking")
-    refuse_sample(data, "a template's votes")
+    refuse_missing_rows(data, "a template's votes")
     target = data.target
     if not can_vote(data):
         raise InputError(

@@ -14,6 +14,7 @@ from graphstack.data.outcomes import with_outcomes
 from graphstack.data.reading import reading_of
 from graphstack.engine.past.past import Past
 from graphstack.formats.databases import pilot, sample
+from graphstack.formats.databases.schema import quoted
 from graphstack.formats.source import read_for_model
 from graphstack.logic.rules import literals
 from graphstack.models.boosting.search.windows import Offers
@@ -69,7 +70,7 @@ def stored(tables, path):
         return path
     with duckdb.connect(path) as connection:
         for name, frame in tables.items():
-            connection.from_df(frame).create(name)
+            connection.from_df(frame).create(quoted(name))
     return path
 
 
@@ -173,6 +174,7 @@ def test_the_same_examples_are_picked_whatever_the_labels_and_the_database(tmp_p
     )
 
 
+@pytest.mark.slow
 def test_what_needs_the_other_rows_is_refused(tmp_path):
     tables = shop(0)
     tables["customers"]["churned"] = (
@@ -187,7 +189,7 @@ def test_what_needs_the_other_rows_is_refused(tmp_path):
         lambda: gs.export(part, tmp_path / "out", format="csv"),
         lambda: gs.predict(of_whole, data=part),
     ):
-        with pytest.raises(gs.GraphstackError, match="is a sample|lacks referrer_id"):
+        with pytest.raises(gs.GraphstackError, match=r"is a sample|lacks referrer_id"):
             attempt()
 
 
@@ -206,3 +208,12 @@ def test_what_cannot_be_sampled_is_refused(tmp_path):
     ]:
         with pytest.raises(gs.GraphstackError, match=cause):
             gs.read(source, sample=10, **options)
+
+
+def test_a_code_that_only_other_rows_have_makes_a_column_a_category(tmp_path):
+    places = [*map(str, np.arange(199) % 9 + 1), "DNF"]
+    cars = pd.DataFrame({"id": range(200), "place": places, "sold": [True, False] * 100})
+    path = stored({"cars": cars}, tmp_path / "cars.duckdb")
+    part = gs.read(path, target="sold", sample=20)
+    assert part.domains["place"].kind == "category" and "DNF" not in part.domains["place"].values
+    assert ("place", "199", "DNF") in read_for_model(path, reading_of(part)).facts()

@@ -1,11 +1,16 @@
 """A few rows of each table of a large database, enough to infer its keys and links from."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from graphstack.formats.databases.schema import Database, as_sheets
 from graphstack.formats.tables import names
 from graphstack.formats.tables.column import Column
+from graphstack.formats.tables.roles import role_of
 from graphstack.formats.tables.sheet import Sheet
+from graphstack.formats.tables.typed import from_columns
 
 FIRST_ROWS, MOST_ROWS = 5000, 200_000
 
@@ -47,3 +52,18 @@ def _pointing(sheets: Mapping[str, Sheet], parent: str, key: Column) -> Iterator
                 is_alike and not named and (is_vague or key.is_text or name == key.name)
             ):
                 yield column
+
+
+def with_roles(database: Database, sheet: Sheet, label: str | None) -> Sheet:
+    """What is only 0 and 1 in a sample may be a count, and other rows may have DNF for a number."""
+    roles = dict(sheet.declared.roles)
+    for name in database.columns(sheet.name).keys() & sheet.columns.keys() - {*roles, label}:
+        column = sheet.columns[name]
+        role = role_of(column)
+        if role == "flag" or (role == "number" and column.is_text and not column.hint):
+            values = [value for (value,) in database.distinct(sheet.name, name, FIRST_ROWS)]
+            found = role_of(
+                from_columns("", [(name, values)], np.arange(len(values)))[""].columns[name]
+            )
+            roles |= {name: found} if found != role and found in ("category", "number") else {}
+    return replace(sheet, declared=sheet.declared._replace(roles=roles))

@@ -26,13 +26,13 @@ class Way(NamedTuple):
 
 
 class Roots(NamedTuple):
-    """`count` of the `among` values in the `columns` of `table`, which are the `key` of `type`."""
+    """`size` of the `among` values in the `columns` of `table`, which are the `key` of `type`."""
 
     type: str
     key: Names
     table: str
     columns: Names
-    count: int
+    size: int
     among: int
 
 
@@ -85,7 +85,7 @@ def choose_roots(
             if database.count(plan.name, filled=way.own) == counts[plan.name]
         ]
         best = max(parents, key=lambda each: each.among, default=None)
-        if best and (best.count >= min(FEWEST_PARENTS, size / FEWEST_PARENTS) or not has_key):
+        if best and (best.size >= min(FEWEST_PARENTS, size / FEWEST_PARENTS) or not has_key):
             return best
     else:
         raise InputError(

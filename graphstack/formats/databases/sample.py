@@ -15,16 +15,16 @@ import numpy as np
 
 from graphstack.data.questions import is_question
 from graphstack.errors import InputError, listing
-from graphstack.formats.databases.pilot import pilot
+from graphstack.formats.databases.pilot import pilot, with_roles
 from graphstack.formats.databases.roots import Names, Roots, Way, choose_roots, ways_of
 from graphstack.formats.databases.schema import Database, Stored, as_sheets, by_column, whole
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables.as_of import above
 from graphstack.formats.tables.column import Mask
-from graphstack.formats.tables.plan import Plans, linked_tables
+from graphstack.formats.tables.plan import Plans
 from graphstack.formats.tables.reader import Overrides, linked_plans
 from graphstack.formats.tables.roles import is_dates
-from graphstack.formats.tables.sheet import Drawn, Sheet
+from graphstack.formats.tables.sheet import Pulled, Sheet
 from graphstack.formats.tables.typed import from_columns
 
 SMALL = 100_000  # rows of a table outside the core that is pulled whole
@@ -38,18 +38,18 @@ _log = logging.getLogger("graphstack")
 
 
 def draw(database: Database, recipe: Recipe, overrides: Overrides) -> dict[str, Sheet]:
-    """The sheets of `recipe.sample` examples, each with a note of how it was drawn."""
+    """The sheets of `recipe.sample` examples, each with a note of how it was pulled."""
     counts = {name: database.count(name) for name in database.places}
     sheets = pilot(database, counts)
     plans, recipe = linked_plans(sheets, recipe, overrides)
     ways = ways_of(plans)
     _refuse_unfit(plans, ways, sheets, counts)
     roots = choose_roots(plans, ways, recipe, database, counts)
-    if roots.count >= roots.among:
+    if roots.size >= roots.among:
         _log.info("There are only %s %s, so all are read.", f"{roots.among:,}", roots.type)
-        return {name: replace(each, drawn=Drawn()) for name, each in whole(database).items()}
+        return {name: replace(each, pulled=Pulled()) for name, each in whole(database).items()}
     _log.info(
-        "Pulling the rows of %s of the %s %s", f"{roots.count:,}", f"{roots.among:,}", roots.type
+        "Pulling the rows of %s of the %s %s", f"{roots.size:,}", f"{roots.among:,}", roots.type
     )
     pull = _Pull(database, plans, ways, counts, roots)
     if is_question(recipe.target):
@@ -101,7 +101,7 @@ class _Pull:
         self._whole: set[str] = set()
         self._stored: dict[str, Stored] = {}
         self._keys: dict[tuple[str, Names], tuple[list[Names], np.ndarray]] = {}
-        rows = database.lowest(roots.table, roots.columns, roots.count, roots.table == roots.type)
+        rows = database.lowest(roots.table, roots.columns, roots.size, roots.table == roots.type)
         self._picked = {
             *_distinct(_sheet(Stored(by_column(roots.columns, rows), (), ())), roots.columns)[0]
         }
@@ -151,21 +151,22 @@ class _Pull:
         for way in self._ways:
             self._refuse_respelled(way)
         sheets = as_sheets(self._database.source, self._stored, self._database.unread)
-        keyed, roots = {self._roots.type, *linked_tables(self._plans)}, self._roots
+        roots = self._roots
         note = f"{len(self._picked):,} of the {roots.among:,} {roots.type}"
         for name, sheet in sheets.items():
-            drawn = Drawn(note, {*self._counts, *(way.parent for way in self._ways)})
+            pulled = Pulled(note, {roots.type, *(way.parent for way in self._ways)})
             if name in self._counts and (plan := self._plans.get(name)) is not None:
                 ways, inside = [way for way in self._ways if way.child == name], self._inside(name)
-                drawn = drawn._replace(
-                    key=plan.key * (name in keyed),
+                sheet = with_roles(self._database, sheet, plan.label)
+                pulled = pulled._replace(
+                    key=plan.key,
                     links=plan.links,
                     parts=plan.parts,
                     outside=~inside,
                     lost={way.link: inside & self._lost(way) for way in ways},
                     downward={way.link for way in ways if self._has_all_children(way)},
                 )
-            sheets[name] = replace(sheet, drawn=drawn)
+            sheets[name] = replace(sheet, pulled=pulled)
         return sheets
 
     def _hangs(self, way: Way) -> bool:

@@ -61,13 +61,21 @@ class Database(ABC):
     def among(self, name: str, column: str, texts: Sequence[str]) -> str:
         """SQL that holds where the column has one of the values that these texts spell."""
 
-    def column(self, name: str, column: str) -> str:
+    def columns(self, name: str) -> Mapping[str, str]:
         if name not in self._columns:
             empty = self.stored(name, "LIMIT 0")
             self._columns[name] = dict(
                 zip(empty.headings, (n for n, _ in empty.cells), strict=True)
             )
-        return quoted(self._columns[name][column])
+        return self._columns[name]
+
+    def column(self, name: str, column: str) -> str:
+        return quoted(self.columns(name)[column])
+
+    def distinct(self, name: str, column: str, most: int) -> Sequence[Sequence[Any]]:
+        return self.rows(
+            f"SELECT * FROM {self._values(name, [column], False)} ORDER BY 1 DESC LIMIT {most:d}"
+        )
 
     def count(
         self,

@@ -245,6 +245,8 @@ def share_in(column: Column, key: Column, *, respelled: bool = False) -> float:
 
 
 def _open_columns(plan: Plan) -> list[Column]:
+    if plan.is_sampled:  # its links are those that its rows were pulled by
+        return []
     scope = [plan.sheet.columns[name] for name in plan.key[:-1]]
     return plan.undecided() + [
         c for c in scope if c.name not in plan.links and c.name not in plan.roles

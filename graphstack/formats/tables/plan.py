@@ -57,7 +57,11 @@ class Plan:
     def needs_key(self) -> bool:
         is_nested = any(column.hint == "row" for column in islice(self.sheet.columns.values(), 1))
         is_open = self.spec.key is None and self.spec.rows in (None, "entities")
-        return is_open and not self.key and not is_nested
+        return is_open and not self.key and not is_nested and not self.is_sampled
+
+    @property
+    def is_sampled(self) -> bool:
+        return bool(self.sheet.pulled and self.sheet.pulled.note)
 
     def undecided(self) -> list[Column]:
         taken = {*self.key, *self.links, *self.roles, self.label}

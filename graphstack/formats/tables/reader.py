@@ -90,7 +90,7 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
     if (
         recipe.sample
         and not (recalled and recalled.fixed)
-        and not all(s.drawn for s in sheets.values())
+        and not all(s.pulled for s in sheets.values())
     ):
         raise _not_a_database("files or DataFrames")
     sheets, recipe, earlier, stated = _prepared(sheets, recipe, overrides)

@@ -49,7 +49,7 @@ def counts_rows(column: Column) -> bool:
 
 
 def is_dates(column: Column) -> bool:
-    return column.size > 0 and _role(column) == "date"
+    return column.size > 0 and role_of(column) == "date"
 
 
 def find_roles(plans: Plans, classes: list[str]) -> None:
@@ -79,7 +79,7 @@ def find_roles(plans: Plans, classes: list[str]) -> None:
 def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
     declared = plan.sheet.declared.roles
     for column in plan.undecided():
-        role = declared.get(column.name) or _role(column)
+        role = declared.get(column.name) or role_of(column)
         if role == "number" and column.name not in declared and _are_codes(plan, column):
             role = "category"
         is_plain = is_lookup or column.name in declared
@@ -100,7 +100,7 @@ def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
             or (names.is_year(name) and plan.spec.key is None and plan.key[1:])
             or is_dates(column)
         ):
-            plan.roles[name] = _role(column)
+            plan.roles[name] = role_of(column)
     # In a table of films, a year is one more thing about each. In a table of results it is when.
     if plan.links and "date" not in plan.roles.values() and not is_thing:
         for name, role in plan.roles.items():
@@ -246,12 +246,12 @@ def _label_role(column: Column) -> str:
     count = column.size - int(column.blanks.sum())
     if is_flags(column):
         return "flag"
-    role = _role(column)
+    role = role_of(column)
     few_integers = is_integers(column) and count <= MAX_INTEGER_CLASSES
     return "category" if role == "number" and (few_integers or count <= 2) else role
 
 
-def _role(column: Column) -> str:
+def role_of(column: Column) -> str:
     if column.hint in ("date", "list"):
         return column.hint
     if column.hint == "row" or not column.size or (column.size < _MANY and column.blanks.all()):

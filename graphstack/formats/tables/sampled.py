@@ -9,27 +9,29 @@ from graphstack.data import Dataset, Mode
 from graphstack.errors import listing
 from graphstack.formats.tables.column import Column, Mask
 from graphstack.formats.tables.plan import Plan, Plans
-from graphstack.formats.tables.sheet import Drawn
+from graphstack.formats.tables.sheet import Pulled
 
 
 def keep_links(plans: Plans) -> None:
     """The keys and links that the rows were pulled by, which fewer rows might not show."""
     for plan in plans.values():
-        if drawn := plan.sheet.drawn:
-            plan.key, plan.is_key_stated = plan.key or list(drawn.key), bool(plan.key or drawn.key)
-            plan.links, plan.parts = {**drawn.links, **plan.links}, {**drawn.parts, **plan.parts}
+        if pulled := plan.sheet.pulled:
+            is_sound = plan.name in pulled.types or not plan.sheet.repeats(pulled.key).any()
+            if is_sound and pulled.key and not plan.key:
+                plan.key, plan.is_key_stated = list(pulled.key), True
+            plan.links, plan.parts = {**pulled.links, **plan.links}, {**pulled.parts, **plan.parts}
 
 
 def outside(plan: Plan) -> Mask:
-    drawn = _drawn(plan)
-    if drawn is None or drawn.outside is None:
+    pulled = _pulled(plan)
+    if pulled is None or pulled.outside is None:
         return np.zeros(len(plan.sheet), bool)
-    return drawn.outside[plan.sheet.lines]
+    return pulled.outside[plan.sheet.lines]
 
 
 def within(plan: Plan, link: str, ids: Column) -> Column:
     """A link's ids, less those that would bring an entity without its rows into the sample."""
-    if _drawn(plan) is None:
+    if _pulled(plan) is None:
         return ids
     codes = np.where(outside(plan) | _lost(plan, link), -1, ids.codes)
     return replace(ids, codes=codes).take(np.ones(len(codes), bool))
@@ -55,13 +57,13 @@ def leave_undated(plan: Plan) -> None:
     Its rows are then reached only from others that point at them, in later data too.
     """
     plan.spec = plan.spec.model_copy(update={"dated_by": ""})
-    if drawn := _drawn(plan):
-        plan.sheet = replace(plan.sheet, drawn=drawn._replace(downward=()))
+    if pulled := _pulled(plan):
+        plan.sheet = replace(plan.sheet, pulled=pulled._replace(downward=()))
 
 
 def marked(data: Dataset, plans: Plans) -> Dataset:
     """`data` less the facts that no rule may use, and with a note of what the sample lacks."""
-    note = next((drawn.note for drawn in map(_drawn, plans.values()) if drawn), None)
+    note = next((pulled.note for pulled in map(_pulled, plans.values()) if pulled), None)
     if note is None:
         return data
     lines = [f"Sample: {note}"]
@@ -76,9 +78,8 @@ def marked(data: Dataset, plans: Plans) -> Dataset:
     return replace(data._less(data.tables.keys() - {each.key for each in data.modes}), about=about)
 
 
-def _drawn(plan: Plan) -> Drawn | None:
-    drawn = plan.sheet.drawn
-    return drawn if drawn and drawn.note else None
+def _pulled(plan: Plan) -> Pulled | None:
+    return plan.sheet.pulled if plan.is_sampled else None
 
 
 def _is_nested(plan: Plan, link: str) -> bool:
@@ -86,18 +87,18 @@ def _is_nested(plan: Plan, link: str) -> bool:
 
 
 def _goes_down(plan: Plan, link: str) -> bool:
-    drawn = _drawn(plan)
-    return drawn is None or link in drawn.downward or _is_nested(plan, link)
+    pulled = _pulled(plan)
+    return pulled is None or link in pulled.downward or _is_nested(plan, link)
 
 
 def _goes_up(plan: Plan, link: str) -> bool:
-    return _drawn(plan) is None or not _lost(plan, link).any()
+    return _pulled(plan) is None or not _lost(plan, link).any()
 
 
 def _lost(plan: Plan, link: str) -> Mask:
     """A link that was found only after the pull loses every row, unless it leads to bare ids."""
-    drawn = _drawn(plan)
-    if drawn and link in drawn.lost:
-        return drawn.lost[link][plan.sheet.lines]
-    has_rows = drawn is not None and plan.links[link].table in drawn.types
-    return np.full(len(plan.sheet), has_rows and not _is_nested(plan, link))
+    pulled = _pulled(plan)
+    if pulled and link in pulled.lost:
+        return pulled.lost[link][plan.sheet.lines]
+    has_rows = plan.links[link].has_table or (pulled and plan.links[link].table in pulled.types)
+    return np.full(len(plan.sheet), bool(has_rows) and not _is_nested(plan, link))

@@ -45,11 +45,11 @@ class Declared(NamedTuple):
     target: str | None = None  # the column that the layout keeps its labels in
 
 
-class Drawn(NamedTuple):
-    """How a table's rows were drawn for a sample. The masks go by the sheet's `lines`."""
+class Pulled(NamedTuple):
+    """How a table's rows were pulled for a sample. The masks go by the sheet's `lines`."""
 
     note: str = ""  # of what the sample is; empty if it is everything
-    types: Collection[str] = ()  # that any link was followed to
+    types: Collection[str] = ()  # the roots, and all that a link was followed to
     key: Sequence[str] = ()
     links: Mapping[str, Link] = {}  # as they were followed
     parts: Mapping[str, list[str]] = {}
@@ -89,7 +89,7 @@ class Sheet:
     habits: Mapping[str, str] = field(default_factory=dict)
     source: str | None = None  # a file or database that has rows, and no lines
     declared: Declared = field(default_factory=Declared)
-    drawn: Drawn | None = None
+    pulled: Pulled | None = None
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

@@ -18,8 +18,8 @@ from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
 from graphstack.data.pairs import refuse_sampled
 from graphstack.data.rows import find_rows
+from graphstack.data.samples import refuse_missing_rows
 from graphstack.data.targets import match_name
-from graphstack.data.samples import refuse_sample
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, unknown
 from graphstack.explanations.examples import locate
@@ -340,7 +340,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
             )
         refuse_timed(self.estimator.data, "a dependency network")
         refuse_sampled(self.estimator.data, "a dependency network")
-        refuse_sample(self.estimator.data, "a dependency network")
+        refuse_missing_rows(self.estimator.data, "a dependency network")
         for name, (least, most) in _COUNTS.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or not least <= int(value) <= most:
