@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphstack.data import Dataset
+from graphstack.data.reading import reading_of
 from graphstack.data.targets import retarget
 from graphstack.errors import GraphstackError, InputError, listing, unknown
 from graphstack.graph import catalog
@@ -144,9 +145,12 @@ class RunCalls:
                 if not catalog.has_dataset(connection, data.name):  # else another run won
                     raise
         layout = catalog.layout_for(connection, data)
-        if not _same_labels(data, read_dataset(connection, layout)):
+        stored = read_dataset(connection, layout)
+        same = reading_of(data).get("hidden") == reading_of(stored).get("hidden")
+        if not (same and _same_labels(data, stored)):
+            what = "labels" if same else "hidden predicates"
             raise InputError(
-                f"The graph's dataset {data.name!r} has other labels than this one. Store this "
+                f"The graph's dataset {data.name!r} has other {what} than this one. Store this "
                 "one first, with graph.load(data, replace=True)."
             )
         return layout

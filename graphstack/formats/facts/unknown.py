@@ -13,14 +13,19 @@ from graphstack.formats.facts.program import Program
 from graphstack.formats.facts.task import Examples, Task
 from graphstack.logic.facts import Columns, Facts, Key, rows_of, show
 
-_ROLE = re.compile(r"(?i)(?:pos|positives|facts?)(?=\.(?:txt|pl)$)")
+_ROLE = re.compile(r"(?i)(?<![a-z])(?:pos|positives|facts?)(?![a-z])")
 
 
 def hidden_beside(files: Mapping[str, Sequence[Path]]) -> list[Path]:
     """Such as train_hidden.txt beside train_pos.txt."""
     others = [file for role in ("pos", "facts") for file in files.get(role, ())]
-    named = {file.with_name(_ROLE.sub("hidden", file.name)) for file in others} - set(others)
-    return sorted(filter(Path.is_file, named))
+    names = {
+        file.with_name(f"{file.name[: role.start()]}hidden{file.name[role.end() :]}".lower())
+        for file in others
+        for role in _ROLE.finditer(file.name)
+    }
+    beside = (each for folder in {file.parent for file in names} for each in folder.iterdir())
+    return sorted(each for each in beside if each.with_name(each.name.lower()) in names)
 
 
 def hide(task: Task, hidden: Sequence[Program], target: str | None) -> dict[Key, Origin]:

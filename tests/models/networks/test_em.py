@@ -179,6 +179,9 @@ def test_a_default_run_uses_em_and_is_stored_listed_and_reported(
     listed = json.loads(cli("impute", "clinic", "--json").stdout)
     assert len(listed) == tables["people"]["smokes"].isna().sum()
     assert "average over unknown facts" in report(run).html
+    with pytest.raises(gs.GraphstackError, match="other hidden predicates"):
+        empty_graph.run(tmp_path, name="clinic", target="people.cancer")
+    assert empty_graph.evaluate("clinic").examples == len(tested)
     empty_graph.load(tmp_path, name="clinic", target="people.cancer", replace=True)
     assert "facts are unknown" in repr(gs.check(empty_graph.dataset("clinic")))
 
