@@ -196,7 +196,9 @@ class Written(NamedTuple):
     facts: tuple[tuple[str, ...], ...] = ()
 
 
-Ability = typing.Literal["written", "stack", "sample", "cypher", "together", "whole", "prove"]
+Ability = typing.Literal[
+    "written", "stack", "sample", "cypher", "sql", "together", "whole", "prove"
+]
 
 
 class Model(BaseEstimator):
@@ -206,6 +208,7 @@ class Model(BaseEstimator):
     - `stack`: it can be a level that votes and hears votes.
     - `sample`: it can be a conditional model of a dependency network.
     - `cypher`: it can be written as Cypher.
+    - `sql`: it can be written as SQL.
     - `together`: only the examples that are predicted together vote for each other.
     - `whole`: it has so few rules that they are always listed in full.
     - `prove`: it predicts its second class exactly if some rule is met.
@@ -287,6 +290,10 @@ class Model(BaseEstimator):
     def voting_script(self, *about: Any, own_graph: bool) -> Any:
         """What writes the Cypher of a level that hears votes."""
         raise NotImplementedError
+
+    def voting_sql(self, scoring: Any, top: Level) -> str:
+        """The step of an SQL query that gives the outputs of a level that hears votes."""
+        raise InputError(self.refusal("sql"))
 
     def to_document(self) -> dict[str, Any]:
         """All of the model as JSON, with the name of its kind under "estimator"."""

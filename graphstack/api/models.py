@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -183,6 +183,20 @@ class ModelCalls:
             _log.info("Wrote %s.", write_file(out, f"{script}\n", kind, force=force))
         return script
 
+    def sql(self, model: Any = None, dialect: str = "duckdb", **options: Any) -> str:
+        """One SELECT that scores the examples in your own tables. See a model's `to_sql`.
+
+        `dataset` names the tables as they are now, if they differ from a model file's. `out` names
+        a file to write as well. Only `force` replaces one that is no earlier query.
+        """
+
+        def subject(dataset: Any) -> "Subject":
+            found, other = self._subject(model, dataset)
+            _refuse_other(other, "writes a run's SQL for its own tables")
+            return found
+
+        return write_sql(model, subject, dialect, **options)
+
     def report(
         self,
         run: Any = None,
@@ -268,6 +282,30 @@ class ModelCalls:
         records = values.to_dict("records")
         write_predictions(self._connection, data, rows, records, model=run or name, run=run)
         _log.info("Stored them as (:GsPrediction {model: %r}) nodes.", run or name)
+
+
+def write_sql(
+    model: Any,
+    subject: "Callable[[Any], Subject]",
+    dialect: str,
+    *,
+    dataset: Any = None,
+    out: str | PathLike[str] | None = None,
+    force: bool = False,
+    **options: Any,
+) -> str:
+    """A model file needs no dataset, and so no server."""
+    from graphstack.models.files import open_alone
+    from graphstack.translate.sql.script import TITLE, to_sql
+
+    kind = FileKind("a model's SQL", lambda file: beginning(file).startswith(TITLE))
+    if out is not None:
+        check_file(out, kind, force=force)
+    is_alone = is_model_file(model) and dataset is None
+    query = to_sql(open_alone(model) if is_alone else subject(dataset), dialect, **options)
+    if out is not None:
+        _log.info("Wrote %s.", write_file(out, f"{query}\n", kind, force=force))
+    return query
 
 
 def _how_to_read(options: dict[str, Any]) -> dict[str, Any]:

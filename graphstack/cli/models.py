@@ -1,5 +1,6 @@
-"""`graphstack rules`, `explain`, `predict`, `impute`, `cypher` and `report`."""
+"""`graphstack rules`, `explain`, `predict`, `impute`, `cypher`, `sql` and `report`."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -163,7 +164,12 @@ def predict(
     columns: Columns = None,
     all_examples: Annotated[bool, Option("--all", help="Score labelled examples too.")] = False,
     out: Annotated[
-        Path | None, Option(help="Write a .csv, .xlsx or .parquet file.", show_default=False)
+        str | None,
+        option(help="Write a .csv, .xlsx or .parquet file, or to a database.", metavar="PATH"),
+    ] = None,
+    table: Annotated[
+        str | None,
+        option(help="The table to make in the database file or URL of --out.", metavar="NAME"),
     ] = None,
     force: ForceFlag = False,
     write: Annotated[bool, Option("--write", help="Store the scores in the graph.")] = False,
@@ -185,30 +191,31 @@ def predict(
     Examples:
       graphstack predict shop --out churn.csv
       graphstack predict shop --top 50 --reasons --out calls.xlsx
+      graphstack predict shop --out shop.db --table churn_scores
       graphstack predict cora 35 40
       graphstack predict model.json --dataset next-year/
       graphstack predict churn.json --dataset july/ --at 2024-08-01
     """
     options: dict[str, Any] = {"all_examples": all_examples, "level": level, "world": world}
-    options |= {"out": out, "force": force, "top": top, "reasons": reasons}
+    options |= {"out": out, "table": table, "force": force, "top": top, "reasons": reasons}
     options |= {"threshold": threshold, "allow_drift": allow_drift}
     stores = write or write_property is not None
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
     with _calls(None if stores else model, dataset, how) as calls:
         options |= {"write": write, "write_property": write_property} if stores else {}
         try:
-            table = calls.predict(model, ids or None, dataset=dataset, **options, **how)
+            scores = calls.predict(model, ids or None, dataset=dataset, **options, **how)
         except Drift as refusal:
             if as_json:
                 print_json({"drift": refusal.changes})
             raise
     if as_json:
-        print_json({**table.attrs, "predictions": table.to_dict("records")})
-    elif len(table) and out is None and (top or reasons or not stores):
-        brief = table[[name for name in table if not name.startswith("probability_")]]
+        print_json({**scores.attrs, "predictions": scores.to_dict("records")})
+    elif len(scores) and out is None and (top or reasons or not stores):
+        brief = scores[[name for name in scores if not name.startswith("probability_")]]
         shown = brief if ids or top else brief.head(_ROWS_SHOWN)
         print_table(list(shown), shown.itertuples(index=False))
-        if len(shown) < len(table):
+        if len(shown) < len(scores):
             print_note(f"These are the first {len(shown)}. For all, use --out or --json.")
 
 
@@ -282,6 +289,52 @@ def cypher(
         print_text(script)
 
 
+def sql(
+    model: OptionalModel = None,
+    dialect: Annotated[str, Option(help="duckdb, sqlite, postgresql or spark.")] = "duckdb",
+    at: Annotated[
+        str | None, option(help="Score every entity at this date, or now.", metavar="DATE")
+    ] = None,
+    active: Active = None,
+    table: Annotated[
+        list[str] | None,
+        option(help="A table's name in the database, as orders=sales.orders.", metavar="OLD=NEW"),
+    ] = None,
+    level: Level = None,
+    dataset: Annotated[
+        str | None, option(help="For a model file, the tables if they are not as in training.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Write it to a file.", show_default=False)] = None,
+    force: ForceFlag = False,
+    with_ids: WithIds = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print a model as one SELECT, which scores inside your own database.
+
+    Examples:
+      graphstack sql shop --dialect postgresql --out score.sql
+      graphstack sql churn.json --dialect spark --at now
+    """
+    from graphstack.api.models import is_model_file, write_sql
+
+    if any("=" not in each for each in table or ()):
+        raise GraphstackError("--table takes OLD=NEW, such as --table orders=sales.orders.")
+    options: dict[str, Any] = {"tables": dict(each.split("=", 1) for each in table or ())}
+    options |= {"at": at, "active": active, "level": level, "with_ids": with_ids}
+    options |= {"dataset": dataset, "out": out, "force": force}
+    if is_model_file(model) and (dataset is None or "/" in dataset):
+        query = write_sql(model, partial(_opened, str(model)), dialect, **options)
+    else:
+        with gs.connect() as graph:
+            query = graph.sql(model, dialect, **options)
+    if as_json:
+        print_json({"dialect": dialect, "sql": query})
+    elif out is None:
+        if query.encode(sys.stdout.encoding or "utf-8", "replace") != query.encode():
+            raise GraphstackError("The query needs UTF-8, which this terminal lacks. Use --out.")
+        print(query)
+
+
 def report(
     run: Annotated[
         str | None,
@@ -351,20 +404,25 @@ def _how_to_read(
     return {**how, **when, "columns": column_roles(columns)}
 
 
+def _opened(model: str, dataset: str, **how: Any) -> Any:
+    from graphstack.formats.source import read_for_model
+    from graphstack.models.files import open_model
+
+    return open_model(model, dataset, partial(read_for_model, **how))
+
+
 @contextmanager
 def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
     from graphstack.api.models import is_model_file
-    from graphstack.formats.source import read_for_model
-    from graphstack.models.files import open_model
 
     if model is not None and is_model_file(model):
         if not Path(model).exists():
             raise GraphstackError(f"There is no model file {model}. Check the path.")
         if dataset is not None and "/" in dataset:
-            yield _Offline(open_model(model, dataset, partial(read_for_model, **how)), how)
+            yield _Offline(_opened(model, dataset, **how), how)
             return
     with gs.connect() as graph:
         yield graph
 
 
-COMMANDS = [rules, explain, predict, impute, cypher, report]
+COMMANDS = [rules, explain, predict, impute, cypher, sql, report]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from graphstack.data.dataset import Dataset
 from graphstack.data.examples import timed_ids
-from graphstack.data.histories import Span, owners, shortest_paths, span_of
+from graphstack.data.histories import Path, Span, owners, shortest_paths, span_of
 from graphstack.data.rows import stack_rows, unique_rows
 from graphstack.data.schema import Domain, Rows, Table
 from graphstack.data.times import (
@@ -185,6 +185,12 @@ def _end(data: Dataset) -> float:
 
 def _histories(data: Dataset, timing: Timing) -> dict[str, list[Codes]]:
     """For each dated table whose rows lead to the subjects, the subject of each row."""
+    ways = ways_to_subjects(data, timing)
+    return {name: [owners(data, path) for path in found] for name, found in ways.items()}
+
+
+def ways_to_subjects(data: Dataset, timing: Timing) -> dict[str, list[Path]]:
+    """From each dated table whose rows show that an entity is active."""
     if not timing.subjects:
         return {}
     table, by = timing.activity or (None, None)
@@ -193,7 +199,7 @@ def _histories(data: Dataset, timing: Timing) -> dict[str, list[Codes]]:
         for name in timing.dated
         if table in (None, name) and name != timing.subjects[0]
     }
-    return {name: [owners(data, path) for path in found] for name, found in paths.items() if found}
+    return {name: found for name, found in paths.items() if found}
 
 
 def _are_active(data: Dataset, timing: Timing, moment: float) -> NDArray[np.bool_]:

@@ -13,7 +13,7 @@ from graphstack.data.times import SECONDS_A_DAY, Seconds
 from graphstack.data.timing import TICK, whole_ticks
 
 MAX_STEPS = 3
-_STRAY_SHARE, _STRAY_GAPS = 0.005, 3
+STRAY_SHARE, STRAY_GAPS = 0.005, 3
 
 Path = tuple[Table, ...]  # links, each from a row to its parent
 
@@ -38,9 +38,9 @@ def span_of(times: Seconds, horizon: float) -> Span | None:
     times = np.sort(times[np.isfinite(times)])
     if not len(times):
         return None
-    gaps, edge = np.diff(times), max(int(_STRAY_SHARE * len(times)), int(len(times) >= 50))
+    gaps, edge = np.diff(times), max(int(STRAY_SHARE * len(times)), int(len(times) >= 50))
     usual = gaps[edge : len(gaps) - edge].max(initial=0)
-    wide = np.flatnonzero(gaps > _STRAY_GAPS * max(usual, horizon))
+    wide = np.flatnonzero(gaps > STRAY_GAPS * max(usual, horizon))
     start = wide[wide < edge].max(initial=-1) + 1
     kept = times[start : wide[wide >= edge].min(initial=len(gaps)) + 1]
     # A date with no time of day is the first moment of its day, or has been moved to the last.

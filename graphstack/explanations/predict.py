@@ -27,6 +27,8 @@ from graphstack.explanations.drift import LIMIT, Change, drift, refuse_drift
 from graphstack.explanations.examples import fitting, locate, new_data
 from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.reasons import reasons_for
+from graphstack.formats.databases.remote import is_url
+from graphstack.formats.databases.writing import write_table
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
 from graphstack.model import Stage
 from graphstack.translate.names import counted
@@ -47,6 +49,7 @@ def predict(
     all_examples: bool = False,
     level: int | None = None,
     out: str | Path | None = None,
+    table: str | None = None,
     force: bool = False,
     top: int | None = None,
     reasons: bool = False,
@@ -74,8 +77,10 @@ def predict(
         A level of a stacked model other than the last.
     out : path, optional
         A .csv, .xlsx or .parquet file to write as well. It replaces earlier predictions.
+    table : str, optional
+        A table to make in the database at `out`: a SQLite or DuckDB file, or a URL.
     force : bool
-        Replace any other file at `out`.
+        Replace any other file at `out`, or a table of that name.
     top : int, optional
         List only this many: those with the highest `probability`, or the highest number.
     reasons : bool
@@ -117,7 +122,9 @@ def predict(
         subject = replace(subject, model=copy(subject.model))
         subject.model.cutoff = cutoff_for(threshold, subject.classes, positive)
     id_columns = frame_columns(subject.data, subject.ensemble.target)
-    if out is not None:
+    if table is not None or is_url(out):
+        write_table(None, out, table, force=force)
+    elif out is not None:
         check_predictions(out, id_columns, force=force)
     data = fitting(subject, new_data(subject, data, **how))
     is_asked = data.timing is not None and data.timing.wanted is not None
@@ -156,13 +163,13 @@ def predict(
         roles = _mark_taught(subject, data, rows, taught, outputs, levels)
     elif taught.any():
         _log.info("The model learned from %s of these, so their scores flatter it.", taught.sum())
-    table = _table(subject, data._frame(rows), outputs, levels, roles)
-    table.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
-    table.attrs["learned_from"] = int(taught.sum())
-    table.attrs["drift"] = [each.to_dict() for each in changes]
+    scored = _table(subject, data._frame(rows), outputs, levels, roles)
+    scored.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
+    scored.attrs["learned_from"] = int(taught.sum())
+    scored.attrs["drift"] = [each.to_dict() for each in changes]
     if len(dates):
         first, last = time_texts(dates[[0, -1]])
-        table.attrs["at"] = last
+        scored.attrs["at"] = last
         _log.info(
             "Each example saw the rows before %s.",
             last if first == last else f"its own time, from {first} to {last}",
@@ -177,15 +184,17 @@ def predict(
             "was used.",
             *(counted(count, "example"), words),
         )
-    ranks = -table["probability" if subject.classes else "value"].to_numpy()
+    ranks = -scored["probability" if subject.classes else "value"].to_numpy()
     places = np.arange(len(rows)) if top is None else np.argsort(ranks, kind="stable")[:top]
-    listed = table.iloc[places].reset_index(drop=True)
+    listed = scored.iloc[places].reset_index(drop=True)
     if reasons:
         listed = listed.rename(columns={"reason": "reason_id"})
         listed["reason"] = reasons_for(subject, data, rows, traces, places)
-    if _store is not None and len(table):
-        _store(table)
-    if out is not None:
+    if _store is not None and len(scored):
+        _store(scored)
+    if table is not None:
+        _log.info("Wrote the table %s of %s.", table, write_table(listed, out, table, force=force))
+    elif out is not None:
         save_predictions(listed, out, id_columns, force=force)
         _log.info("Wrote %s.", out)
     return listed

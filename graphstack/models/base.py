@@ -1,5 +1,6 @@
 """What every fitted model can do: list its rules, explain, become Cypher, be saved."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from graphstack.model import Model
 from graphstack.models.documents import write_document
 from graphstack.translate.cypher import Script, to_cypher
 from graphstack.translate.named import refuse_named_examples
+from graphstack.translate.sql.script import to_sql
 
 
 class Estimator(Model):
@@ -79,6 +81,26 @@ class Estimator(Model):
         return to_cypher(
             self, graph=graph, own_graph=own_graph, level=level, with_ids=with_ids, single=single
         )
+
+    def to_sql(
+        self,
+        dialect: str = "duckdb",
+        *,
+        at: Any = None,
+        active: Any = None,
+        level: int | None = None,
+        tables: Mapping[str, str] | None = None,
+        with_ids: bool = False,
+    ) -> str:
+        """One SELECT that scores every example in your own tables, with the columns of `predict`.
+
+        `dialect` is "duckdb", "sqlite", "postgresql" or "spark". With `at`, a date or "now", every
+        entity is scored at that time, or those that were `active` within some time before.
+        `tables` gives the database's names of tables, as in {"orders": "sales.orders"}. `level`
+        and `with_ids` are as for `to_cypher`.
+        """
+        options: dict[str, Any] = {"level": level, "tables": tables, "with_ids": with_ids}
+        return to_sql(self, dialect, at=at, active=active, **options)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """In a notebook a fitted model shows its rules, and an unfitted one its settings."""

@@ -21,7 +21,7 @@ from graphstack.errors import InputError
 from graphstack.explanations.examples import with_target
 from graphstack.logic.needs import Fallbacks, Scorer
 from graphstack.logic.rules import Ensemble, Tree, literals, splits
-from graphstack.model import Level, Outputs, Stage, Trace
+from graphstack.model import Ability, Level, Outputs, Stage, Trace
 from graphstack.models.base import Estimator
 from graphstack.models.checks import checked_amounts, checked_dataset, class_codes, refuse_one_class
 from graphstack.models.documents import damaged, validated
@@ -37,7 +37,7 @@ Floats = NDArray[np.float64]
 class RuleModel(Estimator):
     """One level, whose `ensemble_` is set by a subclass of RuleClassifier or RuleRegressor."""
 
-    abilities = frozenset({"cypher"})
+    abilities = frozenset({"cypher", "sql"})
 
     data: Dataset
     ensemble_: Ensemble
@@ -63,6 +63,12 @@ class RuleModel(Estimator):
     @property
     def own_data(self) -> Dataset:
         return with_target(self.data, self.ensemble_.target.name, self.ensemble_.target)
+
+    def can(self, ability: Ability) -> bool:
+        """SQL adds up the rules, so it is not for a subclass that scores in some other way."""
+        scoring = ("_scores", "_outputs", "trace", "adopt") if ability == "sql" else ()
+        is_plain = all(getattr(type(self), each) is getattr(RuleModel, each) for each in scoring)
+        return is_plain and super().can(ability)
 
     def levels(self) -> tuple[Level, ...]:
         return (Level(0, self),)

@@ -1,25 +1,19 @@
 """The same tables from files, a workbook and real databases."""
 
 import json
-import os
-import shutil
-import socket
 import sqlite3
-import subprocess
 import sys
-import tempfile
 from contextlib import closing
 from datetime import date, datetime, timedelta
-from pathlib import Path
 
 import duckdb
 import pandas as pd
 import psycopg
 import pytest
+from sql_engines import PASSWORD, free_port, postgres_server
 
 import graphstack as gs
 
-PASSWORD = "tide-Table9"
 OPTIONS = {"target": "customers.churned", "as_of": "now"}
 SCHEMA = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, zip TEXT, joined DATE, vip BOOLEAN,
@@ -84,44 +78,20 @@ def embedded(folder, kind, script):
     return path
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def postgres():
-    """The URL, less a database, of a server from Debian's package. It will not run as root."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
-    if programs is None:
-        pytest.skip("PostgreSQL is not installed")
-    user, port = "postgres" if os.geteuid() == 0 else None, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "ann", "-A", "scram-sha-256", "--pwfile", "password", "--no-sync")
-        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "-w", "start")
-        try:
-            url = f"postgresql://ann:{PASSWORD}@127.0.0.1:{port}"
-            odd = """CREATE TABLE t (id numeric(20) PRIMARY KEY, ends date, fee money,
-                wait interval, tags bigint[], doc jsonb); CREATE VIEW v AS SELECT 1;
-                INSERT INTO t VALUES
-                (1, 'infinity', 12.5, '6 hours', '{9007199254740993,NULL}', '{"k": 2}'),
-                (2, '2020-01-02', 1, '1 day', '{}', '{"k": 3}')"""
-            for name, script in {"shop": SCHEMA, "declared": DECLARED, "odd": odd}.items():
-                with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
-                    connection.execute(f"CREATE DATABASE {name}")
-                with psycopg.connect(f"{url}/{name}") as connection:
-                    fill(connection, script, "%s")
-            yield url
-        finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+    with postgres_server() as url:
+        odd = """CREATE TABLE t (id numeric(20) PRIMARY KEY, ends date, fee money,
+            wait interval, tags bigint[], doc jsonb); CREATE VIEW v AS SELECT 1;
+            INSERT INTO t VALUES
+            (1, 'infinity', 12.5, '6 hours', '{9007199254740993,NULL}', '{"k": 2}'),
+            (2, '2020-01-02', 1, '1 day', '{}', '{"k": 3}')"""
+        for name, script in {"shop": SCHEMA, "declared": DECLARED, "odd": odd}.items():
+            with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {name}")
+            with psycopg.connect(f"{url}/{name}") as connection:
+                fill(connection, script, "%s")
+        yield url
 
 
 @pytest.fixture(scope="module")

@@ -151,7 +151,8 @@ class _DuckDB(Database):
         if not clause:
             check_size(f"{table} in {self.source}", *rows.shape)
         found = rows.to_arrow_table()
-        return Stored(list(zip(found.column_names, found.columns, strict=True)), key, foreign_keys)
+        cells = list(zip(found.column_names, found.columns, strict=True))
+        return Stored(cells, key, foreign_keys, place=[schema, table] * (schema != "main"))
 
 
 def _within(schema: str, name: str) -> str:

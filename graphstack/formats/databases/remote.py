@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from graphstack.errors import GraphstackError, needing
 from graphstack.formats.databases.embedded import read_duckdb, read_sqlite
@@ -18,6 +18,8 @@ from graphstack.formats.databases.schema import (
     whole,
 )
 from graphstack.formats.tables.sheet import Request, Sheet, check_size, heading
+
+T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 
@@ -60,6 +62,13 @@ def read_url(url: str, request: Request) -> dict[str, Sheet]:
         if not path.is_file():
             raise GraphstackError(f"There is no database file {path}. Check the path.")
         return read(path, request)
+    draw, shown = request.draw or whole, without_password(url)
+    return connected(url, "read", lambda connection: draw(_Server(connection, shown, request)))
+
+
+def connected(url: str, verb: str, work: Callable[[Any], T]) -> T:
+    """What `work` gives with a connection to the server. It commits nothing itself."""
+    scheme, _, rest = url.partition("://")
     shown, (driver, extra) = without_password(url), _DRIVERS.get(scheme, (scheme, "sql"))
     with needing(extra, f"Reading {shown}"):
         import sqlalchemy
@@ -81,7 +90,7 @@ def read_url(url: str, request: Request) -> dict[str, Sheet]:
             engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
         odd_types = warnings.catch_warnings(action="ignore", category=sqlalchemy.exc.SAWarning)
         with engine.connect() as connection, odd_types:
-            return (request.draw or whole)(_Server(connection, shown, request))
+            return work(connection)
     except sqlalchemy.exc.NoSuchModuleError:
         cause = f"no SQLAlchemy dialect for {scheme} is installed"
     except sqlalchemy.exc.SQLAlchemyError as error:
@@ -90,7 +99,7 @@ def read_url(url: str, request: Request) -> dict[str, Sheet]:
         for secret in filter(None, secrets):
             cause = cause.replace(str(secret), "***")
     # Raised out here, so that the driver's error, which may hold the password, is not attached.
-    raise GraphstackError(f"Cannot read {shown}: {cause}. Check the address, user and password.")
+    raise GraphstackError(f"Cannot {verb} {shown}: {cause}. Check the address, user and password.")
 
 
 class _Server(Database):
@@ -187,4 +196,5 @@ class _Server(Database):
             inspector.get_pk_constraint(name, schema)["constrained_columns"],
             foreign_keys,
             {c["name"]: "date" for c in columns if isinstance(c["type"], sql.Date | sql.DateTime)},
+            [schema, name] if schema else (),
         )

@@ -36,6 +36,7 @@ class Stored(NamedTuple):
     key: Sequence[str]
     foreign_keys: Sequence[ForeignKey]
     roles: Mapping[str, str] = {}  # for the types that the values do not show
+    place: Sequence[str] = ()  # its schema and its name, if it is not in the default schema
 
     @property
     def headings(self) -> list[str]:
@@ -168,7 +169,8 @@ def as_sheets(source: str, tables: Mapping[str, Stored], unread: Iterable[str]) 
             elif len(pairs) == 1:
                 links.setdefault(ours[0], Link(parent, next(iter(pairs))))
         roles = {heading(column, 0): role for column, role in table.roles.items()}
-        sheets[name] = replace(sheets[name], declared=Declared((), links, parts, roles))
+        declared, place = Declared((), links, parts, roles), table.place or [name]
+        sheets[name] = replace(sheets[name], declared=declared, stored_as=place)
     for name, key in keys.items():
         sheets[name] = replace(sheets[name], declared=sheets[name].declared._replace(key=key))
     others = sorted(set(unread) - tables.keys())

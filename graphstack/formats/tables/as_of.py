@@ -1,6 +1,7 @@
 """When each row came to be, and the tables as they stood at one moment."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +23,10 @@ class Timeline:
 
     def __init__(self, plans: Plans, recipe: Recipe, parents: Mapping[Place, Codes]) -> None:
         self._plans, self._recipe = plans, recipe
+        # Each decision on when a table's rows are seen, in order, so that SQL can repeat it.
+        self.steps: list[list[Any]] = []
         self.has_cutoff = is_cutoff(recipe.as_of)
-        self._now = dates.read_moment(recipe.as_of, recipe.day_first) if self.has_cutoff else np.inf
+        self.now = dates.read_moment(recipe.as_of, recipe.day_first) if self.has_cutoff else np.inf
         self._dates = {
             (plan.name, name): dates.read_dates(plan.sheet, column, recipe.day_first)
             for plan in plans.values()
@@ -32,7 +35,7 @@ class Timeline:
         }
         self._later = {
             (table, name): ~np.isnan(seconds)
-            & ~dates.are_past(plans[table].sheet.columns[name], seconds, self._now)
+            & ~dates.are_past(plans[table].sheet.columns[name], seconds, self.now)
             for (table, name), seconds in self._dates.items()
         }
         linked = linked_tables(plans)
@@ -42,13 +45,16 @@ class Timeline:
         self.hidden = {name: self._hidden_by_date(plan) for name, plan in plans.items()}
         if self.has_cutoff:
             _hide_what_hangs(self.hidden, plans, parents)
+            self.steps += [
+                [place[0], "hangs", place[1]] for place in parents if hangs(*place, plans)
+            ]
 
     def numbers(self, plan: Plan, name: str) -> NDArray[np.float64]:
         """A column of dates as rules see it: as ages at the cutoff, or else as times."""
         seconds = self._dates[plan.name, name]
         if not self.has_cutoff:
             return seconds
-        return np.where(self._later[plan.name, name], np.nan, dates.ages(seconds, self._now))
+        return np.where(self._later[plan.name, name], np.nan, dates.ages(seconds, self.now))
 
     def columns(self, predicates: Mapping[tuple[str, str | None], str]) -> Iterator[DateColumn]:
         for plan in self._plans.values():
@@ -75,14 +81,14 @@ class Timeline:
                     own_row and not extends and (is_dating or not plan.dated_by),
                     beside,
                     "ages" if self.has_cutoff else "time",
-                    self._now / SECONDS_A_DAY if self.has_cutoff else 0.0,
+                    self.now / SECONDS_A_DAY if self.has_cutoff else 0.0,
                 )
 
     def questions(self) -> list[str]:
         """Wherever the cutoff cannot be applied."""
         if not self.has_cutoff:
             return []
-        start, year = f"--as-of {self._recipe.as_of}", int(as_years(np.array([self._now]))[0])
+        start, year = f"--as-of {self._recipe.as_of}", int(as_years(np.array([self.now]))[0])
         found = [
             question
             for plan in self._plans.values()
@@ -113,7 +119,9 @@ class Timeline:
             is_series = (
                 plan.rows == "entities" and plan.links and plan.sheet.repeats(plan.links).any()
             )
-            return seconds >= self._now + SECONDS_A_DAY if is_series else hidden
+            self.steps += [[plan.name, "series", plan.dated_by]] * bool(is_series)
+            return seconds >= self.now + SECONDS_A_DAY if is_series else hidden
+        self.steps.append([plan.name, "later", plan.dated_by, _needs_dates(plan)])
         if _needs_dates(plan) and (undated := np.isnan(seconds)).any():
             hidden, first = undated, plan.sheet.place(int(undated.argmax()))
             plan.warnings.append(

@@ -143,11 +143,13 @@ class Clocks(Timeline):
             return
         seconds = self._dates[plan.name, plan.dated_by]
         self.known[plan.name] = np.where(np.isnan(seconds), NEVER, seconds)
+        self.steps.append([plan.name, "own", plan.dated_by])
         if date_role(plan, plan.dated_by) != "start" or plan is self.examples:
             self._events.add(plan.name)
         self._count_undated(plan, f"no {plan.dated_by}")
         if self._holds_other_labels(plan):
             self.known[plan.name] = np.full(len(seconds), NEVER)
+            self.steps.append([plan.name, "never"])
             plan.warnings.append(
                 f"{plan.name} seems to hold labels, which were known only some time after their "
                 f"{plan.dated_by}, so no example sees its rows. If they were known at once, give "
@@ -211,6 +213,7 @@ class Clocks(Timeline):
                 theirs = np.append(self.known[link.table], NEVER)[self._parents[plan.name, name]]
                 own = self.known[plan.name]
                 self.known[plan.name] = np.where(theirs == NEVER, own, np.maximum(own, theirs))
+                self.steps.append([plan.name, "waits", name])
 
     def _date_by_children(self, plan: Plan) -> None:
         """An invoice with no date, whose lines have one, is seen with the first of them."""
@@ -233,6 +236,7 @@ class Clocks(Timeline):
         if children and (first[:-1] < NEVER).sum() >= dates.NEARLY_ALL * len(plan.sheet):
             self.known[plan.name] = np.maximum(first[:-1], self.known.get(plan.name, ALWAYS))
             self._events.add(plan.name)
+            self.steps.append([plan.name, "children", [[c.name, name] for c, name in links]])
             plan.dated_through = list(dict.fromkeys(children))
             self._count_undated(plan, f"no dated row of {' or '.join(plan.dated_through)}")
 
@@ -276,6 +280,7 @@ class Clocks(Timeline):
         self.known[plan.name] = (
             np.where(is_placed, known, NEVER) if events else known.clip(FIRST_SECOND)
         )
+        self.steps.append([plan.name, "parents", links, events])
         if events:
             self._events.add(plan.name)
         plan.dated_through = list(dict.fromkeys(plan.links[name].table for name in links))

@@ -24,8 +24,8 @@ Texts = NDArray[np.object_]
 TEXT = pa.large_string()
 TIME = pa.timestamp("us")
 
-_BLANKS = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "?", "-", "--", "."}
-_BLANK_ARRAY = pa.array(sorted(_BLANKS), TEXT)
+BLANKS = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "?", "-", "--", "."}
+_BLANK_ARRAY = pa.array(sorted(BLANKS), TEXT)
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 _NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?\Z")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -36,7 +36,7 @@ _GLANCE = 8  # values that are looked at before a whole column is tried
 
 def is_blank(text: str) -> bool:
     """Whether the text is a way of writing that a number, date or key is missing."""
-    return text.strip().lower() in _BLANKS
+    return text.strip().lower() in BLANKS
 
 
 @dataclass(frozen=True, eq=False)

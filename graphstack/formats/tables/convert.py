@@ -58,7 +58,7 @@ class Conversion:
         self._ids, self._links = _entities(plans, joins, unseen)
         if isinstance(self.timeline, Clocks) and self.timeline.subjects:
             self._ids[self.timeline.place[0]] = self._example_ids(self.timeline)
-        self._pairs = {name: _joined_by(plan, plans) for name, plan in plans.items()}
+        self.pairs = {name: _joined_by(plan, plans) for name, plan in plans.items()}
         self._bare = _bare_types(plans)
         self.names = _predicate_names(plans, self.timeline.has_cutoff)
         self._types = {*plans, *(link.table for p in plans.values() for link in p.links.values())}
@@ -234,7 +234,7 @@ class Conversion:
         if plan.rows != "entities":
             return outer_links(plan, self._plans)
         if column is None:
-            return self._pairs[plan.name]
+            return self.pairs[plan.name]
         return [None, column] if column in plan.links else []
 
     def _meaning(self, plan: Plan, column: str | None, symmetric: bool = False) -> Meaning:
@@ -262,7 +262,7 @@ class Conversion:
     def _origin(self, plan: Plan, column: str | None) -> Origin:
         if column is None:
             return Origin("stated" if plan.rows == "tuples" else "table", plan.name)
-        pair = self._pairs[plan.name]
+        pair = self.pairs[plan.name]
         needs = [f"{self.names[plan.name, None]}/{len(pair)}"] if pair else ()
         return Origin("link" if column in plan.links else "column", plan.name, column, needs)
 

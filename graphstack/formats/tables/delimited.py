@@ -121,7 +121,8 @@ def parse(name: str, content: bytes, file: str, spec: TableRecipe) -> Sheet:
             if column.name.strip() or column.size
         ]
         found = [part for column in found for part in _fields(column)]
-    return replace(sheet, columns=by_name(file, found))
+    headings = {heading(_plain(c.name), 0): _plain(c.name) for c in sheet.columns.values()}
+    return replace(sheet, columns=by_name(file, found), headings=headings)
 
 
 def _lines(content: bytes) -> Iterator[str]:

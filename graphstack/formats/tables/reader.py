@@ -25,6 +25,7 @@ from graphstack.formats.tables import following, sampled, summary
 from graphstack.formats.tables.asked import with_answers
 from graphstack.formats.tables.convert import Conversion
 from graphstack.formats.tables.keys import find_keys_and_links
+from graphstack.formats.tables.layout import layout_of
 from graphstack.formats.tables.parts import join_test_rows
 from graphstack.formats.tables.plan import Plans, split_column, stated_plans, unknown_column
 from graphstack.formats.tables.predictions import less_predictions
@@ -179,6 +180,7 @@ def _converted(
         "reading": {
             **following.settled(plans, recipe, conversion.names, conversion.meanings),
             "stated": stated,
+            "layout": layout_of(data, plans, conversion, recipe),
         },
     }
     warnings = (*data.warnings, *summary.warnings(plans, data))

@@ -89,6 +89,8 @@ class Sheet:
     habits: Mapping[str, str] = field(default_factory=dict)
     source: str | None = None  # a file or database that has rows, and no lines
     declared: Declared = field(default_factory=Declared)
+    stored_as: Sequence[str] = ()  # a database's own name for the table, after any schema's
+    headings: Mapping[str, str] = field(default_factory=dict)  # as the source spells them
     pulled: Pulled | None = None
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 

@@ -72,8 +72,10 @@ def _sheets(
 ) -> dict[str, Sheet]:
     columns: list[Column] = []
     sheets: dict[str, Sheet] = {}
-    for place, (label, array) in enumerate(_flat(cells, depth)):
-        label = heading(label, place) if source else label
+    headings = {}
+    for place, (written, array) in enumerate(_flat(cells, depth)):
+        label = heading(written, place) if source else written
+        headings[label] = written
         if (nested := _nested(array)) is None:
             columns.append(_column(label, array))
             continue
@@ -85,7 +87,8 @@ def _sheets(
             columns=by_name(child, [link, *sheets[child].columns.values()]),
             declared=Declared(links={link.name: Link(name)}),
         )
-    return {name: Sheet(name, by_name(source or name, columns), lines, source=source), **sheets}
+    own = Sheet(name, by_name(source or name, columns), lines, source=source, headings=headings)
+    return {name: own, **sheets}
 
 
 def _flat(cells: Iterable[tuple[str, Cells]], depth: int) -> Iterator[tuple[str, Cells]]:

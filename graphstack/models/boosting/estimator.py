@@ -51,7 +51,7 @@ NESTED_SHARE_OF_TREES, LEAST_NESTED_TREES = 0.25, 5
 class BoostedTrees(RuleModel):
     """The parameters that all boosted estimators have. Each field is one of `__init__`."""
 
-    abilities = frozenset({"cypher", "stack"})
+    abilities = frozenset({"cypher", "sql", "stack"})
     _keeps_to_modes = True
 
     data: Dataset

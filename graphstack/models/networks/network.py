@@ -225,8 +225,8 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
 
     def refusal(self, ability: Ability) -> str:
         return (
-            "A dependency network predicts by sampling, which a Cypher query cannot do. "
-            "For a model that runs inside Neo4j, use StackedClassifier."
+            "A dependency network predicts by sampling, which a query cannot do. "
+            "For a model that runs inside Neo4j or a SQL database, use StackedClassifier."
         )
 
     def levels(self) -> tuple[Level, ...]:

@@ -22,7 +22,7 @@ MOST_RULES = 200
 class SmallModel(RuleModel):
     """The parameters that all small models have. Each field is one of `__init__`."""
 
-    abilities = frozenset({"cypher", "whole"})
+    abilities = frozenset({"cypher", "sql", "whole"})
     _keeps_to_modes = True
 
     data: Dataset

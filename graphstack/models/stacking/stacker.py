@@ -32,6 +32,7 @@ from graphstack.models.stacking.chain import (
 from graphstack.models.stacking.cypher.script import Stack
 from graphstack.models.stacking.paper import fit_paper
 from graphstack.models.stacking.plans import Plan, fit_soft
+from graphstack.models.stacking.sql import Climb
 from graphstack.models.training import Training
 from graphstack.templates import Template, Voters
 from graphstack.templates.fitness import check_fits
@@ -45,7 +46,7 @@ VARIANTS = ("default", "paper")
 class Stacker(Estimator, Learner):
     """The parameters that both stacked estimators have. Each field is one of `__init__`."""
 
-    abilities = frozenset({"cypher"})
+    abilities = frozenset({"cypher", "sql"})
 
     estimator: Any
     _: KW_ONLY
@@ -113,6 +114,9 @@ class Stacker(Estimator, Learner):
 
     def voting_script(self, *about: Any, own_graph: bool) -> Stack:
         return Stack(*about, own_graph=own_graph)
+
+    def voting_sql(self, scoring: Any, top: Level) -> str:
+        return Climb(self, scoring).scores(top)
 
     def check(self, lesson: Lesson) -> None:
         self._training(lesson).folds(self.folds, 0)

@@ -1,0 +1,1 @@
+"""A model as one SELECT over the user's own tables."""

@@ -1,0 +1,344 @@
+"""What the four engines write differently. A time is a count of microseconds since 1970, in UTC.
+
+sqlglot quotes names and text. The rest is written here, since its translations of times, patterns
+and casts do not all mean the same in each engine.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+
+from sqlglot import exp
+
+from graphstack.errors import InputError, unknown
+
+_PATTERNS = {
+    "number": r"[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})?",
+    "duration": r"[0-9]+:[0-9]{2}(:[0-9]{2})?([.][0-9]+)?",
+    "date": r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}[0-9:.]*(Z|[-+][0-9:]+)?)?",
+    "zoned": r".{16,}(Z|[-+][0-9:]+)",
+}
+_CONTROL = re.compile(r"([\x01-\x1f\x7f-\xa0])")
+_WORD = r"[\p{L}\p{N}_]+"
+_MAX_ARGUMENTS = 100
+
+
+class Dialect:
+    """DuckDB's forms, from which the others depart."""
+
+    name, text, double = "duckdb", "VARCHAR", "DOUBLE"
+    kept = ""  # what makes a step be computed once
+    slides = True  # a moving sum is quick, and keeps no rounding error from rows that have left it
+    has_order = True  # a table's rows come in the order in which they were stored
+    character = "chr"
+    exactly = ""  # what makes a cell of any type be compared as it is written
+    by_bytes = ""  # what orders text as its bytes are
+    now = "epoch_us(current_timestamp)"
+    step: Callable[[str, str], str]
+
+    def quote(self, *parts: str) -> str:
+        names = (exp.to_identifier(_checked(each), quoted=True) for each in parts)
+        return ".".join(each.sql(self.name) for each in names)
+
+    def literal(self, value: object) -> str:
+        if isinstance(value, str) and len(parts := _CONTROL.split(_checked(value))) > 1:
+            parts[::2] = map(self.literal, parts[::2])  # a terminal or an editor may change those
+            parts[1::2] = (f"{self.character}({ord(each)})" for each in parts[1::2])
+            return f"({' || '.join(part for part in parts if part != self.literal(''))})"
+        if isinstance(value, str):
+            return exp.Literal.string(value).sql(self.name)
+        return self.number(value) if isinstance(value, float) else str(value).upper()
+
+    def among(self, text: str, values: Iterable[object]) -> str:
+        listed = [*map(self.literal, dict.fromkeys(values))]
+        if self.name == "duckdb" and 4 < len(listed) < 50:  # IN would be a join, made for every row
+            return f"list_contains([{', '.join(listed)}], {text})"
+        return f"{text} IN ({', '.join(listed)})"
+
+    def number(self, value: float) -> str:
+        """With no exponent it would be a decimal."""
+        text = repr(float(value)).replace("inf", "1e308")
+        return text if "e" in text else f"{text}e0"
+
+    def real(self, value: str) -> str:
+        return f"CAST({value} AS {self.double})"
+
+    def chars(self, text: str) -> str:
+        """Text of our own that need not be ASCII."""
+        return self.literal(text)
+
+    def greatest(self, values: Sequence[str]) -> str:
+        """Of values that are not null."""
+        return f"greatest({', '.join(values)})" if len(values) > 1 else values[0]
+
+    def place(self, text: str, part: str) -> str:
+        return f"instr({text}, {part})"
+
+    def fail(self, message: str, value: str, kind: str = "") -> str:
+        """Stops the query. `kind` is the type that is expected in its place."""
+        return self._failure(f"{self.literal(f'graphstack: {message}: ')} || {value}", kind)
+
+    def _failure(self, message: str, kind: str) -> str:
+        return f"error({message})"
+
+    def spelled(self, cell: str) -> str:
+        """As text, in which 3.0 is 3 and NaN is nothing."""
+        text = f"CAST({cell} AS {self.text})"
+        number = self.real(text)
+        plain = self.trimmed(self.trimmed(text, "0"), ".")
+        return (
+            f"CASE WHEN NOT {self._has_fractions(cell)} THEN nullif({text}, '') "
+            f"WHEN {self.among(f'lower({text})', ['nan', 'inf', '-inf', 'infinity', '-infinity'])} "
+            f"THEN NULL WHEN abs({number}) < 1e16 AND {number} = floor({number}) AND "
+            f"lower({text}) LIKE '%e%' THEN CAST(CAST({number} AS BIGINT) AS {self.text}) "
+            f"WHEN {text} LIKE '%.%' AND lower({text}) NOT LIKE '%e%' THEN {plain} ELSE {text} END"
+        )
+
+    def trimmed(self, text: str, character: str, side: str = "TRAILING") -> str:
+        return f"trim({side} '{character}' FROM {text})"
+
+    def _has_fractions(self, cell: str) -> str:
+        return f"(lower(substr(typeof({cell}), 1, 5)) IN ('doubl', 'float', 'decim'))"
+
+    def typed(self, cell: str, role: str) -> str:
+        """The branches of a CASE for a number or date that need not be read from its text."""
+        if role == "number":
+            value = f"TRY_CAST({cell} AS DOUBLE)"
+            kinds = f"typeof({cell}) IN ('DOUBLE', 'BIGINT', 'INTEGER', 'SMALLINT')"
+            return f"WHEN {kinds} THEN CASE WHEN isfinite({value}) THEN {value} END "
+        return (
+            f"WHEN typeof({cell}) LIKE '%ZONE' THEN epoch_us(TRY_CAST({cell} AS TIMESTAMPTZ)) "
+            f"WHEN typeof({cell}) LIKE 'TIMESTAMP%' OR typeof({cell}) = 'DATE' "
+            f"THEN epoch_us(TRY_CAST({cell} AS TIMESTAMP)) "
+        )
+
+    def matches(self, text: str, form: str) -> str:
+        return f"regexp_full_match({text}, '{_PATTERNS[form]}')"
+
+    def time(self, text: str) -> str:
+        """Of ISO 8601. One with no zone is in UTC, whatever the zone of the session."""
+        return self._instant(
+            f"{text} || CASE WHEN {self.matches(text, 'zoned')} THEN '' WHEN length({text}) = 10 "
+            f"THEN ' 00:00:00Z' WHEN length({text}) = 16 THEN ':00Z' ELSE 'Z' END"
+        )
+
+    def _instant(self, text: str) -> str:
+        return f"epoch_us(CAST({text} AS TIMESTAMPTZ))"
+
+    def timestamp(self, time: str) -> str:
+        return f"make_timestamp(CAST({time} AS BIGINT))"
+
+    def month(self, time: str) -> str:
+        """Such as 2024-12."""
+        return f"substr(CAST({self.timestamp(time)} AS {self.text}), 1, 7)"
+
+    def row_number(self) -> str:
+        return "ROW_NUMBER() OVER ()"
+
+    def lower(self, text: str) -> str:
+        return f"lower({text})"
+
+    def words(self, columns: str, text: str, source: str) -> str:
+        """A SELECT of the columns, and as `word` each word of the text."""
+        found = f"regexp_extract_all({text}, {self.literal(_WORD)}, 0)"
+        return f"SELECT {columns}, unnest({found}) AS word FROM {source}"
+
+    def series(self, start: str, stop: str, step: int, source: str) -> str:
+        """A SELECT of `t`, which goes down by steps from the start as far as the stop."""
+        return f"SELECT unnest(generate_series({start}, {stop}, -{step})) AS t FROM {source}"
+
+    @cached_property
+    def _letters(self) -> str:
+        """Capitals and their small letters, for an engine that may know only those of ASCII."""
+        letters = map(chr, [*range(0xC0, 0x590), *range(0x1E00, 0x2000)])
+        big = "".join(each for each in letters if each != each.lower() and len(each.lower()) == 1)
+        small = "".join(each.lower() for each in big)
+        return self.step(
+            "letters", f"SELECT {self.chars(big)} AS big, {self.chars(small)} AS small"
+        )
+
+
+class Spark(Dialect):
+    name, text, slides, has_order = "spark", "STRING", False, False
+    now = "unix_micros(current_timestamp())"
+
+    def literal(self, value: object) -> str:
+        """Spark would put the value of a setting in the place of ${name}."""
+        return super().literal(value).replace("${", r"$\u007b")
+
+    def _failure(self, message: str, kind: str) -> str:
+        return f"raise_error({message})"
+
+    def typed(self, cell: str, role: str) -> str:
+        instant = f"unix_micros(CAST({cell} AS TIMESTAMP))"
+        return f"WHEN typeof({cell}) = 'timestamp' THEN {instant} " * (role == "date")
+
+    def matches(self, text: str, form: str) -> str:
+        return f"({text} RLIKE '^{_PATTERNS[form]}$')"
+
+    def _instant(self, text: str) -> str:
+        return f"unix_micros(CAST({text} AS TIMESTAMP))"
+
+    def timestamp(self, time: str) -> str:
+        return f"(TIMESTAMP_NTZ '1970-01-01 00:00:00' + INTERVAL '0.000001' SECOND * ({time}))"
+
+    def row_number(self) -> str:
+        """A step is computed anew for each use, and must number its rows alike each time."""
+        return "ROW_NUMBER() OVER (ORDER BY to_json(struct(r.*)))"
+
+    def words(self, columns: str, text: str, source: str) -> str:
+        return super().words(columns, text, source).replace(", unnest(", ", explode(", 1)
+
+    def series(self, start: str, stop: str, step: int, source: str) -> str:
+        return f"SELECT explode(sequence({start}, {stop}, -{step}L)) AS t FROM {source}"
+
+
+class PostgreSQL(Dialect):
+    name, text, double, kept, slides = "postgres", "TEXT", "FLOAT8", "MATERIALIZED ", False
+    by_bytes = ' COLLATE "C"'
+    now = "CAST(extract(epoch FROM now()) * 1000000 AS BIGINT)"
+
+    def number(self, value: float) -> str:
+        return f"{super().number(value)}::FLOAT8"
+
+    def chars(self, text: str) -> str:
+        if text.isascii():
+            return self.literal(text)
+        return f"convert_from(decode('{text.encode().hex()}', 'hex'), 'UTF8')"
+
+    def place(self, text: str, part: str) -> str:
+        return f"strpos({text}, {part})"
+
+    def _failure(self, message: str, kind: str) -> str:
+        return f"CAST(CAST({message} AS INTEGER) AS {kind or self.text})"
+
+    def _has_fractions(self, cell: str) -> str:
+        return f"(pg_typeof({cell}) IN ('float8'::regtype, 'float4'::regtype, 'numeric'::regtype))"
+
+    def typed(self, cell: str, role: str) -> str:
+        return ""
+
+    def matches(self, text: str, form: str) -> str:
+        return f"({text} ~ '^{_PATTERNS[form]}$')"
+
+    def _instant(self, text: str) -> str:
+        return f"CAST(extract(epoch FROM CAST({text} AS TIMESTAMPTZ)) * 1000000 AS BIGINT)"
+
+    def timestamp(self, time: str) -> str:
+        return f"(TIMESTAMP '1970-01-01' + INTERVAL '1 microsecond' * ({time}))"
+
+    def month(self, time: str) -> str:
+        return f"to_char({self.timestamp(time)}, 'YYYY-MM')"
+
+    def lower(self, text: str) -> str:
+        others = f"(SELECT translate(lower({text}), l.big, l.small) FROM {self._letters} l)"
+        return f"CASE WHEN {text} ~ '[^ -~]' THEN {others} ELSE lower({text}) END"
+
+    def words(self, columns: str, text: str, source: str) -> str:
+        letters = "".join(rf"\U{ord(run[0]):08x}-\U{ord(run[-1]):08x}" for run in _word_runs())
+        found = f"regexp_split_to_table({text}, '[^{letters}]+')"
+        return f"SELECT {columns}, {found} AS word FROM {source}"
+
+    def series(self, start: str, stop: str, step: int, source: str) -> str:
+        return f"SELECT generate_series({start}, {stop}, -{step}) AS t FROM {source}"
+
+
+class SQLite(Dialect):
+    name, text, double, kept, slides = "sqlite", "TEXT", "REAL", "MATERIALIZED ", False
+    character, exactly = "char", " COLLATE BINARY"
+    now = "(strftime('%s', 'now') * 1000000)"
+
+    def greatest(self, values: Sequence[str]) -> str:
+        if len(values) > _MAX_ARGUMENTS:
+            values = [*values[: _MAX_ARGUMENTS - 1], self.greatest(values[_MAX_ARGUMENTS - 1 :])]
+        return f"max({', '.join(values)})" if len(values) > 1 else values[0]
+
+    def _failure(self, message: str, kind: str) -> str:
+        """Nothing raises an error outside a trigger, but a bad path is quoted in one."""
+        return f"json_extract('{{}}', {message})"
+
+    def spelled(self, cell: str) -> str:
+        whole = f"CAST({cell} AS INTEGER)"
+        return (
+            f"CASE WHEN typeof({cell}) = 'real' AND {cell} = {whole} THEN CAST({whole} AS TEXT) "
+            f"ELSE nullif(CAST({cell} AS TEXT) COLLATE BINARY, '') END"
+        )
+
+    def trimmed(self, text: str, character: str, side: str = "TRAILING") -> str:
+        return f"{'r' if side == 'TRAILING' else 'l'}trim({text}, '{character}')"
+
+    def typed(self, cell: str, role: str) -> str:
+        kinds = f"typeof({cell}) IN ('integer', 'real') AND abs({cell} * 1.0) < 9e999"
+        return f"WHEN {kinds} THEN {self.real(cell)} " * (role == "number")
+
+    def matches(self, text: str, form: str) -> str:
+        return {
+            "number": f"({text} = CAST({text} AS NUMERIC))",  # only a whole numeral is converted
+            "duration": f"({text} GLOB '[0-9]*:[0-9][0-9]*' AND {text} NOT GLOB '*[^0-9:.]*')",
+            "date": f"({text} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*')",
+        }[form]
+
+    def time(self, text: str) -> str:
+        """SQLite itself would round to a millisecond."""
+        tail = f"substr({text}, 20)"
+        whole = f"substr({text}, 1, 19) || ltrim({tail}, '.0123456789')"
+        return (
+            f"CASE WHEN {tail} LIKE '.%' THEN strftime('%s', {whole}) * 1000000 + "
+            f"CAST(CAST({tail} AS REAL) * 1e6 + 1e-4 AS INTEGER) "
+            f"ELSE strftime('%s', {text}) * 1000000 END"
+        )
+
+    def timestamp(self, time: str) -> str:
+        part = f"((({time}) % 1000000 + 1000000) % 1000000)"
+        whole = f"datetime(({time} - {part}) / 1000000, 'unixepoch')"
+        return f"({whole} || CASE WHEN {part} > 0 THEN printf('.%06d', {part}) ELSE '' END)"
+
+    def lower(self, text: str) -> str:
+        letter = f"substr({text}, w.i, 1)"
+        small = f"coalesce(nullif(substr(l.small, instr(l.big, {letter}), 1), ''), lower({letter}))"
+        return (
+            f"CASE WHEN {text} GLOB '*[^ -~]*' THEN (WITH RECURSIVE w(i, s) AS (SELECT 1, '' "
+            f"UNION ALL SELECT w.i + 1, w.s || {small} FROM w, {self._letters} l WHERE w.i <= "
+            f"length({text})) SELECT s FROM w ORDER BY i DESC LIMIT 1) ELSE lower({text}) END"
+        )
+
+    def words(self, columns: str, text: str, source: str) -> str:
+        """Each step takes a run of ASCII letters and the character after it."""
+        after = "ltrim(rest, 'abcdefghijklmnopqrstuvwxyz0123456789_')"
+        letters = "".join(f"{run[0]}-{run[-1]}" for run in _word_runs() if not run.isascii())
+        goes_on = f"unicode({after}) > 127 AND substr({after}, 1, 1) GLOB '[{letters}]'"
+        taken = f"part || substr(rest, 1, length(rest) - length({after})"
+        return (
+            f"WITH RECURSIVE w AS (SELECT {columns}, {text} || ' ' AS rest, '' AS part, '' AS word "
+            f"FROM {source} UNION ALL SELECT {columns}, substr({after}, 2), CASE WHEN {goes_on} "
+            f"THEN {taken} + 1) ELSE '' END, CASE WHEN {goes_on} THEN '' ELSE {taken}) END "
+            f"FROM w WHERE rest <> '') SELECT {columns}, word FROM w"
+        )
+
+    def series(self, start: str, stop: str, step: int, source: str) -> str:
+        return (
+            f"WITH RECURSIVE w(t, stop) AS (SELECT {start}, {stop} FROM {source} UNION ALL "
+            f"SELECT t - {step}, stop FROM w WHERE t - {step} >= stop) SELECT t FROM w"
+        )
+
+
+_DIALECTS = {"duckdb": Dialect, "sqlite": SQLite, "postgresql": PostgreSQL, "spark": Spark}
+
+
+def dialect_named(name: str) -> Dialect:
+    wanted = {"postgres": "postgresql"}.get(str(name).lower(), str(name).lower())
+    if wanted not in _DIALECTS:
+        raise unknown("dialect", str(name), _DIALECTS)
+    return _DIALECTS[wanted]()
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise InputError(f"SQL cannot hold {text!r}, which has a NUL character. Use predict.")
+    return text
+
+
+@cache
+def _word_runs() -> list[str]:
+    return re.findall(r"\w+", "".join(map(chr, range(sys.maxunicode + 1))))
