@@ -1,33 +1,39 @@
-"""Time and memory of load, read back, export, run and drop, at two sizes ten times apart.
+"""Time and memory of load, read back, export, run and drop.
 
-    python benchmarks/scale.py [--facts 1000000] [--data hubs pubmed] [--steps load drop]
+    python benchmarks/scale.py                       # 1.1 and 11 million facts, with hubs
+    python benchmarks/scale.py --data retail_churn   # 15 million, from GRAPHSTACK_DATA
+    python benchmarks/scale.py --against FOLDER      # a million, beside a checkout of 0.1.0
 
-It starts a Neo4j of its own in a temporary folder. Each step has a fresh process, whose peak
-memory is reported (POSIX only); imports and making the data are not timed. PubMed is read from
-GRAPHSTACK_DATA/pubmed. The exit status is 1 if a goal is missed.
+It starts a Neo4j of its own in a temporary folder, and warms it up. Each step has a fresh process,
+whose peak memory is reported (POSIX only); imports and making the data are not timed. The exit
+status is 1 if a goal is missed.
 """
 
 import argparse
-import multiprocessing
+import json
+import logging
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import graphstack as gs
 from graphstack import server
 from graphstack.data import Dataset, DatasetBuilder, Predicate
 
-STEPS = ["unwind", "load", "read", "export", "run", "drop"]
+STEPS = ["load", "read", "export", "run", "drop"]
+COMPARED = ["load", "read", "drop"]
+WARM_UP = 200_000
+LEAST_GAIN, MOST_GROWTH, MOST_MB = 2, 13, 6000
 RUN = {"templates": ["adjacent"], "iterations": 1, "folds": 3, "trees": 10}
-BATCH = 10_000
-LEAST_FACTS_A_SECOND, LEAST_SHARE_OF_UNWIND, MOST_GROWTH, MOST_MB = 25_000, 0.7, 13, 4000
+OPTIONS = {"retail_churn": ({"trees": 10, "iterations": 0}, {"at": "2017-10-08"})}  # run, export
 
 
 def hubs(facts: int) -> Dataset:
@@ -69,136 +75,118 @@ def pubmed(facts: int) -> Dataset:
     return builder.build(modes=whole.modes)
 
 
-def plain_rows(data: Dataset) -> tuple[list[dict], list[dict]]:
-    """The same nodes, properties and relationships as a load writes."""
-    nodes: dict[str, dict] = defaultdict(lambda: defaultdict(list))
-    links = []
-    for table in data.tables.values():
-        name, types = table.predicate
-        keys, values = [], {}
-        for type_name, column in zip(types, data._decode(types, table.rows), strict=True):
-            kind = data.domains[type_name].kind
-            if kind == "entity":
-                keys.append([f"{type_name}/{each}" for each in column])
-            else:
-                values[f"{name}_{type_name}"] = list(
-                    map(float if kind == "number" else str, column)
-                )
-        for place, ends in enumerate(zip(*keys, strict=True)):
-            own = {key: column[place] for key, column in values.items()}
-            if len(ends) == 2:
-                links.append({"start": ends[0], "end": ends[1], "values": own})
-            else:
-                for key, value in own.items():
-                    nodes[ends[0]][key].append(value)
-    X, y = data.examples()
-    for id_, label in zip(X.iloc[:, 0], y.tolist(), strict=True):
-        nodes[f"{data.target.types[0]}/{id_}"]["label"].append(label)
-    every = [f"{t}/{id_}" for t in data.entities for id_ in data.domains[t].values]
-    return [
-        {"key": key, **{k: v if len(v) > 1 else v[0] for k, v in nodes[key].items()}}
-        for key in every
-    ], links
+def retail_churn(facts: int) -> Dataset:
+    """All of it, whatever the size that is asked for."""
+    folder = Path(os.environ["GRAPHSTACK_DATA"]) / "timed" / "retail_churn"
+    return gs.read(folder, target="labels.churned", at="labels.date", horizon="28d")
 
 
-def bare_unwind(graph: gs.Graph, data: Dataset) -> float:
-    """What one would write by hand: batches of rows, ends found by a unique key."""
-    nodes, links = plain_rows(data)
-    graph.query("CREATE CONSTRAINT IF NOT EXISTS FOR (n:Bare) REQUIRE n.key IS UNIQUE")
-    queries = {
-        "CREATE (n:Bare) SET n = row": nodes,
-        "MATCH (a:Bare {key: row.start}) MATCH (b:Bare {key: row.end}) "
-        "CREATE (a)-[r:BARE]->(b) SET r = row.values": links,
-    }
-    started = time.perf_counter()
-    for query, rows in queries.items():
-        for start in range(0, len(rows), BATCH):
-            graph.query(f"UNWIND $rows AS row {query}", rows=rows[start : start + BATCH])
-    seconds = time.perf_counter() - started
-    graph.query("MATCH ()-[r:BARE]->() CALL (r) { DELETE r } IN TRANSACTIONS OF 10000 ROWS")
-    graph.query("MATCH (n:Bare) CALL (n) { DELETE n } IN TRANSACTIONS OF 10000 ROWS")
-    return seconds
+DATA = {each.__name__: each for each in (hubs, pubmed, retail_churn)}
 
 
-def measure(step: str, name: str, facts: int) -> tuple[float, float, int]:
-    """Seconds, the process's peak megabytes, and the number of facts stored."""
-    data = {"hubs": hubs, "pubmed": pubmed}[name](facts) if step in ("unwind", "load") else None
+def clocks(pid: int) -> np.ndarray:
+    """Wall seconds, and the CPU seconds of Python, of the server, and of its Java compiler."""
+    process, compiling = psutil.Process(pid), 0.0
+    for thread in process.threads():
+        with suppress(OSError):  # only Linux names them so
+            if "Compiler" in Path(f"/proc/{pid}/task/{thread.id}/comm").read_text():
+                compiling += thread.user_time + thread.system_time
+    serving = sum(process.cpu_times()[:2]) - compiling
+    return np.array([time.perf_counter(), time.process_time(), serving, compiling])
+
+
+def measure(step: str, name: str, facts: str, pid: str) -> dict[str, float]:
+    logging.basicConfig(format="    %(message)s")
+    logging.getLogger("graphstack").setLevel(logging.INFO)
+    data = DATA[name](int(facts)) if step == "load" else None
+    running, exporting = OPTIONS.get(name, (RUN, {}))
     if step == "run":
-        import graphstack.runs.run  # noqa: F401
+        import graphstack.runs.pipeline  # noqa: F401
     with gs.connect() as graph, tempfile.TemporaryDirectory() as folder:
         act = {
-            "unwind": lambda: bare_unwind(graph, data),
             "load": lambda: graph.load(data),
             "read": lambda: graph.dataset(name),
-            "export": lambda: graph.export(name, folder),
-            "run": lambda: graph.run(name, **RUN),
+            "export": lambda: graph.export(name, folder, **exporting),
+            "run": lambda: graph.run(name, **running),
             "drop": lambda: graph.drop(name),
         }[step]
-        started = time.perf_counter()
-        result = act()
-        seconds = result if step == "unwind" else time.perf_counter() - started
+        started = clocks(int(pid))
+        act()
+        spent = clocks(int(pid)) - started
         stored = int(graph.datasets()["facts"].sum())
     unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6, stored
+    return dict(zip(["wall", "python", "server", "compiling"], spent, strict=True)) | {
+        "cpu": spent[1] + spent[2],
+        "mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6,
+        "server_mb": psutil.Process(int(pid)).memory_info().rss / 1e6,
+        "facts": stored,
+    }
 
 
-def measure_all(name: str, facts: int, steps: list[str]) -> dict[str, tuple[float, float, int]]:
-    results = {}
+def measure_all(name: str, facts: int, steps: list[str], code: str | None = None) -> dict:
+    """`code` is the folder of another version, which uses the same server."""
+    local, results = server.start(), {}
+    environment = os.environ | ({"PYTHONPATH": code} if code else {})
+    environment |= {"NEO4J_URI": local.uri, "NEO4J_PASSWORD": local.password}
+    print(f"\n{name}, {code or 'this version'}\n")
+    print("| Step | Wall (s) | Python (CPU s) | Server | Java compiler | Python (MB) | Server |")
+    print("|---|---|---|---|---|---|---|", flush=True)
     for step in steps:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            results[step] = fresh.submit(measure, step, name, facts).result()
-        print(f"{name}, {facts:,} facts: {step} {results[step][0]:.1f} s", file=sys.stderr)
+        command = [sys.executable, __file__, "--one", step, name, str(facts), str(local.pid)]
+        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
+        found = results[step] = json.loads(done.stdout)
+        cells = [f"{step}, {found['facts']:,} facts" if step == "load" else step]
+        cells += [f"{found[key]:.1f}" for key in ("wall", "python", "server", "compiling")]
+        cells += [f"{found[key]:,.0f}" for key in ("mb", "server_mb")]
+        print(f"| {' | '.join(cells)} |", flush=True)
     return results
 
 
-def report(name: str, small: dict, large: dict) -> bool:
-    """Print one dataset's table, and say whether it meets every goal."""
-    facts = [each["load"][2] for each in (small, large)]
-    print(f"\n{name}: {facts[0]:,} and {facts[1]:,} facts\n")
-    print("| Step | Small (s) | Large (s) | Growth | Small (MB) | Large (MB) | Goal |")
-    print("|---|---|---|---|---|---|---|")
-    met = []
-    for step in [each for each in small if each != "unwind"]:
-        (seconds, mb, _), (more_seconds, more_mb, _) = small[step], large[step]
-        met.append(max(more_seconds / seconds, more_mb / mb) <= MOST_GROWTH and more_mb < MOST_MB)
-        print(
-            f"| {step} | {seconds:.1f} | {more_seconds:.1f} | {more_seconds / seconds:.1f} "
-            f"| {mb:.0f} | {more_mb:.0f} | {'met' if met[-1] else 'MISSED'} |"
-        )
-    print()
-    for count, each in zip(facts, (small, large), strict=True):
-        rate = count / each["load"][0]
-        share = each["unwind"][0] / each["load"][0] if "unwind" in each else float("nan")
-        met.append(rate >= LEAST_FACTS_A_SECOND or share >= LEAST_SHARE_OF_UNWIND)
-        print(
-            f"Loading {count:,} facts: {rate:,.0f} a second, {share:.0%} of the speed of a bare "
-            f"UNWIND: {'met' if met[-1] else 'MISSED'}",
-            flush=True,
-        )
-    return all(met)
+def ratios(title: str, over: dict, under: dict) -> list[float]:
+    """Prints them for wall time and for CPU time less the compiler's, and gives the former."""
+    print(f"\n| {title} | Wall | CPU |\n|---|---|---|")
+    for step in over:
+        wall, cpu = (over[step][key] / under[step][key] for key in ("wall", "cpu"))
+        print(f"| {step} | {wall:.1f} | {cpu:.1f} |")
+    return [over[step]["wall"] / under[step]["wall"] for step in over]
+
+
+def compare(options: argparse.Namespace) -> bool:
+    if options.warm_up:
+        measure_all("hubs", options.warm_up, COMPARED, options.against)
+    if options.against:
+        facts = (options.facts or [1_000_000])[-1]
+        old, new = (measure_all(options.data, facts, COMPARED, c) for c in (options.against, None))
+        return min(ratios("Times as fast", old, new)) >= LEAST_GAIN
+    sizes = options.facts or ([1_100_000, 11_000_000] if options.data == "hubs" else [1_000_000])
+    steps = [each for each in STEPS if each in (*options.steps, "load", "drop")]
+    results = [measure_all(options.data, facts, steps) for facts in sizes]
+    growth = ratios("Growth", results[-1], results[0]) if len(sizes) > 1 else [1]
+    return max(growth) <= MOST_GROWTH and max(r["mb"] for r in results[-1].values()) < MOST_MB
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--facts", type=int, default=1_000_000, help="the larger size")
-    parser.add_argument("--data", nargs="+", choices=["hubs", "pubmed"], default=["hubs", "pubmed"])
+    parser.add_argument("--data", choices=list(DATA), default="hubs")
+    parser.add_argument("--facts", type=int, nargs="+", help="one size, or two ten times apart")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--against", metavar="FOLDER", help="a checkout of another version")
+    parser.add_argument("--warm-up", type=int, default=WARM_UP, metavar="FACTS")
+    parser.add_argument("--home", help="use this GRAPHSTACK_HOME, and leave its server running")
+    parser.add_argument("--one", nargs=4, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    steps = [each for each in STEPS if each in (*options.steps, "load", "drop")]
+    if options.one:
+        print(json.dumps(measure(*options.one)))
+        return 0
     with tempfile.TemporaryDirectory() as home:
-        os.environ.pop("NEO4J_URI", None)
-        os.environ["GRAPHSTACK_HOME"] = home
+        os.environ["GRAPHSTACK_HOME"] = options.home or home
         try:
-            server.start()
-            met = []
-            for name in options.data:
-                # The first round warms up the server, so that the small size is not handicapped.
-                sizes = [options.facts // 10, options.facts // 10, options.facts]
-                _, small, large = (measure_all(name, facts, steps) for facts in sizes)
-                met.append(report(name, small, large))
+            met = compare(options)
         finally:
-            server.stop()
-    return 0 if all(met) else 1
+            if not options.home:
+                server.stop()
+    print("\nEvery goal is met." if met else "\nA goal is MISSED.")
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

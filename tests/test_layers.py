@@ -14,8 +14,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # A package imports only those before it.
-LAYERS = """errors files markup data logic model engine sampling formats server graph templates
-translate explanations models decisions runs experiments report api cli
+LAYERS = """errors files progress markup data logic model engine sampling formats server graph
+templates translate explanations models decisions runs experiments report api cli
 __main__""".split()  # noqa: SIM905
 RANK = {name: rank for rank, name in enumerate(LAYERS)}
 # pydantic is not among them, since typer imports it.

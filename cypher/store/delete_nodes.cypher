@@ -1,5 +1,7 @@
-// Deletes some nodes of a load or a run.
-MATCH (node:{{label}} { {{key}}: $value })
-WITH node LIMIT $nodes
+// Deletes these nodes, if they are still of the load or run.
+// SKIP keeps the planner from searching the index for each.
+UNWIND split($nodes, '\n') AS id
+MATCH (node) WHERE elementId(node) = id
+WITH node SKIP 0
+WHERE node:{{label}} AND node.{{key}} = $value
 DETACH DELETE node
-RETURN count(*) AS deleted

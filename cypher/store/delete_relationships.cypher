@@ -1,7 +1,10 @@
-// Deletes some relationships of the nodes that delete_nodes.cypher will take next.
-MATCH (node:{{label}} { {{key}}: $value })
-WITH node LIMIT $nodes
-MATCH (node)-[link]-()
-WITH DISTINCT link LIMIT $relationships
+// Deletes some of the relationships of these nodes, if they are still of the load or run.
+UNWIND split($nodes, '\n') AS id
+MATCH (node) WHERE elementId(node) = id
+WITH node SKIP 0
+WHERE node:{{label}} AND node.{{key}} = $value
+MATCH (node){{link}}(other)
+WHERE $endings = '' OR $endings CONTAINS right(elementId(other), 1)
+WITH link LIMIT $most
 DELETE link
 RETURN count(*) AS deleted

@@ -1,7 +1,11 @@
-// The facts about two entities that start from one page of a load's entities.
-MATCH (start:GsEntity {load: $load})
-WITH start ORDER BY elementId(start) SKIP $skip LIMIT $size
-WITH start, start.id AS id, start.world AS world
-MATCH (start)-[fact:{{types}}]->(end:GsEntity)
-RETURN type(fact) AS type, world, collect(id) AS starts, collect(end.id) AS ends,
-       collect(properties(fact)) AS properties
+// The facts about two entities. Both ids come in one text, which halves the driver's work.
+MATCH (item:GsEntity {load: $load})
+{{each_page}} {
+  UNWIND page AS start
+  WITH start, start.id + $between AS id, start.world AS world
+  MATCH (start)-[fact:{{types}}]->(end:GsEntity)
+  WITH type(fact) AS type, world, id + end.id AS pair, fact
+  RETURN type, world, collect(pair) AS pairs,
+         collect(CASE WHEN type IN $with_values THEN properties(fact) END) AS properties
+}
+RETURN first, total, type, world, pairs, properties

@@ -17,7 +17,7 @@ from graphstack.graph.catalog import current_layout, list_datasets
 from graphstack.graph.connection import Connection
 from graphstack.graph.dropping import carry_out, plan_drop
 from graphstack.graph.loading import load_to_replace, store_dataset
-from graphstack.graph.reading import read_dataset
+from graphstack.graph.reading import read_dataset, remember
 
 _DATASET_COLUMNS = ["name", "target", "entities", "facts", "runs", "loaded"]
 
@@ -101,7 +101,7 @@ class DatasetCalls:
             relationships=relationships,
             key=key,
         )
-        store_dataset(self._connection, data, replace=replace)
+        remember(self._connection, store_dataset(self._connection, data, replace=replace), data)
         return data
 
     def dataset(self, name: str, *, target: str | None = None) -> Dataset:

@@ -14,7 +14,7 @@ from graphstack.graph import catalog
 from graphstack.graph.connection import Connection
 from graphstack.graph.layout import Layout
 from graphstack.graph.loading import store_dataset
-from graphstack.graph.reading import read_dataset
+from graphstack.graph.reading import read_dataset, recall
 from graphstack.graph.run_writing import promote, start_run
 from graphstack.graph.runs import find_run, list_runs
 
@@ -58,7 +58,9 @@ class RunCalls:
                     f"{dataset} is stored already, so {listing(job.reading)} cannot apply. Give "
                     "the path of its source, or load it again with --replace."
                 )
-            prepared, layout = None, catalog.current_layout(connection, dataset)
+            layout = catalog.current_layout(connection, dataset)
+            loaded = recall(connection, layout)
+            prepared = None if loaded is None else job.prepare(loaded)
         else:
             given = job.read(dataset)
             prepared = job.prepare(given)  # a mistake must load nothing
@@ -139,13 +141,12 @@ class RunCalls:
         connection = self._connection
         if not catalog.has_dataset(connection, data.name):
             try:
-                store_dataset(connection, data, replace=False)
-                return catalog.layout_for(connection, data)
+                return store_dataset(connection, data, replace=False)
             except GraphstackError:
                 if not catalog.has_dataset(connection, data.name):  # else another run won
                     raise
         layout = catalog.layout_for(connection, data)
-        stored = read_dataset(connection, layout)
+        stored = recall(connection, layout) or read_dataset(connection, layout)
         same = reading_of(data).get("hidden") == reading_of(stored).get("hidden")
         if not (same and _same_labels(data, stored)):
             what = "labels" if same else "hidden predicates"

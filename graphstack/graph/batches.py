@@ -1,16 +1,20 @@
 """Work on many rows, in transactions that fit the server's memory."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from threading import Event
 from typing import Any
 
 from neo4j import Record
 
-from graphstack.graph.connection import Connection, OutOfMemory, Statement
+from graphstack.graph.connection import Connection, OutOfMemory
 from graphstack.graph.cypher import load_query
+from graphstack.progress import Progress
 
 BATCH = 10_000  # rows; larger batches are hardly faster
-PAGE = 20_000  # nodes
-MOST_PAGES = 10  # each page skips those before it, so that many would cost quadratic time
+BATCHES_ALONE = 4  # more are shared between two writers
+PAGE = 2000  # nodes or relationships
 
 
 def in_batches(total: int, size: int, act: Callable[[int, int], Any]) -> Iterator[Any]:
@@ -29,29 +33,51 @@ def in_batches(total: int, size: int, act: Callable[[int, int], Any]) -> Iterato
             yield result
 
 
+def side_by_side(first: Iterable[Any], second: Iterable[Any]) -> list[Any]:
+    """All that both yield, on two threads, since the server gives a transaction one core.
+
+    If one fails, the other stops after its current batch.
+    """
+    failed = Event()
+
+    def gather(batches: Iterable[Any]) -> list[Any]:
+        return list(takewhile(lambda _: not failed.is_set(), batches))
+
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(gather, second)
+        later.add_done_callback(lambda done: done.exception() and failed.set())
+        try:
+            return gather(first) + later.result()
+        finally:
+            failed.set()
+
+
 def read_pages(
-    connection: Connection, query: str, label: str, load: str, **parameters: Any
-) -> list[Record]:
-    """Run a query that takes `$skip` and `$size` over all of a load's nodes with this label."""
-    count = load_query("store/count_nodes", label=label)
-    return read_in_pages(connection, count, query, {**parameters, "load": load})
+    connection: Connection,
+    path: str,
+    parameters: Mapping[str, Any],
+    convert: Callable[[Record], Any] = lambda page: page,
+    *,
+    step: str = "Reading from Neo4j",
+    **placeholders: object,
+) -> list[Any]:
+    """The answers of a query that uses `{{each_page}}`, each converted as it comes.
 
+    After a fault the query starts again, so `convert` may see an answer twice.
+    """
+    query = load_query(path, each_page=load_query("store/each_page"), **placeholders)
+    size, progress, reached = PAGE, Progress(step), 0.0
 
-def read_in_pages(
-    connection: Connection, count: str, query: str, parameters: Mapping[str, Any]
-) -> list[Record]:
-    """Pages are ordered by element id, which holds only within a transaction, so they share one."""
-    total = connection.read(count, parameters)[0][0]
-    size = max(PAGE, total // MOST_PAGES + 1)
-
-    def pages(run: Statement) -> list[Record]:
-        bounds = ({"skip": start, "size": size} for start in range(0, total, size))
-        return [record for each in bounds for record in run(query, {**parameters, **each})]
+    def take(page: Record) -> Any:
+        nonlocal reached
+        progress.advance(page["first"] / page["total"] - reached)
+        reached = page["first"] / page["total"]
+        return convert(page)
 
     while True:
         try:
-            return connection.transact(pages, write=False)
+            return connection.stream(query, {**parameters, "size": size}, take)
         except OutOfMemory:
-            if min(size, total) <= 1:
+            if size == 1:
                 raise
-            size = min(size, total) // 2
+            size //= 2

@@ -118,7 +118,8 @@ def unknown_dataset(connection: Connection, name: str) -> GraphstackError:
 def _digest(data: Dataset, types: Sequence[str], rows: Rows) -> str:
     digest = hashlib.sha256(rows[:, 0].astype("<i4").tobytes())
     for place, name in enumerate(types, start=1):
-        used, codes = np.unique(rows[:, place], return_inverse=True)
+        used = np.bincount(rows[:, place], minlength=len(data.domains[name])) > 0
+        codes = (used.cumsum() - 1)[rows[:, place]]
         digest.update(json.dumps(data.domains[name].values[used].tolist()).encode())
         digest.update(codes.astype("<i4").tobytes())
     return digest.hexdigest()[:16]

@@ -8,17 +8,19 @@ takes effect once, and so that nothing more is written after the claim has been 
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from neo4j import Record
 
 from graphstack.errors import GraphstackError
-from graphstack.graph.batches import BATCH, in_batches
+from graphstack.graph.batches import BATCH, BATCHES_ALONE, in_batches, side_by_side
 from graphstack.graph.connection import Connection, Parameters, Statement
 from graphstack.graph.cypher import load_query
 from graphstack.graph.owners import held_here, this_process
 from graphstack.graph.sweep import sweep
+from graphstack.progress import Progress
 
 OVERTAKEN = (
     "Another command dropped or replaced the dataset while this one was at work on it. "
@@ -34,6 +36,7 @@ class Claim:
         self.load = load
         self.run = run
         self.id = uuid.uuid4().hex
+        self.progress: Progress | None = None  # of several writes together
         self._steps = 0
 
     def transact(self, work: Callable[[Statement], list[Record]]) -> list[Record]:
@@ -61,24 +64,38 @@ class Claim:
         parameters: Parameters = None,
         *,
         size: int = BATCH,
-    ) -> None:
-        """Run a query on slices of aligned lists or arrays, each passed under its own name.
+        weight: float = 1.0,
+    ) -> list[list[Record]]:
+        """Run a query on slices of aligned columns, each passed under its own name.
+
+        Gives each batch's answer. Each row advances `progress` by `weight`.
 
         An element id from an earlier transaction may since have gone, or name another node. So a
         query that uses one checks the node's `$load`, and returns how many it `missed`.
         """
 
-        def write(start: int, stop: int) -> None:
-            slices = {name: _listed(column[start:stop]) for name, column in columns.items()}
-            given = {"load": self.load, **(parameters or {}), **slices}
-            if any(record.get("missed") for record in self.write(query, given)):
+        total = len(next(iter(columns.values())))
+        progress = self.progress or Progress("Writing to Neo4j", weight * total)
+
+        def write(work: Claim, first: int, start: int, stop: int) -> list[Record]:
+            rows = slice(first + start, first + stop)
+            slices = {name: _listed(column[rows]) for name, column in columns.items()}
+            answer = work.write(query, {"load": self.load, **(parameters or {}), **slices})
+            if any(record.get("missed") for record in answer):
                 raise GraphstackError(
                     "Some of the dataset's nodes were deleted while this command was writing to "
                     "them, so it stopped. Load the dataset again, with --replace."
                 )
+            progress.advance(weight * (stop - start))
+            return answer
 
-        for _ in in_batches(len(next(iter(columns.values()))), size, write):
-            pass
+        def share(work: Claim, first: int, end: int) -> Iterator[list[Record]]:
+            return in_batches(end - first, size, partial(write, work, first))
+
+        if total <= BATCHES_ALONE * size:
+            return list(share(self, 0, total))
+        with claim(self.connection, self.load) as second:  # each writer locks a claim of its own
+            return side_by_side(share(self, 0, total // 2), share(second, total // 2, total))
 
 
 @contextmanager

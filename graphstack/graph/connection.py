@@ -42,6 +42,7 @@ class Connection:
         self, login: Login, database: str | None, driver: neo4j.Driver | None = None
     ) -> None:
         self.database = database
+        self.just_loaded: tuple[str, frozenset[str], Any] | None = None  # see `reading.recall`
         self._login = login
         self._driver = driver
         self._owns_driver = driver is None
@@ -86,15 +87,26 @@ class Connection:
         A connection lost during the commit leaves its outcome unknown, so `work` may be called
         again although it has taken effect.
         """
-        pauses = self._pauses()
-        with self._translating():
-            while True:
-                try:
-                    return self._attempt(work, write, timeout)
-                except DRIVER_FAILURES as error:
-                    if not may_pass(error) or (pause := next(pauses, None)) is None:
-                        raise
-                time.sleep(pause)
+        return self._retried(lambda: self._attempt(work, write, timeout))
+
+    def stream(self, query: str, parameters: Parameters, take: Callable[[Record], T]) -> list[T]:
+        """As `read`, but only what `take` makes of each record is kept."""
+
+        def attempt() -> list[T]:
+            with self._session(write=False) as session, session.begin_transaction() as open_:
+                return [take(record) for record in open_.run(query, dict(parameters or {}))]
+
+        return self._retried(attempt)
+
+    def last_write(self) -> frozenset[str]:
+        """A mark that changes whenever anyone writes to the database."""
+
+        def attempt() -> frozenset[str]:
+            with self._session(write=True) as session:
+                session.run("RETURN 1").consume()
+                return session.last_bookmarks().raw_values
+
+        return self._retried(attempt)
 
     def run_once(self, query: str, parameters: Parameters = None) -> tuple[list[str], list[Record]]:
         """Column names and records of a query that commits by itself, and is never retried."""
@@ -111,6 +123,7 @@ class Connection:
 
     def close(self) -> None:
         """Close the driver unless it is the caller's own. A later query opens a new one."""
+        self.just_loaded = None
         with self._lock:
             if self._owns_driver and self._driver is not None:
                 self._driver.close()
@@ -121,6 +134,17 @@ class Connection:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (replace(self._login, password=None), self.database)
+
+    def _retried(self, attempt: Callable[[], T]) -> T:
+        pauses = self._pauses()
+        with self._translating():
+            while True:
+                try:
+                    return attempt()
+                except DRIVER_FAILURES as error:
+                    if not may_pass(error) or (pause := next(pauses, None)) is None:
+                        raise
+                time.sleep(pause)
 
     def _attempt(self, work: Callable[[Statement], T], write: bool, timeout: float | None) -> T:
         with self._session(write) as session, session.begin_transaction(timeout=timeout) as open_:

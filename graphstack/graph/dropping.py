@@ -12,6 +12,9 @@ from graphstack.graph.connection import Connection, Statement
 from graphstack.graph.cypher import load_query
 from graphstack.graph.names import NOT_OURS
 from graphstack.graph.sweep import LOAD_PARTS, RUN_PARTS, sweep
+from graphstack.progress import announce
+
+MARKS_A_SECOND = 80_000
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,25 @@ def _refuse_promoted(every_run: Sequence[Record], doomed: Sequence[str]) -> None
 
 
 def carry_out(connection: Connection, drop: Drop) -> None:
+    if drop.dataset is not None:
+        announce_marking(connection, drop.dataset)
     connection.transact(partial(_hide, drop))
     sweep(connection)
+
+
+def announce_marking(connection: Connection, name: str, shown: int = 0) -> None:
+    """One transaction hides the dataset's entities, and shows so many new ones."""
+    hidden = sum(each["entities"] for each in list_datasets(connection) if each["name"] == name)
+    step = f"Making {name} visible" if shown else f"Hiding {name}"
+    announce(f"{step}, in one transaction", (hidden + shown) / MARKS_A_SECOND)
 
 
 def refuse_if_linked(
     connection: Connection, name: str, loads: Sequence[str], runs: Sequence[str] = ()
 ) -> None:
     """Deleting a node deletes its relationships, and those from the user's nodes are not ours."""
+    if not connection.read(load_query("store/user_nodes", not_ours=NOT_OURS)):
+        return
     places = [(label, "load", loads) for label in (*LOAD_PARTS, "GsLoad")]
     places += [*((label, "run", runs) for label in RUN_PARTS), ("GsRun", "id", runs)]
     for label, key, values in places:

@@ -16,7 +16,7 @@ from graphstack.graph.catalog import FORMAT_VERSION, digests, loads_named
 from graphstack.graph.claims import claim
 from graphstack.graph.connection import Connection, QueryError, Statement
 from graphstack.graph.cypher import load_query, quote
-from graphstack.graph.dropping import refuse_if_linked
+from graphstack.graph.dropping import announce_marking, refuse_if_linked
 from graphstack.graph.failures import too_old
 from graphstack.graph.layout import Layout, plan_layout
 from graphstack.graph.names import TYPE_PREFIX, check_name, usual_label
@@ -55,6 +55,7 @@ def store_dataset(connection: Connection, data: Dataset, *, replace: bool = Fals
     )
     with claim(connection, layout.load, new_load=properties) as work:
         DatasetWriter(work, layout, data).write()
+        announce_marking(connection, data.name, properties["entities"])
         work.transact(partial(_publish, layout, previous))
     return layout
 

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from neo4j import Record
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows, Target
@@ -24,28 +25,43 @@ from graphstack.graph.relationship_types import type_to_write
 
 
 class EntityNodes:
-    """The element ids of a load's entities."""
+    """The element ids of a load's entities. A type is listed when it is first needed."""
 
-    def __init__(self, connection: Connection, layout: Layout, data: Dataset) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        layout: Layout,
+        data: Dataset,
+        made: Mapping[str, Sequence[str]] = {},
+    ) -> None:
+        """`made` has the nodes of types that need no listing, in the order of `data.entities`."""
+        self._connection = connection
         self._layout = layout
         self._data = data
-        self._nodes = {
-            name: np.full((len(data.worlds), len(data.domains[name])), None, object)
-            for name in layout.labels
-        }
-        types = {label: name for name, label in layout.labels.items()}
-        query = load_query("store/entity_nodes")
-        for page in read_pages(connection, query, "GsEntity", layout.load, labels=list(types)):
-            name = types[page["label"]]
-            codes = data.domains[name].encode(page["ids"])
-            nodes = np.array(page["nodes"], object)
-            self._nodes[name][data.worlds.index(page["world"]), codes[codes >= 0]] = nodes[
-                codes >= 0
-            ]
+        self._made = made
+        self._nodes: dict[str, NDArray[np.object_]] = {}
+
+    def table(self, name: str) -> NDArray[np.object_]:
+        """The nodes of a type by world and code, and None where there is none."""
+        if name in self._nodes:
+            return self._nodes[name]
+        data, label = self._data, quote(self._layout.labels[name])
+        table = self._nodes[name] = np.full((len(data.worlds), len(data.domains[name])), None)
+        if name in self._made:
+            table[tuple(data.entities[name].T)] = np.array(self._made[name], object)
+            return table
+
+        def place(page: Record) -> None:
+            codes, nodes = data.domains[name].encode(page["ids"]), np.array(page["nodes"], object)
+            table[data.worlds.index(page["world"]), codes[codes >= 0]] = nodes[codes >= 0]
+
+        load = {"load": self._layout.load}
+        read_pages(self._connection, "store/entity_nodes", load, place, label=label)
+        return table
 
     def of(self, type_name: str, rows: Rows, place: int = 0) -> NDArray[np.object_]:
         """The node of each row's argument at `place`."""
-        nodes = self._nodes[type_name][rows[:, 0], rows[:, place + 1]]
+        nodes = self.table(type_name)[rows[:, 0], rows[:, place + 1]]
         for code in rows[~nodes.astype(bool), place + 1][:1]:
             raise GraphstackError(
                 f"The node of the {type_name} {self._data.domains[type_name].values[code]!r} has "
@@ -55,7 +71,8 @@ class EntityNodes:
 
     def arguments(self, types: Sequence[str], rows: Rows) -> dict[int, NDArray[np.object_]]:
         """The nodes of the entity arguments, by position."""
-        return {i: self.of(name, rows, i) for i, name in enumerate(types) if name in self._nodes}
+        entities = self._layout.labels
+        return {i: self.of(name, rows, i) for i, name in enumerate(types) if name in entities}
 
 
 def entity_nodes(
@@ -110,16 +127,15 @@ def create_pointing_nodes(
         {"properties": properties, "arguments": nodes} | ({"nodes": renew} if renew else {}),
         {"shared": dict(shared), "positions": list(arguments)},
         size=max(1, BATCH // (1 + len(arguments))),
+        weight=1 + len(arguments),
     )
 
 
 def _stored_examples(work: Claim, data: Dataset, target: str) -> tuple[Rows, list[str]]:
     types = data.target.types
-    query = load_query("store/example_nodes")
+    key = {"load": work.load, "target": target, "run": work.run}
     found: dict[str, list[Any]] = defaultdict(list)
-    for page in read_pages(
-        work.connection, query, "GsExample", work.load, target=target, run=work.run
-    ):
+    for page in read_pages(work.connection, "store/example_nodes", key):
         for column in ("worlds", "ids", "nodes"):
             found[column] += page[column]
     worlds = np.array([data.worlds.index(each) for each in found["worlds"]], np.int32)

@@ -26,6 +26,7 @@ from graphstack.graph.relationship_types import type_to_write
 from graphstack.graph.run_records import LevelRecord, StoredRun
 from graphstack.graph.runs import read_links
 from graphstack.graph.values import stored_labels
+from graphstack.progress import Progress
 
 LINKS_A_BATCH = 4000  # larger transactions cost the server more for each relationship
 
@@ -81,6 +82,9 @@ class RunWriter:
         nodes = np.array(example_nodes(self._work, self.layout, data, examples), object)
         names = np.asarray(classes).tolist()
         placed = [(level, nodes[find_rows(level.rows, examples)]) for level in levels]
+        told = [{None, *(p.template for p in each.predicates)} - tallies.keys() for each in levels]
+        links = sum(len(level.rows) * len(each) for level, each in zip(levels, told, strict=True))
+        self._work.progress = Progress("Storing the predictions", links)
         for level, own in placed:
             self._write_level(level, own, _predictions(level, data.labels, names, positive))
         templates = dict.fromkeys(p.template for each in levels for p in each.predicates)
@@ -152,7 +156,7 @@ class RunWriter:
                 self._work.write(tally)
                 return "cypher"
         stacked = type_to_write(self.connection, "STACKED")
-        stack = load_query("votes/stack", type=stacked, name="$template")
+        stack = load_query("votes/stack", verb="CREATE", type=stacked, name="$template")
         for level, nodes in placed:
             own = {i: p.name for i, p in enumerate(level.predicates) if p.template == template}
             if own and level.values is not None:

@@ -11,7 +11,7 @@ import pandas as pd
 from neo4j import Record
 
 from graphstack.errors import GraphstackError, InputError, unknown
-from graphstack.graph.batches import read_in_pages
+from graphstack.graph.batches import read_pages
 from graphstack.graph.catalog import READABLE_FORMATS, check_format
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query
@@ -144,9 +144,8 @@ def read_links(
 ) -> Iterator[tuple[list[str], str, list[Any]]]:
     """The ids, the world and these properties of each PREDICTED or STACKED of a level."""
     either = f"{link}|{TYPE_PREFIX}{link}"
-    count, query = (load_query(f"runs/{each}_links", type=either) for each in ("count", "read"))
     key = {"run": run, "index": index, "fields": fields}
-    for page in read_in_pages(connection, count, query, key):
+    for page in read_pages(connection, "runs/read_links", key, type=either):
         yield from zip(page["ids"], page["worlds"], page["values"], strict=True)
 
 

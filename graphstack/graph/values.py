@@ -54,8 +54,6 @@ class Speller(dict[float, str]):
         return text
 
     def spell(self, numbers: Sequence[float]) -> list[str]:
-        if numbers and hasattr(numbers[0], "to_native"):
-            numbers = list(map(seconds_of, numbers))
         return list(map(self.__getitem__, numbers))
 
 

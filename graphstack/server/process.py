@@ -17,7 +17,9 @@ from graphstack.server.java import child_environment
 _ENTRY_POINT = "org.neo4j.server.CommunityEntryPoint"
 _JAVA_OPTIONS = [
     "-XX:+UseSerialGC",  # no collector threads to compete with the learner
-    "-XX:MaxRAMPercentage=25",
+    "-XX:InitialRAMPercentage=5",  # room for a batch to die young
+    "-XX:MaxRAMPercentage=50",  # taken only by a job that needs it
+    *["-XX:+UseTransparentHugePages"] * (sys.platform == "linux"),
     "-XX:+ExitOnOutOfMemoryError",  # the next command starts a sound server
     "-Dfile.encoding=UTF-8",
     "-Djava.awt.headless=true",

@@ -44,7 +44,9 @@ def check_space(home: Path) -> None:
 
 
 def write_configuration(folder: Path, bolt_port: int, http_port: int) -> None:
-    page_cache_mb = min(max(psutil.virtual_memory().total // 2**20 // 16, 128), 2048)
+    page_cache_mb = min(
+        max(psutil.virtual_memory().total // 2**20 // 8, 128), 8192
+    )  # filled as needed
     template = files("graphstack.server").joinpath("neo4j.conf").read_text("ascii")
     text = template.format(bolt_port=bolt_port, http_port=http_port, page_cache_mb=page_cache_mb)
     (folder / "conf").mkdir(exist_ok=True)

@@ -76,7 +76,9 @@ def write_query(template: Template, schema: Schema, tally: Tally, connection: Co
     return load_query(
         "votes/write",
         tally=with_own_types(connection, _tally(template, schema, tally)),
-        stack=load_query("votes/stack", type=stacked, name=literal(template.name)).rstrip(),
+        stack=load_query(
+            "votes/stack", verb="MERGE", type=stacked, name=literal(template.name)
+        ).rstrip(),
     )
 
 

@@ -42,12 +42,10 @@ def test_a_users_driver_shares_its_bookmarks(routing, empty_graph):
     assert set(driver.execute_query_bookmark_manager.get_bookmarks()) - before
 
 
-def test_every_page_is_ordered():
+def test_no_query_pages_by_skipping_rows_whose_order_may_change():
     folders = [each for each in files("graphstack.cypher").iterdir() if each.is_dir()]
     texts = [f.read_text() for each in folders for f in each.iterdir() if f.suffix == ".cypher"]
-    paged = [line for text in texts for line in re.findall(r".*\bSKIP\b", text)]
-    assert paged
-    assert [line for line in paged if "ORDER BY" not in line] == []
+    assert [text for text in texts if re.search(r"\bSKIP \$", text)] == []
 
 
 def test_small_pages_give_the_same_dataset(empty_graph, monkeypatch):

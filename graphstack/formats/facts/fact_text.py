@@ -16,6 +16,9 @@ from graphstack.formats.facts.escapes import (
     spell_number,
 )
 from graphstack.formats.facts.notes import WORLD_MARK
+from graphstack.progress import Progress
+
+_PART = 500_000  # facts
 
 
 class FactText:
@@ -26,11 +29,21 @@ class FactText:
         self.worlds = sorted(map(int, worlds))
 
     def facts(self) -> str:
-        tables = self.data.tables.values()
-        return self._by_world([(t.rows, self._statements(*t.predicate, t.rows)) for t in tables])
+        """Spelled a part at a time, since lines take far more memory than their text."""
+        tables, texts = self.data.tables.values(), []
+        progress = Progress("Writing the facts", sum(len(table.rows) for table in tables))
+        for world in self.worlds:
+            texts += [f"{WORLD_MARK}{world}\n"] * (len(self.worlds) > 1)
+            for table in tables:
+                rows = table.rows[table.rows[:, 0] == world]
+                for start in range(0, len(rows), _PART):
+                    lines = self._statements(*table.predicate, rows[start : start + _PART])
+                    texts.append("\n".join(lines) + "\n")
+                    progress.advance(len(lines))
+        return "".join(texts)
 
     def examples(self, name: str, types: Sequence[str], rows: Rows) -> str:
-        return self._by_world([(rows, self._statements(name, types, rows))])
+        return self._by_world(rows, self._statements(name, types, rows))
 
     def numbers(self, name: str, types: Sequence[str], rows: Rows, values: Iterable[float]) -> str:
         atoms = self._statements(name, types, rows)
@@ -38,7 +51,7 @@ class FactText:
             f"regressionExample({atom[:-1]},{spell_number(repr(float(value)))})."
             for atom, value in zip(atoms, values, strict=True)
         ]
-        return self._by_world([(rows, lines)])
+        return self._by_world(rows, lines)
 
     @cached_property
     def _spelled(self) -> dict[str, NDArray[np.object_]]:
@@ -64,13 +77,12 @@ class FactText:
         columns = [self._column(each, rows, place) for place, each in enumerate(types, start=1)]
         return [f"{name}({text})." for text in map(",".join, zip(*columns, strict=True))]
 
-    def _by_world(self, groups: list[tuple[Rows, list[str]]]) -> str:
+    def _by_world(self, rows: Rows, statements: list[str]) -> str:
         lines = []
         for world in self.worlds:
             if len(self.worlds) > 1:
                 lines.append(f"{WORLD_MARK}{world}")
-            for rows, statements in groups:
-                lines += map(statements.__getitem__, np.flatnonzero(rows[:, 0] == world).tolist())
+            lines += map(statements.__getitem__, np.flatnonzero(rows[:, 0] == world).tolist())
         return "".join(f"{line}\n" for line in lines)
 
 

@@ -18,6 +18,7 @@ from graphstack.models.boosting.search.pool import Threads
 from graphstack.models.boosting.search.search import Search
 from graphstack.models.boosting.search.timed import TimedSearch
 from graphstack.models.rule_model import assemble
+from graphstack.progress import Progress
 
 
 class Schedule(NamedTuple):
@@ -53,7 +54,7 @@ def boost(
     with _threads(schedule.threads) as threads:
         kind = Search if data.timing is None else TimedSearch
         search = kind(data, rows, shape.node_size, shape.min_samples_leaf, threads)
-        for number in range(schedule.rounds):
+        for number in Progress("Growing trees", schedule.rounds).over(range(schedule.rounds)):
             kept, weights = _sample(examples, schedule.negative_ratio, random)
             slopes = np.empty((len(base), len(weights), 2))
             for part, found in enumerate(loss.slopes(examples, scores)):
