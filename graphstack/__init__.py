@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from graphstack.explanations.impute import impute
     from graphstack.explanations.predict import predict
     from graphstack.explanations.rules import rules
+    from graphstack.explanations.suggest import suggest
     from graphstack.formats.checks import check
     from graphstack.formats.export import export
     from graphstack.formats.facts.srlearn_objects import from_srlearn, to_srlearn
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from graphstack.models.markov.weighing import weigh
     from graphstack.models.networks.hidden.classifier import StructuralEMClassifier
     from graphstack.models.networks.network import RelationalDependencyNetwork
+    from graphstack.models.paths.lifted import walks
+    from graphstack.models.paths.ranker import PathRanker
     from graphstack.models.rulesets.foil import FOILClassifier, NFOILClassifier
     from graphstack.models.rulesets.rule_set import RuleSetClassifier, RuleSetRegressor
     from graphstack.models.rulesets.tree import ProbabilityTreeClassifier
@@ -57,6 +60,7 @@ _HOMES = {
     "Dataset": "data",
     "Graph": "api.graph",
     "MLNBoostClassifier": "models.boosting.mln",
+    "PathRanker": "models.paths.ranker",
     "Plan": "decisions.planning.plans",
     "Policy": "decisions.policies.policy",
     "Problem": "decisions.domains",
@@ -96,9 +100,11 @@ _HOMES = {
     "read_problem": "decisions.problems",
     "run": "runs.pipeline",
     "rules": "explanations.rules",
+    "suggest": "explanations.suggest",
     "to_networkx": "formats.graphs.networkx_graph",
     "to_srlearn": "formats.facts.srlearn_objects",
     "train": "decisions.policies.training",
+    "walks": "models.paths.lifted",
     "weigh": "models.markov.weighing",
 }
 
@@ -113,6 +119,7 @@ __all__ = [
     "MarkovLogicNetwork",
     "NFOILClassifier",
     "NoisyOrClassifier",
+    "PathRanker",
     "Plan",
     "Policy",
     "ProbabilityTreeClassifier",
@@ -147,9 +154,11 @@ __all__ = [
     "read_problem",
     "rules",
     "run",
+    "suggest",
     "to_networkx",
     "to_srlearn",
     "train",
+    "walks",
     "weigh",
 ]
 

@@ -197,7 +197,7 @@ class Written(NamedTuple):
 
 
 Ability = typing.Literal[
-    "written", "stack", "sample", "cypher", "sql", "together", "whole", "prove"
+    "written", "stack", "sample", "cypher", "sql", "together", "whole", "prove", "suggest"
 ]
 
 
@@ -211,6 +211,7 @@ class Model(BaseEstimator):
     - `sql`: it can be written as SQL.
     - `together`: only the examples that are predicted together vote for each other.
     - `whole`: it has so few rules that they are always listed in full.
+    - `suggest`: it is a `LinkModel`.
     - `prove`: it predicts its second class exactly if some rule is met.
     """
 
@@ -321,3 +322,48 @@ class Learner(Model):
     def relearned(self, lesson: Lesson) -> Self:
         """A model with the same levels and templates, learned from other examples."""
         raise NotImplementedError
+
+
+class LinkModel(Model):
+    """Scores any link that a graph lacks. It has no examples or levels, so it speaks for itself."""
+
+    abilities = frozenset({"suggest", "cypher"})
+    reading_: Mapping[str, Any]  # how its data was read
+
+    def on(self, data: Any = None, graph: Any = None, **how: Any) -> Self:
+        """The model on other data, which is read as its own was; `graph` may hold that data."""
+        raise NotImplementedError
+
+    def suggest(self, ids: Any = None, **options: Any) -> Any:
+        raise NotImplementedError
+
+    def rules(self, format: str = "list", top: int | None = None, all_rules: bool = False) -> Any:
+        raise NotImplementedError
+
+    def explain(self, example: Any, top: int = 5) -> Any:
+        raise NotImplementedError
+
+    def table(self, ids: Any, *, top: int | None, reasons: bool, out: Any, force: bool) -> Any:
+        """What `predict` gives."""
+        raise NotImplementedError
+
+    def ends_of(self, relation: str) -> tuple[str, str]:
+        """The types of a relation's head and tail."""
+        raise NotImplementedError
+
+    def suggesting_query(self, places: Any, relation: str | None) -> tuple[str, str]:
+        """The relation's name, and Cypher that finds its facts in these `Places`."""
+        raise NotImplementedError
+
+    @property
+    def own_templates(self) -> list[Any]:
+        return []
+
+    def adopt(self, data: Dataset) -> Dataset:
+        return data
+
+    def levels(self) -> tuple[Level, ...]:
+        raise InputError(
+            f"A {type(self).__name__} ranks links, and has no labelled examples, levels or votes. "
+            "Use it with suggest, rules, explain, predict, cypher or report."
+        )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from graphstack.api.datasets import DatasetCalls
 from graphstack.api.decisions import DecisionCalls
+from graphstack.api.links import LinkCalls
 from graphstack.api.markov import MarkovCalls
 from graphstack.api.models import ModelCalls
 from graphstack.api.runs import RunCalls
@@ -13,7 +14,9 @@ from graphstack.api.templates import TemplateCalls
 from graphstack.graph.connection import Connection, open_connection
 
 
-class Graph(DatasetCalls, RunCalls, TemplateCalls, ModelCalls, MarkovCalls, DecisionCalls):
+class Graph(
+    DatasetCalls, RunCalls, TemplateCalls, ModelCalls, LinkCalls, MarkovCalls, DecisionCalls
+):
     """A Neo4j database that holds datasets and runs. Get one from `connect`.
 
     Most commands have a method of the same name here. A pickled graph holds no password: it logs in

@@ -84,6 +84,10 @@ class ModelCalls:
         from graphstack.explanations.predict import predict
 
         subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
+        if subject.model.can("suggest"):
+            if write or write_property:
+                raise InputError("To store links, use `graphstack suggest --write`.")
+            return predict(subject, ids, data=other, **options)
         data = fitting(subject, other)
         if other is not None:  # the stored facts, not those respelled for the model
             data = with_target(other, data.target_name, data.target)
@@ -164,6 +168,7 @@ class ModelCalls:
         force: bool = False,
         with_ids: bool = False,
         single: bool = False,
+        relation: str | None = None,
     ) -> "Script":
         """Plain Cypher that scores the dataset in this graph. See a model's `to_cypher`.
 
@@ -176,9 +181,8 @@ class ModelCalls:
             check_file(out, kind, force=force)
         subject, other = self._subject(model, dataset)
         _refuse_other(other, "writes a run's Cypher for its own dataset")
-        script = to_cypher(
-            subject, own_graph=own_graph, level=level, with_ids=with_ids, single=single
-        )
+        options: dict[str, Any] = {"level": level, "single": single, "relation": relation}
+        script = to_cypher(subject, own_graph=own_graph, with_ids=with_ids, **options)
         if out is not None:
             _log.info("Wrote %s.", write_file(out, f"{script}\n", kind, force=force))
         return script
@@ -245,7 +249,7 @@ class ModelCalls:
             )
         if dataset is None:
             return subject, new_data(subject, None, **how)
-        data = self._dataset(dataset, subject.ensemble.reading, **how)
+        data = self._dataset(dataset, subject.reading, **how)
         return subject, None if data == subject.data else data
 
     def _was_replaced(self, run: "Run") -> bool:

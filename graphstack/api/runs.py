@@ -2,7 +2,7 @@
 
 import logging
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -51,13 +51,11 @@ class RunCalls:
         from graphstack.runs.stored_run import store_run
         from graphstack.templates.from_neo4j import check_unstored
 
+        if options.get("learner") == "paths":
+            return cast("Run", self._rank_links(dataset, options))
         job, connection = Job(**options), self._connection
         if self._is_stored(dataset):
-            if job.reading:
-                raise InputError(
-                    f"{dataset} is stored already, so {listing(job.reading)} cannot apply. Give "
-                    "the path of its source, or load it again with --replace."
-                )
+            _refuse_reading(dataset, job.reading)
             layout = catalog.current_layout(connection, dataset)
             loaded = recall(connection, layout)
             prepared = None if loaded is None else job.prepare(loaded)
@@ -71,6 +69,21 @@ class RunCalls:
             learned = job.carry_out(data, split, self, writer)
             made = store_run(connection, writer, learned, in_neo4j=job.in_neo4j)
         return job.saved(made)
+
+    def _rank_links(self, dataset: Any, options: dict[str, Any]) -> Any:
+        from graphstack.runs.links import LinkJob, LinkRun, store_links
+
+        job, connection = LinkJob(**options), self._connection
+        if self._is_stored(dataset):
+            _refuse_reading(dataset, job.reading)
+            prepared, layout = None, catalog.current_layout(connection, dataset)
+        else:
+            given = job.read(dataset)
+            prepared, layout = job.prepare(given), self._stored(given)
+        with start_run(connection, layout) as writer:
+            made = job.carry_out(*(prepared or job.prepare(read_dataset(connection, layout))))
+            store_links(writer, made)
+        return job.saved(LinkRun.of(find_run(connection, writer.id), made.model.on(graph=self)))
 
     def store(self, model: Any) -> "Run":
         """Store a fitted estimator, or the best of a fitted search, as a run.
@@ -155,6 +168,14 @@ class RunCalls:
                 "one first, with graph.load(data, replace=True)."
             )
         return layout
+
+
+def _refuse_reading(dataset: str, reading: dict[str, Any]) -> None:
+    if reading:
+        raise InputError(
+            f"{dataset} is stored already, so {listing(reading)} cannot apply. Give the path of "
+            "its source, or load it again with --replace."
+        )
 
 
 def _same_labels(data: Dataset, stored: Dataset) -> bool:

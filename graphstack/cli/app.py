@@ -11,6 +11,7 @@ from graphstack.cli import (
     datasets,
     decisions,
     experiments,
+    links,
     markov,
     models,
     nightly,
@@ -59,7 +60,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-_MODULES = [datasets, runs, nightly, experiments, models, markov, templates, decisions]
+_MODULES = [datasets, runs, nightly, experiments, models, links, markov, templates, decisions]
 app = _group(_HELP, [command for module in _MODULES for command in module.COMMANDS])
 app.add_typer(_group(server.HELP, server.COMMANDS), name="server")
 

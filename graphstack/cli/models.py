@@ -87,7 +87,7 @@ def rules(
     if policy := policy_in(model):
         found = policy.rules(**options)
     else:
-        with _calls(model, dataset) as calls:
+        with calls_for(model, dataset) as calls:
             found = calls.rules(model, dataset=dataset, level=level, **options)
     if as_json:
         print_json({"format": format, "text": found} if isinstance(found, str) else found.to_dict())
@@ -127,7 +127,7 @@ def explain(
         return explain_policy(policy, ids, dataset, top, as_json)
     example = ids[0] if len(ids) == 1 else tuple(ids)
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
-    with _calls(model, dataset, how) as calls:
+    with calls_for(model, dataset, how) as calls:
         found = calls.explain(
             model,
             example,
@@ -201,7 +201,7 @@ def predict(
     options |= {"threshold": threshold, "allow_drift": allow_drift}
     stores = write or write_property is not None
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
-    with _calls(None if stores else model, dataset, how) as calls:
+    with calls_for(None if stores else model, dataset, how) as calls:
         options |= {"write": write, "write_property": write_property} if stores else {}
         try:
             scores = calls.predict(model, ids or None, dataset=dataset, **options, **how)
@@ -259,6 +259,9 @@ def cypher(
     single: Annotated[
         bool, Option("--single", help="Score one example, whose id is the parameter $id.")
     ] = False,
+    relation: Annotated[
+        str | None, option(help="For ranked links: which, or ^NAME for its heads.", metavar="NAME")
+    ] = None,
     level: Level = None,
     dataset: FileFacts = None,
     out: Annotated[Path | None, Option(help="Write it to a file.", show_default=False)] = None,
@@ -278,6 +281,7 @@ def cypher(
             dataset=dataset,
             own_graph=own_graph,
             single=single,
+            relation=relation,
             level=level,
             out=out,
             force=force,
@@ -390,6 +394,9 @@ class _Offline:
     def explain(self, _: str, example: Any, dataset: str, **options: Any) -> Any:
         return gs.explain(self._model, example, **self._unused(options))
 
+    def suggest(self, _: str, ids: Any, dataset: str, **options: Any) -> Any:
+        return gs.suggest(self._model, ids, **options)
+
     def predict(self, _: str, ids: Any, dataset: str, **options: Any) -> Any:
         return gs.predict(self._model, ids, **self._unused(options))
 
@@ -412,7 +419,7 @@ def _opened(model: str, dataset: str, **how: Any) -> Any:
 
 
 @contextmanager
-def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
+def calls_for(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
     from graphstack.api.models import is_model_file
 
     if model is not None and is_model_file(model):

@@ -102,6 +102,9 @@ def learner_options(
     advice_weight: Annotated[
         float | None, option(help="The advice's share of the loss, 0 to 1. Default: 0.5.")
     ] = None,
+    candidates: Annotated[
+        Path | None, option(help="Also try the walks that this file lists.", metavar="FILE")
+    ] = None,
     formulas: Annotated[
         Path | None, option(help="Learn a Markov logic network of this .mln file.", metavar="FILE")
     ] = None,
@@ -114,12 +117,16 @@ def learner_options(
     combine: Annotated[
         str | None, option(help="How those rules combine: noisy-or, mean or weighted-mean.")
     ] = None,
+    max_length: Annotated[
+        int | None, option(help="For --learner paths: steps in a path. Default: 5.")
+    ] = None,
     method: Method = None,
     prior: PriorKind = None,
     prior_deviation: PriorDeviation = None,
 ) -> dict[str, Any]:
     """The parameters of the estimators that have an option on the command line."""
-    return {**locals(), "advice": [_rules(each) for each in advice] if advice else None}
+    given = {**locals(), "advice": [_rules(each) for each in advice] if advice else None}
+    return given | {"candidates": candidates and candidates.read_text("utf-8-sig", "replace")}
 
 
 def _rules(advice: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.links import show_link_run
 from graphstack.cli.options import (
     Exclude,
     Group,
@@ -94,7 +95,8 @@ def run(
         bool, option("--in-neo4j", help="Find the voters with Cypher, not in memory.")
     ] = False,
     learner: Annotated[
-        str, Option(help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov or noisy-or.")
+        str,
+        Option(help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or or paths."),
     ] = "rdn",
     n_jobs: Annotated[
         int | None,
@@ -124,6 +126,10 @@ def run(
         made = runner.run(**options, **shared)
     if as_json:
         print_json(made.to_dict())
+    elif learner == "paths":
+        show_link_run(made)
+        if store:
+            print_note(f"\nNext: graphstack suggest {made.id} ID, or graphstack rules {made.id}")
     else:
         _show(made)
         if store:

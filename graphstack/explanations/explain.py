@@ -31,6 +31,7 @@ from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.links import with_link
 from graphstack.explanations.rule_list import signed
 from graphstack.explanations.subgraph import Subgraph
+from graphstack.explanations.suggest import link_model
 from graphstack.explanations.written import written_sum
 from graphstack.logic.conditions import Conditions, conditions_of, essential
 from graphstack.logic.rules import Literal, paths
@@ -102,6 +103,9 @@ def explain(
     if getattr(model, "is_policy", False):
         return model.explain(example, outcome, top=top, **how)
     subject = Subject.of(model)
+    if subject.model.can("suggest"):
+        unused = {"world": world, "outcome": outcome, "level": level, "among": among}
+        return link_model(subject, data, unused, **how).explain(example, top)
     data = new_data(subject, data, **how)
     if top < 1:
         raise InputError(f"top must be 1 or more, not {top}.")

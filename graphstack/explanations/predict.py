@@ -27,6 +27,7 @@ from graphstack.explanations.drift import LIMIT, Change, drift, refuse_drift
 from graphstack.explanations.examples import fitting, locate, new_data
 from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.reasons import reasons_for
+from graphstack.explanations.suggest import link_model
 from graphstack.formats.databases.remote import is_url
 from graphstack.formats.databases.writing import write_table
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
@@ -115,6 +116,10 @@ def predict(
     [False, True]
     """
     subject = Subject.of(model)
+    if subject.model.can("suggest"):
+        unused = {"world": world, "--all": all_examples, "level": level, "threshold": threshold}
+        ranker = link_model(subject, data, unused, **how)
+        return ranker.table(ids, top=top, reasons=reasons, out=out, force=force)
     if top is not None and top < 1:
         raise InputError(f"--top must be 1 or more, not {top}.")
     if threshold is not None:

@@ -13,6 +13,7 @@ from graphstack.explanations.held_out import unseen_labels
 from graphstack.explanations.quantities import Quantities
 from graphstack.explanations.ranking import Merged, Sample, distinct, measured, merge, ranked
 from graphstack.explanations.rule_list import Rule, Rules, signed
+from graphstack.explanations.suggest import link_model
 from graphstack.explanations.written import written_list
 from graphstack.model import Level
 from graphstack.translate import trees
@@ -101,6 +102,8 @@ def rules(
     if getattr(model, "is_policy", False):
         return model.rules(format=format, top=top, all_rules=all_rules)
     subject = Subject.of(model)
+    if subject.model.can("suggest"):
+        return link_model(subject, None, {"level": level}).rules(format, top, all_rules)
     if stand_in := subject.model.stand_in():
         subject = Subject.of(stand_in.model)
     if top is not None and (top < 1 or all_rules):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphstack.data import Dataset, Rows
+from graphstack.data import Dataset, Rows, Target
 from graphstack.graph.catalog import layout_for
 from graphstack.graph.claims import claim
 from graphstack.graph.connection import Connection
@@ -26,15 +26,16 @@ def write_predictions(
     *,
     model: str,
     run: str | None,
+    target: Target | None = None,
 ) -> None:
     """Leave one node for `model` and each of these examples. Its other predictions stay.
 
     They go when the `run` is dropped, or with the load that they point at.
     """
-    layout = layout_for(connection, data)
-    key = {"dataset": data.name, "model": model, "target": data.target.name}
+    layout, target = layout_for(connection, data), target or data.target
+    key = {"dataset": data.name, "model": model, "target": target.name}
     shared = {**key, "run": run, "created": datetime.now(UTC)}
-    examples = example_properties(data, data.target, rows)
+    examples = example_properties(data, target, rows)
     # An example that was named twice is stored once.
     places = {(each["world"], *each["ids"]): place for place, each in enumerate(examples)}
     with claim(connection, layout.load) as work:
@@ -43,7 +44,7 @@ def write_predictions(
         def write(chosen: list[Example], nodes: list[str] | None = None) -> None:
             at = np.array([places[each] for each in chosen], np.intp)
             properties = [{**examples[place], **values[place]} for place in at]
-            arguments = entities.arguments(data.target.types, rows[at])
+            arguments = entities.arguments(target.types, rows[at])
             create_pointing_nodes(work, "GsPrediction", shared, properties, arguments, renew=nodes)
 
         known = [each for each in places if each in stored]

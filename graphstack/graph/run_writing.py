@@ -92,23 +92,49 @@ class RunWriter:
             name: self._write_votes(name, tallies.get(name), placed) for name in templates if name
         }
         properties = {
-            "gs_name": self.id,
-            "format_version": FORMAT_VERSION,
-            "dataset": self.layout.name,
-            "load": self.layout.load,
             "target": data.target.name,
             "types": list(data.target.types),
             "columns": [*data.target.columns, *["world"] * (len(data.worlds) > 1)],
             "classes": names,
             "positive": names[positive] if len(names) == 2 else None,
-            "facts": list(data.tables),
-            "relationship_types": self.layout.relationship_types(data.tables),
             "final_level": levels[-1].index,
-            "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "seconds": round(time.monotonic() - self._started, 3),
             "settings": _as_json(settings),
             "details": _as_json({**(details or {}), "votes": votes}),
             "model": model,
+        }
+        return self._show(data, properties)
+
+    def finish_ranking(
+        self,
+        data: Dataset,
+        target: str,
+        scores: Mapping[str, float],
+        model: str,
+        settings: Mapping[str, Any],
+        details: Mapping[str, Any],
+    ) -> str:
+        """As `finish`, for a run that ranks links: it has one level, and no examples."""
+        level = _level_properties(
+            LevelRecord(0, np.empty((0, 3), np.int32), (), np.empty(0), None, scores)
+        )
+        self._work.write(
+            load_query("runs/create_level"), {"run": self.id, "index": 0, "properties": level}
+        )
+        properties = {"target": target, "types": [], "columns": [], "classes": [], "final_level": 0}
+        properties |= {"settings": _as_json(settings), "details": _as_json(details), "model": model}
+        return self._show(data, properties)
+
+    def _show(self, data: Dataset, own: Mapping[str, Any]) -> str:
+        properties = {
+            "gs_name": self.id,
+            "format_version": FORMAT_VERSION,
+            "dataset": self.layout.name,
+            "load": self.layout.load,
+            "facts": list(data.tables),
+            "relationship_types": self.layout.relationship_types(data.tables),
+            "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "seconds": round(time.monotonic() - self._started, 3),
+            **own,
         }
         query = load_query("runs/show_run", type=type_to_write(self.connection, "HAS_LEVEL"))
         self._work.write(query, {"run": self.id, "properties": properties})

@@ -11,6 +11,10 @@ _MEASURES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R2",
+    "mrr": "MRR",
+    "mrr_by_popularity": "MRR by popularity",
+    "mrr_by_chance": "MRR by chance",
+    **{f"hits_at_{k}": f"Hits@{k}" for k in (1, 3, 10)},
 }
 
 

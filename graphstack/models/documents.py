@@ -63,6 +63,8 @@ def reading_in(document: Any) -> Reading:
     if isinstance(document, dict) and isinstance(ensemble := document.get("ensemble"), dict):
         reading = ensemble.get("reading")
         return reading if isinstance(reading, dict) else {}
+    if isinstance(document, dict) and isinstance(document.get("reading"), dict):
+        return dict(document["reading"])
     parts = document.values() if isinstance(document, dict) else document
     return (
         next(filter(None, map(reading_in, parts)), {}) if isinstance(document, dict | list) else {}

@@ -35,6 +35,7 @@ KINDS = {
     "FOILClassifier": Kind("rulesets.foil:FOILClassifier", {"foil": {}}),
     "NFOILClassifier": Kind("rulesets.foil:NFOILClassifier", {"nfoil": {}}),
     "ProbabilityTreeClassifier": Kind("rulesets.tree:ProbabilityTreeClassifier", {"tree": {}}),
+    "PathRanker": Kind("paths.ranker:PathRanker", {"paths": {}}),
     "StackedClassifier": Kind("stacking.classifier:StackedClassifier"),
     "StackedRegressor": Kind("stacking.regressor:StackedRegressor"),
     "RelationalDependencyNetwork": Kind("networks.network:RelationalDependencyNetwork"),

@@ -52,6 +52,18 @@ def losses(link: Link, truth: Floats, scores: Floats) -> Floats:
     return logsumexp(scores, axis=1) - (truth * scores).sum(axis=1)
 
 
+def _judged(
+    link: Link, truth: Floats, scores: Floats, groups: NDArray[np.intp] | None
+) -> tuple[Floats, Floats]:
+    """The outputs and the losses."""
+    if groups is None:
+        return outputs(link, scores), losses(link, truth, scores)
+    sizes = np.diff(groups, append=len(scores))
+    logs = scores - np.maximum.reduceat(scores, groups).repeat(sizes, axis=0)
+    logs -= np.log(np.add.reduceat(np.exp(logs), groups)).repeat(sizes, axis=0)
+    return np.exp(logs), -(truth * logs).sum(axis=1)
+
+
 def as_truth(link: Link, y: ArrayLike) -> Floats:
     """Labels as a perfect model's outputs. For "softmax", class numbers become one-hot rows."""
     given = np.asarray(y, np.float64)
@@ -73,6 +85,7 @@ def fit_linear(
     used: ArrayLike = True,
     start: Linear | None = None,
     tolerance: float = 1e-8,
+    groups: NDArray[np.intp] | None = None,
 ) -> Linear:
     """The best coefficients of `columns`, a numpy array or a scipy sparse matrix.
 
@@ -80,6 +93,9 @@ def fit_linear(
     column; the intercept has no penalty. A coefficient that `l1` removes is exactly 0, and so is
     one that is not `used`. `start` is a nearby solution, and `tolerance` bounds the mean gradient
     by each standardised column.
+
+    `groups` has the first row of each run of rows among which exactly one is true. The softmax is
+    then over the rows of a run, as in ranking; `y` is a column, and a run's rows weigh the same.
     """
     if sparse.issparse(columns):
         columns = sparse.csr_array(columns, dtype=np.float64)
@@ -114,12 +130,13 @@ def fit_linear(
     def objective(point: Floats) -> tuple[float, Floats]:
         model, halves = unpack(point)
         scores = model.scores(columns) + shift
-        errors = (outputs(link, scores) - truth) * shares[:, None]
+        said, lost = _judged(link, truth, scores, groups)
+        errors = (said - truth) * shares[:, None]
         by_base = errors.sum(axis=0) * intercept
         by_column = columns.T @ errors - np.outer(centre, by_base) + ridge * model.coefficients
         penalty = (lasso * halves).sum() + (ridge * model.coefficients**2).sum() / 2
         gradient = np.append(by_base, (signs * by_column + lasso) * stretch / unit)
-        return (shares @ losses(link, truth, scores) + penalty) / unit**2, gradient / unit
+        return (shares @ lost + penalty) / unit**2, gradient / unit
 
     point = np.zeros(n_outputs * (1 + len(signs) * width))
     lowest = np.full(len(point), -np.inf)

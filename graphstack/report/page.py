@@ -20,6 +20,7 @@ from graphstack.report.findings import Findings
 from graphstack.report.headline import Headline
 from graphstack.report.model_plots import quantity_plots, size_plots
 from graphstack.report.plots import learning_plots
+from graphstack.runs.links import LinkRun
 from graphstack.runs.run import TRAINING, Run
 from graphstack.runs.scores import scores_html
 from graphstack.templates.fitness import can_vote
@@ -79,6 +80,8 @@ def report(
     check_out(out, force=force)
     if isinstance(source, Run):
         page = _of_run(source, with_ids)
+    elif isinstance(source, LinkRun):
+        page = _of_links(source)
     elif getattr(source, "is_policy", False):
         page = _of_policy(source)
     elif hasattr(source, "conclusion"):
@@ -144,6 +147,21 @@ def _of_run(run: Run, with_ids: bool) -> Report:
         "rules": strongest.to_dict()["rules"],
         "explained": [{"title": title, "ids": each.ids} for title, each in explanations.items()],
     }
+    return Report(_file_name(run.id), _sealed(html), figures)
+
+
+def _of_links(run: LinkRun) -> Report:
+    scores, strongest = run.scores.iloc[0], rules(run)
+    html = render(
+        "report/links.html",
+        title=f"Suggesting links in {shown(run.dataset)}",
+        lead=f"A held-out link's end was ranked first {scores['hits_at_1']:.0%} of the time, and "
+        f"in the first ten {scores['hits_at_10']:.0%} of the time. The MRR is {scores['mrr']:.3f}, "
+        f"against {scores['mrr_by_popularity']:.3f} by popularity alone.",
+        scores=run._html(),
+        rules=strongest._html(),
+    )
+    figures = {**run.to_dict(), "rules": strongest.to_dict()["rules"]}
     return Report(_file_name(run.id), _sealed(html), figures)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date
 from inspect import signature
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from graphstack.formats.source import read
 from graphstack.graph.run_writing import RunWriter
 from graphstack.models.documents import MODEL_FILE
 from graphstack.runs.evaluation import check, evaluate
+from graphstack.runs.links import LinkJob
 from graphstack.runs.run import Run
 from graphstack.runs.settings import Settings
 from graphstack.runs.stored_run import Finished, finished
@@ -85,7 +86,8 @@ def run(dataset: Any, **options: Any) -> Run:
         with the full model.
     learner : {"rdn", "mln", "mln-clauses", "rules", "foil", "nfoil", "tree", "markov", "noisy-or"}
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
-        `max_depth`, `engine` or `advice`, is an option too.
+        `max_depth`, `engine` or `advice`, is an option too. "paths" learns a `PathRanker`, whose
+        `target` is one or more relations, and gives a run with filtered ranks for its scores.
     threshold : float, optional
         The positive class's probability past which it is predicted. By default a half; for a rare
         class, the one with the best F1 on the training folds.
@@ -109,6 +111,9 @@ def run(dataset: Any, **options: Any) -> Run:
     >>> len(run.predictions)
     34
     """
+    if options.get("learner") == "paths":
+        ranking = LinkJob(**options)
+        return cast(Run, ranking.saved(ranking.carry_out(*ranking.prepare(ranking.read(dataset)))))
     job = Job(**options)
     if job.needs_graph:
         raise InputError(

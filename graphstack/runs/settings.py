@@ -71,6 +71,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.learner not in learners():
             raise unknown("learner", str(self.learner), learners())
+        if self.learner == "paths":
+            raise InputError("The learner paths ranks links, and only `run` can score that.")
         if self.engine not in ("native", *JARS):
             raise unknown("engine", str(self.engine), ["native", *JARS])
         if not (isinstance(self.seed, Integral) and 0 <= self.seed <= MAX_SEED):

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from graphstack.graph.run_writing import RunWriter
 from graphstack.model import Outputs, Said
 from graphstack.models.kinds import from_document
 from graphstack.runs.evaluation import Evaluation, refitted
+from graphstack.runs.links import LinkRun
 from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run
 from graphstack.runs.settings import Settings
 from graphstack.runs.sizes import size_scores
@@ -113,6 +114,8 @@ def fetch_run(connection: Connection, stored: StoredRun, graph: Any) -> Run:
     data = read_dataset(connection, layout_of_load(connection, stored.load))
     document = json.loads(runs.read_model(connection, stored))
     model = from_document(document, data)
+    if model.can("suggest"):
+        return cast(Run, LinkRun.of(stored, model.on(graph=graph)))
     if model.own_data.labels.drawn and not stored.details.get("sampled"):
         model = from_document(document, model.own_data.with_all_pairs())
     if any(template.needs_graph for template in model.own_templates):

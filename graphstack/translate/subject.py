@@ -68,6 +68,11 @@ class Subject:
         return self.levels[0].estimator.ensemble_
 
     @property
+    def reading(self) -> Any:
+        """How the model's data was read."""
+        return self.model.reading_ if self.model.can("suggest") else self.ensemble.reading
+
+    @property
     def classes(self) -> list[Any]:
         return np.asarray(getattr(self.model, "classes_", [])).tolist()
 

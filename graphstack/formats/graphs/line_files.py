@@ -103,6 +103,7 @@ def read_triples(path: Path, recipe: Recipe, overrides: Overrides) -> Dataset:
     earlier = overrides.recall(str(recipe.name))
     splits = _split_files(path) if path.is_dir() else {"train": [path]}
     builder, facts, notes = DatasetBuilder(str(recipe.name)), defaultdict(list), []
+    held: dict[str, dict[str, list[list[str]]]] = {}
     for split, file in ((split, file) for split, files in splits.items() for file in files):
         triples = _triples(file, recipe.encoding)
         if split == "train":
@@ -110,6 +111,11 @@ def read_triples(path: Path, recipe: Recipe, overrides: Overrides) -> Dataset:
                 facts[relation].append((head, tail))
         else:
             builder.add_entities("entity", [end for each in triples for end in each[::2]])
+            part = held.setdefault("test" if split == "test" else "validation", {})
+            for head, relation, tail in triples:
+                heads, tails = part.setdefault(relation, [[], []])
+                heads.append(head)
+                tails.append(tail)
         role = "as facts" if split == "train" else "which are held out, and are no facts"
         notes.append(f"{file.name}: {len(triples):,} triples, {role}")
     if len(facts) > MAX_RELATIONS:
@@ -122,9 +128,8 @@ def read_triples(path: Path, recipe: Recipe, overrides: Overrides) -> Dataset:
         builder.declare_origin(predicate.key, Origin("stated"))
     read = {file for files in splits.values() for file in files}
     others = [f.name for f in sorted(path.glob("[!.]*")) if f not in read] if path.is_dir() else []
-    data = builder.build(
-        about={"inferred": notes + [f"Not read: {listing(others)}"] * bool(others)}
-    )
+    notes += [f"Not read: {listing(others)}"] * bool(others)
+    data = builder.build(about={"inferred": notes, **({"held_out": held} if held else {})})
     if (earlier := earlier and earlier.of("triples")) and earlier.fixed:
         data = with_unstated(data, earlier.reading)
     data = with_reading(data, {"source": "triples", **schema_of(data)})

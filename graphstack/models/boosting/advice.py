@@ -1,4 +1,4 @@
-"""Advice: Prolog rules that should raise or lower the label, and the examples that they cover."""
+"""Advice: Prolog rules that should raise or lower the label, and candidates for the search."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from graphstack.errors import GraphstackError, GraphstackWarning, InputError
 from graphstack.logic.checking import checked, direction_of, with_known_constants
 from graphstack.logic.clauses import NotDatalog, RuleMaker
 from graphstack.logic.parser import Parser
+from graphstack.logic.rules import Conjunction, Literal
 from graphstack.logic.source import Source
 from graphstack.logic.terms import Compound, Term, is_operator
 from graphstack.models.boosting.losses import Floats
@@ -46,6 +47,29 @@ def count_advice(
             warnings.warn(message, GraphstackWarning, stacklevel=4)
         counts += sign * direction * covered
     return counts
+
+
+def candidate_tests(walks: str | Sequence[str], data: Dataset) -> list[Conjunction]:
+    """Bodies of clauses about the example's arguments A, B and so on. Text has one on each line."""
+    if data.timing is not None:
+        raise InputError("candidates are not for examples that have a time. Leave them out.")
+    head, found = ", ".join("ABCDEFGH"[: len(data.target.types)]), []
+    for text in filter(
+        str.strip, walks.splitlines() if isinstance(walks, str) else map(str, walks)
+    ):
+        try:
+            rule = Parser(Source("It", f"walk({head}) :- {text.strip().rstrip('.')}.")).statement()
+            for way in RuleMaker().rules(rule):
+                body = checked(way, data, lambda literal: literal)
+                goals = tuple(each for each in body if isinstance(each, Literal))
+                if goals != body or any(isinstance(a, str) for each in goals for a in each.args):
+                    raise NotDatalog("may hold only predicates of variables")
+                found.append(goals)
+        except NotDatalog as reason:
+            raise InputError(f"The candidate `{text}` cannot be used. It {reason}.") from None
+        except GraphstackError as error:
+            raise InputError(f"The candidate `{text}` cannot be used. {error}") from error
+    return found
 
 
 def _rules(advice: str | Sequence[str]) -> Iterator[tuple[str, Term]]:

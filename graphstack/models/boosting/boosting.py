@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset
 from graphstack.engine.prover import Tester, own
 from graphstack.engine.scores import tree_values
-from graphstack.logic.rules import Ensemble, Tree
+from graphstack.logic.rules import Conjunction, Ensemble, Tree
 from graphstack.models.boosting.losses import Examples, Floats, Loss
 from graphstack.models.boosting.search.grower import Sapling, Shape
 from graphstack.models.boosting.search.pool import Threads
@@ -40,6 +40,7 @@ def boost(
     loss: Loss,
     shape: Shape,
     schedule: Schedule,
+    candidates: Sequence[Conjunction] = (),
 ) -> tuple[Ensemble, Floats]:
     """The trees, after any `earlier` ones, and the mean training loss after each round."""
     rows, random = own(examples.rows), np.random.default_rng(schedule.seed)
@@ -54,6 +55,7 @@ def boost(
     with _threads(schedule.threads) as threads:
         kind = Search if data.timing is None else TimedSearch
         search = kind(data, rows, shape.node_size, shape.min_samples_leaf, threads)
+        search.offer(candidates)
         for number in Progress("Growing trees", schedule.rounds).over(range(schedule.rounds)):
             kept, weights = _sample(examples, schedule.negative_ratio, random)
             slopes = np.empty((len(base), len(weights), 2))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from graphstack.data.pairs import refuse_sampled
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, unknown
 from graphstack.logic.needs import Fallbacks
+from graphstack.logic.rules import Conjunction
 from graphstack.model import Ability
 from graphstack.models.boosting.estimator import BoostedTrees
 from graphstack.models.boosting.jars.engine import fit_jar
@@ -39,6 +40,7 @@ class BoostedClassifier(RuleClassifier, BoostedTrees):
     cost_false_positive: float = 0.0
     advice: str | Sequence[str] | None = None
     advice_weight: float = 0.5
+    candidates: str | Sequence[str] | None = None
 
     def _classify(
         self, rows: Rows, codes: np.ndarray, weights: Floats, classes: NDArray[Any]
@@ -56,6 +58,14 @@ class BoostedClassifier(RuleClassifier, BoostedTrees):
         check_number("cost_false_negative", self.cost_false_negative, -20, 20)
         check_number("cost_false_positive", self.cost_false_positive, -20, 20)
         check_number("advice_weight", self.advice_weight, 0, 1)
+
+    def _candidates(self) -> Sequence[Conjunction]:
+        from graphstack.models.boosting.advice import candidate_tests
+
+        return candidate_tests(self.candidates, self.data) if self.candidates else ()
+
+    def _for_votes(self) -> Self:
+        return super()._for_votes().set_params(candidates=None)
 
     def _base_note(self) -> str:
         if self.cost_false_negative or self.cost_false_positive:
@@ -138,6 +148,8 @@ class RDNBoostClassifier(BoostedClassifier):
         reweight them.
     cost_false_negative, cost_false_positive : float
         Margins, in log-odds, demanded of `classes_[1]` and of `classes_[0]`.
+    candidates : list of str, optional
+        Walks, as `graphstack.walks` lists them. Their counts are tried beside the search's tests.
     advice, advice_weight
         Prolog rules that raise or lower the label, and their share (0 to 1) of the loss.
     early_stopping : bool
@@ -175,6 +187,7 @@ class RDNBoostClassifier(BoostedClassifier):
             raise unknown("engine", str(self.engine), ["native", *JARS])
         remedy = f"is not offered by the {self.engine} engine. Use the native one"
         native_only = ["class_weight", "negative_ratio", "advice", "early_stopping", "warm_start"]
+        native_only.append("candidates")
         self._refuse([*native_only, "cost_false_negative", "cost_false_positive"], remedy)
         for name, usual in (("learning_rate", "auto"), ("splitter", "best")):
             if getattr(self, name) != usual:

@@ -1,6 +1,7 @@
 """What the boosted estimators share: checking settings and examples, fitting, scoring, saving."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
@@ -17,7 +18,7 @@ from graphstack.data import Dataset
 from graphstack.data.forward import forward_holdout
 from graphstack.errors import InputError, unknown
 from graphstack.logic.needs import Fallbacks
-from graphstack.logic.rules import Ensemble
+from graphstack.logic.rules import Conjunction, Ensemble
 from graphstack.models.boosting.boosting import Schedule, boost
 from graphstack.models.boosting.jars.write import write_model
 from graphstack.models.boosting.losses import Examples, Loss
@@ -184,6 +185,7 @@ class BoostedTrees(RuleModel):
             loss=loss,
             shape=self._shape(loss),
             schedule=schedule,
+            candidates=self._candidates(),
         )
         self.ensemble_, self.train_score_ = learn(self.data, self._earlier(loss, schedule))
         self.fallbacks_ = Fallbacks()  # which links an example has may be known only after its time
@@ -191,6 +193,10 @@ class BoostedTrees(RuleModel):
             self.fallbacks_ = LazyFallbacks(
                 self.ensemble_, self.data, examples.rows, partial(_trees_only, learn)
             )
+
+    def _candidates(self) -> Sequence[Conjunction]:
+        """Tests to offer beside those that the search finds."""
+        return ()
 
     def _earlier(self, loss: Loss, schedule: Schedule) -> Ensemble | None:
         """The trees that a warm start adds to."""

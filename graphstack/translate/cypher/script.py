@@ -41,10 +41,17 @@ def to_cypher(
     level: int | None = None,
     with_ids: bool = False,
     single: bool = False,
+    relation: str | None = None,
 ) -> Script:
     subject = Subject.of(model, graph)
     if not subject.model.can("cypher"):
         raise InputError(subject.model.refusal("cypher"))
+    where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
+    if subject.model.can("suggest"):
+        name, query = subject.model.suggesting_query(_places(subject, own_graph), relation)
+        return Script.of([f"{_title(f'new {name} links of $id', where)}\n{query}"])
+    if relation is not None:
+        raise InputError("--relation is for a model that ranks links. Leave it out.")
     own = subject.model.own_data
     if own.timing is not None and own_graph:
         raise InputError(
@@ -61,8 +68,7 @@ def to_cypher(
     if not with_ids:
         refuse_named_examples((each.estimator for each in subject.levels), subject.data)
     places = _places(subject, own_graph)
-    where = "your own graph" if own_graph else f"the dataset {subject.data.name}"
-    title = comment(f"Scores {target.name} on {where}. Written by graphstack.") + f"\n// {SEAL}"
+    title = _title(target.name, where)
     columns = _ids(subject, places)
     ids, result = list(columns.values()), _result(subject, list(columns))
     if isinstance(places, TimedPlaces) and places.subject:
@@ -92,6 +98,10 @@ def to_cypher(
         result,
     ]
     return Script.of(["\n".join(clauses)])
+
+
+def _title(what: str, where: str) -> str:
+    return comment(f"Scores {what} on {where}. Written by graphstack.") + f"\n// {SEAL}"
 
 
 def _places(subject: Subject, own_graph: bool) -> Places:

@@ -9,7 +9,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
@@ -131,6 +131,16 @@ class Search:
                 "The search ran out of budget before it had tried every path. "
                 "A larger --node-size (node_size=) widens it."
             )
+
+    def offer(self, tests: Sequence[Conjunction]) -> None:
+        """Add a column with the number of solutions of each, if the data has its predicates."""
+        for root in list(self._paths)[: self._stops is not None]:
+            for goals in tests:
+                if all(each.key in root.root.store.tables for each in literals(goals)):
+                    counts = root.root.counts(goals)[self.places[root.root]]
+                    counts[counts == 0] = np.nan
+                    candidate = Candidate(root, joined=tuple(literals(goals)))
+                    self.pool.add_numbers(candidate, binned(counts, COARSE_BINS), LITERAL_COST)
 
     def prepare(self, number: int, roots: list[Level]) -> None:
         """Before a round: widen the pool, ever more rarely unless that keeps paying."""

@@ -1,0 +1,1 @@
+"""Path ranking: missing links, suggested by the walks that join their ends."""

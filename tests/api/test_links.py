@@ -1,0 +1,76 @@
+"""From a user's own graph to suggestions, on a real server."""
+
+import json
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from link_cases import shop
+
+import graphstack as gs
+
+pytestmark = pytest.mark.slow
+
+
+def create_shop(graph):
+    tables = {name: each.astype(str).to_dict("records") for name, each in shop(42).items()}
+    graph.query(
+        """
+        FOREACH (u IN $users | CREATE (:User {name: u.id, plan: u.plan, vip: u.plan = 'plan0'}))
+        FOREACH (p IN $products |
+          MERGE (g:Genre {name: toString(toInteger(right(p.genre, 1)) % 3)})
+          CREATE (:Product {sku: p.id, shelf: p.genre})-[:IN_GENRE]->(g))
+        WITH 1 AS one UNWIND $bought AS b
+        MATCH (u:User {name: b.user_id}), (p:Product {sku: b.product_id})
+        CREATE (u)-[:BOUGHT {date: date(b.date)}]->(p)
+        """,
+        **tables,
+    )
+
+
+def test_a_relationship_type_leads_to_suggestions_that_are_no_facts(empty_graph, cli, tmp_path):
+    graph = empty_graph
+    create_shop(graph)
+    data = graph.load(from_graph=True, name="shop", key=["User.name", "Product.sku", "Genre.name"])
+    made = cli("run", "shop", "--learner", "paths", "--target", "BOUGHT", "--json")
+    run = json.loads(made.stdout)
+    assert run["split"].startswith("split by BOUGHT.date")
+    assert graph.runs()[["measure", "score"]].values.tolist() == [["mrr", run["levels"][0]["mrr"]]]
+
+    best = json.loads(cli("suggest", "shop", "u1", "--write", "--json").stdout)["suggestions"]
+    assert all(each["paths"] for each in best[:3])
+    shown = graph.query(parse_qs(urlsplit(best[0]["link"]).query)["arg"][0])["n"]
+    assert {"u1", best[0]["tail"]} <= {node.get("name", node.get("sku")) for node in shown}
+    cli("suggest", "shop", "u1", "--write")
+    stored = graph.query("MATCH (p:GsPrediction) RETURN p.ids[1] AS tail, p.probability AS chance")
+    assert sorted(stored.values.tolist()) == sorted([e["tail"], e["probability"]] for e in best)
+    assert graph.load(from_graph=True, name="shop", replace=True) == data
+
+    assert "log-odds" in cli("explain", "shop", "u1", best[0]["tail"]).stdout
+    assert "A -bought-> B" in cli("rules", "shop").stdout
+    assert best[0]["tail"] in cli("predict", "shop", f"u1,{best[0]['tail']}").stdout
+    assert "MRR by popularity" in graph.report("shop").html
+    assert "ranks links" in cli("evaluate", "shop").stderr
+    graph.drop(run["run"])
+    assert graph.query("MATCH (p:GsPrediction) RETURN p").empty
+
+
+@pytest.mark.parametrize(
+    ("own_graph", "relation", "entity"), [(True, "bought", "u3"), (False, "^bought", "p0")]
+)
+def test_cypher_equals_python(empty_graph, own_graph, relation, entity):
+    create_shop(empty_graph)
+    keys = ["User.name", "Product.sku", "Genre.name"]
+    data = empty_graph.load(from_graph=True, name="shop", key=keys)
+    options = {"max_length": 3, "l1_regularization": 0, "by_time": False}
+    ranker = gs.PathRanker(data, relations="BOUGHT", **options).fit()
+    assert {each[0] for each in ranker.to_document()["learned"][0]["rules"]} == {0, 1}
+    query = ranker.to_cypher(relation, graph=empty_graph, own_graph=own_graph)
+    found = empty_graph.query(query, id=entity)
+    expected, end = (
+        ranker.suggest(entity, relation=relation, top=1000, reasons=False),
+        found.columns[0],
+    )
+    assert len(found) > 5
+    assert dict(found[[end, "score"]].values) == pytest.approx(
+        dict(expected[[end, "score"]].values)
+    )
