@@ -110,15 +110,11 @@ def constant_rules(walker: Walker, links: Longs) -> Longs:
         keys = (named * walker.step_count + steps) * walker.node_count + graph.ends[at]
         _, one, support = np.unique(keys, return_index=True, return_counts=True)
         body = graph.returns[at[one]]
-        merits = np.maximum(support - LEAST_SUPPORT + 1, 0) ** 2 / (body + kernels.DOUBT)
-        best = np.argsort(-merits, kind="stable")[: min(MAX_RULES, np.count_nonzero(merits))]
-        rules = [
-            np.full(len(one), side),
-            steps[one],
-            graph.ends[at[one]],
-            named[one],
-            support,
-            body,
-        ]
-        found.append(np.column_stack(rules)[best])
+        merits, less = (
+            np.maximum(each - LEAST_SUPPORT + 1, 0) ** 2 / (body + kernels.DOUBT)
+            for each in (support, support - 1)
+        )
+        bar = np.sort(merits)[-MAX_RULES - 1] if len(merits) > MAX_RULES else 0
+        rules = [np.full(len(one), side), steps[one], graph.ends[at[one]], named[one]]
+        found.append(np.column_stack([*rules, support, body, less > bar])[merits > bar])
     return np.concatenate(found).astype(np.int64)

@@ -58,7 +58,13 @@ class Writer:
                 "WITH path, node, sum(there / size(ends)) AS there, sum(back) AS back",
                 f"WITH path, node, there, back / size({behind}) AS back",
             ]
-        return "\n".join([*lines, "RETURN node, path[0] * sqrt(sqrt(there * back)) AS part"])
+        return "\n".join(
+            [
+                *lines,
+                "WHERE node <> start OR path[1] = []",
+                "RETURN node, path[0] * sqrt(sqrt(there * back)) AS part",
+            ]
+        )
 
     def _rules(self) -> Iterable[str]:
         """A rule is a list of its step, its constant, the end that it names, and its confidence."""
@@ -66,7 +72,7 @@ class Writer:
         for side in np.unique(scorer.rules[:, 0]).tolist():
             rules = [
                 (step, links.id_of(value), links.id_of(answer), (support - 1) / (body + DOUBT))
-                for _, step, value, answer, support, body in scorer.rules[
+                for _, step, value, answer, support, body, _ in scorer.rules[
                     scorer.rules[:, 0] == side
                 ].tolist()
             ]
@@ -93,7 +99,9 @@ class Writer:
                     "WITH node, max(rule[3]) AS best",
                 ]
             weight = literal(scorer.weights[len(scorer.paths) + side])
-            last = f"RETURN node, {weight} * sqrt(best) AS part"
+            last = (
+                f"WITH node, best WHERE node <> start\nRETURN node, {weight} * sqrt(best) AS part"
+            )
             yield "\n".join([f"UNWIND [\n  {listed}\n] AS rule", *lines, last])
 
     def _ids_from_start(self, step: int) -> str:

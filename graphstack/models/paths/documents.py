@@ -21,7 +21,7 @@ class Learned(BaseModel):
     base: FiniteFloat
     paths: list[tuple[Annotated[list[Step], Field(max_length=MAX_LENGTH)], Weighted]]
     constants: tuple[Weighted, Weighted]
-    rules: list[tuple[Literal[0, 1], Step, str, str, Count, Count]]
+    rules: list[tuple[Literal[0, 1], Step, str, str, Count, Count, Literal[0, 1]]]
     # Of the head and of the tail: a step, and the weights of its number of links and of having any.
     ends: tuple[
         list[tuple[Step, FiniteFloat, FiniteFloat]], list[tuple[Step, FiniteFloat, FiniteFloat]]
@@ -101,7 +101,7 @@ def scorer_of(links: Links, learned: Learned, types: Mapping[str, tuple[str, str
     return Scorer(
         own // 2,
         paths,
-        np.array(rules, np.int64).reshape(-1, 6),
+        np.array(rules, np.int64).reshape(-1, 7),
         hiding,
         weighted[:, 0].copy(),
         of_ends.reshape(2, -1),

@@ -32,7 +32,8 @@ class Plan(NamedTuple):
 
     `tree` has the paths as a prefix tree in preorder: depth, last step, column or -1, and the row
     after the subtree. `rules` has the rules with constants, by column: column, whether the start is
-    the rule's variable, step, the constant that it leads to, the answer, support and body.
+    the rule's variable, step, the constant that it leads to, the answer, and the rest of
+    `Scorer.rules`.
     """
 
     tree: Any
@@ -130,14 +131,15 @@ def _advance(graph: Any, work: Any, depth: int, step: int, start: int, other: in
     nodes, chances, place, size, followed = work.nodes[depth], work.chances[depth], work.place, 0, 0
     before, earlier = work.nodes[depth - 1], work.chances[depth - 1]
     for i in range(work.sizes[depth - 1]):
-        low, high = _span(graph, before[i], step)
+        node = np.int64(before[i])  # so that each subroutine is compiled for one type
+        low, high = _span(graph, node, step)
         followed += 1 + high - low
         if low == high:
             continue
-        cut = _cut(work.gone, start, other, before[i], step)
+        cut = _cut(work.gone, start, other, node, step)
         there = earlier[i, 0] / (high - low - (cut >= 0))
         for link in range(low, high):
-            end = graph.ends[link]
+            end = np.int64(graph.ends[link])
             if end == cut:
                 continue
             back = earlier[i, 1] / (
@@ -170,7 +172,7 @@ def _apply_rules(graph: Any, rules: Any, work: Any, query: Any, first: int) -> i
     start, other, size, row = query[0], query[1], 0, first
     nodes, chances = work.nodes[1], work.chances[1]
     while row < len(rules) and rules[row, 0] == rules[first, 0]:
-        _, is_own, step, constant, answer, support, body = rules[row]
+        _, is_own, step, constant, answer, support, body, is_firm = rules[row]
         row += 1
         low = high = 0
         if is_own:
@@ -179,10 +181,11 @@ def _apply_rules(graph: Any, rules: Any, work: Any, query: Any, first: int) -> i
         elif start == answer:
             low, high = _span(graph, constant, step ^ 1)
         for link in range(low, high):
-            end = answer if is_own else graph.ends[link]
+            end = answer if is_own else np.int64(graph.ends[link])
             if not is_own and end == _cut(work.gone, start, other, constant, step ^ 1):
                 continue
-            # The hidden link is taken out of the support that it gave.
+            if end == other and not is_firm:  # it was chosen only thanks to the hidden link
+                continue
             confidence = (support - 1 - (end == other)) / (body + DOUBT)
             at = work.place[end]
             if at:
@@ -199,7 +202,10 @@ def _apply_rules(graph: Any, rules: Any, work: Any, query: Any, first: int) -> i
 
 @subroutine
 def _spread(graph: Any, plan: Any, work: Any, query: Any, block: Any) -> int:
-    """Score all that a query reaches, and count them. With a `block`, only fill in its rows."""
+    """Score all that a query reaches, and count them. With a `block`, only fill in its rows.
+
+    Walks that return to the start do not count: there are many, and they say nothing.
+    """
     _begin(graph, plan, work, query)
     tree, count, row, rule = plan.tree, 0, 0, 0
     while row < len(tree) or rule < len(plan.rules):
@@ -213,7 +219,7 @@ def _spread(graph: Any, plan: Any, work: Any, query: Any, block: Any) -> int:
             rule = _apply_rules(graph, plan.rules, work, query, rule)
         for i in range(work.sizes[depth] if column >= 0 else 0):
             node = work.nodes[depth, i]
-            if len(block) and not work.slot[node]:
+            if (len(block) and not work.slot[node]) or (depth and node == query[0]):
                 continue
             value = np.sqrt(np.sqrt(work.chances[depth, i, 0] * work.chances[depth, i, 1]))
             if len(block):
@@ -352,7 +358,11 @@ def _grow(graph: Any, gone: Any, query: Any, walks: Any, odds: Any, depth: int, 
         for row in range(first, last):
             node = walks[row, 0]
             for group in range(graph.groups[node], graph.groups[node + 1]):
-                low, high, step = graph.starts[group], graph.starts[group + 1], graph.steps[group]
+                low, high, step = (
+                    graph.starts[group],
+                    graph.starts[group + 1],
+                    np.int64(graph.steps[group]),
+                )
                 stride = max(1.0, (high - low) / share)
                 at = low + _uniform(state) * stride
                 while at < high and count < len(walks):

@@ -22,7 +22,7 @@ REACHED, OTHERS = 16, 4  # wrong ends drawn for a query: among those that a walk
 QUERIES, FOR_A_QUERY, FOR_ALL = 15_000, 4_000_000, 1_000_000_000
 LEAST_QUERIES, MOST_QUERIES, LEAST_FOR_A_QUERY = 300, 3000, 40_000
 HELD_BACK, LEAST_TO_HOLD_BACK = 0.15, 20  # of the queries, to see how far the scores can be trusted
-SINGLE_STEPS, PROFILES, TOLERANCE = 0.1, 0.2, 1e-3  # the first two are shares of the penalty
+SINGLE_STEPS, PROFILES, TOLERANCE = 0.1, 0.2, 1e-4  # the first two are shares of the penalty
 _BATCH = 250
 
 

@@ -216,9 +216,9 @@ def _row_tables(
             link = Predicate(owner, tuple(each.predicate.types[1] for each in tables))
         if link is None or len(link.types) != 2 or owner in link.types:
             continue
-        frames = {t.predicate: pd.DataFrame(t.rows[:, 1:]).set_index(0) for t in tables}
+        frames = {t.predicate: pd.DataFrame(t.rows[:, 1:]) for t in tables}
         ways = [
-            frames[one].join(frames[other], how="inner", rsuffix="b").reset_index().to_numpy()
+            frames[one].merge(frames[other], on=0).to_numpy()
             for one in frames
             for other in frames
             if one != other and (one.types[1], other.types[1]) == link.types

@@ -132,6 +132,7 @@ class Witness:
         side, pair = column - len(scorer.paths), (query[0], tail)
         rules = scorer.rules[(scorer.rules[:, 0] == side) & (scorer.rules[:, 3] == pair[1 - side])]
         met = [each for each in rules if each[2] in self._ends(scorer, query, pair[side], each[1])]
+        met = [each for each in met if each[6] or query[1] < 0]
         best = max(met, key=lambda each: (each[4] - 1 - (query[1] >= 0)) / (each[5] + DOUBT))
         note = f", and {best[4]:,} of the {best[5]:,} that have that link have this one"
         return wording.of_rule(links, best), (best[1],), [(pair[side], best[2])], note

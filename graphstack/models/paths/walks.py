@@ -16,7 +16,7 @@ Path = tuple[int, ...]  # steps: 2r follows relation r, and 2r + 1 follows it ba
 
 MAX_LENGTH = 6
 DECIMALS = 9  # scores are rounded, so that sums in another order still tie
-NO_RULES = np.empty((0, 6), np.int64)
+NO_RULES = np.empty((0, 7), np.int64)
 _NO_ENDS, NO_BLOCK = np.empty(0, np.int64), np.empty((0, 0))
 
 
@@ -134,10 +134,12 @@ class Scorer:
     """One relation's log-odds: `base`, plus the weighted columns of a pair and of each end.
 
     The columns of a pair are its `paths`, each from head to tail, then the confidence of its best
-    rule that names the tail, and of that which names the head. `rules` has rows of: the end that
-    is a variable (0 for the head), step, constant, the named end, support and body. `hiding` has
-    the steps from head to tail that go with a hidden link: always, and in part of the training.
-    `support` has for each column of a pair how many training links had it, and their sum.
+    rule that names the tail, and of that which names the head. `support` has for each column how
+    many training links had it, and their sum.
+
+    `rules` has rows of: the end that is a variable (0 for the head), step, constant, the named end,
+    support, body, and whether the rule would have been chosen with one link less. `hiding` has the
+    steps from head to tail that go with a hidden link: always, and in part of the training.
     """
 
     relation: int

@@ -105,7 +105,7 @@ def _rules(links: Links, scorer: Scorer) -> Iterator[tuple[float, Rule, Path]]:
         yield weight * total, rule(weight, support, None, of_path(links, path), prolog), path
     supports = np.bincount(scorer.rules[:, 0], scorer.rules[:, 4])
     for each in scorer.rules.tolist():
-        side, step, value, answer, support, met = each
+        side, step, value, answer, support, met, _ = each
         ends = ["A", "B"]
         ends[1 - side] = constant(links.id_of(answer))
         condition = goals(links, (step,), ["AB"[side], constant(links.id_of(value))])

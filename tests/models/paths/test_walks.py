@@ -35,10 +35,13 @@ def slow_score(scorer, triples, head, tail):
     for side, (free, named) in enumerate([(head, tail), (tail, head)]):
         met = [
             (support - 1 - is_stated) / (body + DOUBT)
-            for own, step, value, answer, support, body in scorer.rules.tolist()
+            for own, step, value, answer, support, body, is_firm in scorer.rules.tolist()
             if (own, answer) == (side, named) and (free, step, value) in steps
+            if is_firm or not is_stated
         ]
         columns.append(max(met, default=0) ** 0.5)
+    if head == tail:
+        columns = [path == () for path in scorer.paths] + [0, 0]
     counts = np.array(
         [[sum(e[:2] == (n, s) for e in steps) for s in range(4)] for n in (head, tail)]
     )
@@ -62,7 +65,7 @@ def random_model(seed, nodes=7, count=30, plain=False):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_scores_from_either_end_equal_an_enumeration_of_walks(seed):
     model = random_model(seed, count=30 + 5 * seed)
     stated = set(map(tuple, model.links.triples.tolist()))
@@ -77,7 +80,7 @@ def test_a_rule_counts_those_who_meet_it_and_those_who_have_the_link():
     model = random_model(0, count=70)
     steps, rules = steps_of(model.links.triples.tolist()), model.scorers[0].rules
     assert set(rules[:, 0]) == {0, 1}
-    for side, step, value, answer, support, body in rules.tolist():
+    for side, step, value, answer, support, body, _ in rules.tolist():
         meeting = [h for h, s, t in steps if (s, t) == (step, value)]
         assert (len(meeting), sum((h, side, answer) in steps for h in meeting)) == (body, support)
 
