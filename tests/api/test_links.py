@@ -55,7 +55,7 @@ def test_a_relationship_type_leads_to_suggestions_that_are_no_facts(empty_graph,
 
 
 @pytest.mark.parametrize(
-    ("own_graph", "relation", "entity"), [(True, "bought", "u3"), (False, "^bought", "p0")]
+    ("own_graph", "relation", "entity"), [(True, "bought", "u3"), (False, "^bought", "p7")]
 )
 def test_cypher_equals_python(empty_graph, own_graph, relation, entity):
     create_shop(empty_graph)
