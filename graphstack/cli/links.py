@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.models import Model, OtherFacts, calls_for
+from graphstack.cli.models import Model, OtherFacts, _calls
 from graphstack.cli.options import option
 from graphstack.cli.output import JsonFlag, print_json, print_note, print_table, print_text
 from graphstack.markup.text import measure_name, shown
@@ -44,7 +44,7 @@ def suggest(
       graphstack suggest shop --top 5 --write
     """
     options: dict[str, Any] = {"relation": relation, "type": type, "top": top, "reasons": reasons}
-    with calls_for(None if write else model, dataset) as calls:
+    with _calls(None if write else model, dataset) as calls:
         table = calls.suggest(
             model, ids or None, dataset=dataset, **options, **{"write": True} if write else {}
         )

@@ -87,7 +87,7 @@ def rules(
     if policy := policy_in(model):
         found = policy.rules(**options)
     else:
-        with calls_for(model, dataset) as calls:
+        with _calls(model, dataset) as calls:
             found = calls.rules(model, dataset=dataset, level=level, **options)
     if as_json:
         print_json({"format": format, "text": found} if isinstance(found, str) else found.to_dict())
@@ -127,7 +127,7 @@ def explain(
         return explain_policy(policy, ids, dataset, top, as_json)
     example = ids[0] if len(ids) == 1 else tuple(ids)
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
-    with calls_for(model, dataset, how) as calls:
+    with _calls(model, dataset, how) as calls:
         found = calls.explain(
             model,
             example,
@@ -201,7 +201,7 @@ def predict(
     options |= {"threshold": threshold, "allow_drift": allow_drift}
     stores = write or write_property is not None
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
-    with calls_for(None if stores else model, dataset, how) as calls:
+    with _calls(None if stores else model, dataset, how) as calls:
         options |= {"write": write, "write_property": write_property} if stores else {}
         try:
             scores = calls.predict(model, ids or None, dataset=dataset, **options, **how)
@@ -419,7 +419,7 @@ def _opened(model: str, dataset: str, **how: Any) -> Any:
 
 
 @contextmanager
-def calls_for(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
+def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
     from graphstack.api.models import is_model_file
 
     if model is not None and is_model_file(model):

@@ -53,7 +53,8 @@ def candidate_tests(walks: str | Sequence[str], data: Dataset) -> list[Conjuncti
     """Bodies of clauses about the example's arguments A, B and so on. Text has one on each line."""
     if data.timing is not None:
         raise InputError("candidates are not for examples that have a time. Leave them out.")
-    head, found = ", ".join("ABCDEFGH"[: len(data.target.types)]), []
+    head = ", ".join("ABCDEFGH"[: len(data.target.types)])
+    found: list[Conjunction] = []
     for text in filter(
         str.strip, walks.splitlines() if isinstance(walks, str) else map(str, walks)
     ):

@@ -3,8 +3,6 @@
 Work is counted in links followed, never in seconds, so that one seed gives one model.
 """
 
-from collections import Counter
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -63,7 +61,9 @@ def joining_paths(
     return [tuple(each - 1 for each in row if each) for row in digits[order[:5000]].tolist()]
 
 
-def affordable(walker: Walker, all_: Scorer, queries: Longs, budget: int) -> tuple[list[Path], int]:
+def affordable(
+    walker: Walker, all_: Scorer, queries: Longs, budget: int
+) -> tuple[list[Path], float]:
     """The first paths that together follow at most `budget` links for a query; and how many."""
     tried, costs = queries[:MEASURED], []
     for side in (0, 1):
@@ -73,17 +73,18 @@ def affordable(walker: Walker, all_: Scorer, queries: Longs, budget: int) -> tup
         above, own = [0] * (1 + plan.tree[:, 0].max()), {}
         for row, (depth, _, column, _) in enumerate(plan.tree.tolist()):
             above[depth] = row
-            own[column] = {(side, each): found[each] / len(tried) for each in above[: depth + 1]}
+            own[column] = {(side, each): int(found[each]) for each in above[: depth + 1]}
         costs.append(own)
-    kept, paid, spent = [], set(), Counter[bool]()
+    kept, spent = [], [0.0, 0.0]  # on short paths and on long ones
+    paid: set[tuple[int, int]] = set()
     for column, path in enumerate(all_.paths):
-        own, is_long = costs[0][column] | costs[1][column], len(path) > SHORT
-        cost = sum(each for row, each in own.items() if row not in paid) / 2
+        rows, is_long = costs[0][column] | costs[1][column], len(path) > SHORT
+        cost = sum(rows[each] for each in rows.keys() - paid) / (2 * len(tried))
         if len(path) < 2 or spent[is_long] + cost <= (FOR_LONG_PATHS if is_long else budget / 2):
             kept.append(path)
-            paid |= own.keys()
+            paid |= rows.keys()
             spent[is_long] += cost
-    return kept, spent.total()
+    return kept, sum(spent)
 
 
 def from_side(queries: Longs, side: int) -> Longs:

@@ -37,7 +37,7 @@ class Document(BaseModel):
 
 
 def written(links: Links, scorer: Scorer) -> dict[str, Any]:
-    def step(number: int) -> list[Any]:
+    def step(number: Any) -> list[Any]:
         return [links.relations[number // 2].name, int(number % 2)]
 
     weighted = np.column_stack([scorer.weights, scorer.support]).tolist()

@@ -23,7 +23,7 @@ QUERIES, FOR_A_QUERY, FOR_ALL = 15_000, 4_000_000, 1_000_000_000
 LEAST_QUERIES, MOST_QUERIES, LEAST_FOR_A_QUERY = 300, 3000, 40_000
 HELD_BACK, LEAST_TO_HOLD_BACK = 0.15, 20  # of the queries, to see how far the scores can be trusted
 SINGLE_STEPS, PROFILES, TOLERANCE = 0.1, 0.2, 1e-4  # the first two are shares of the penalty
-_BATCH = 250
+_BATCH, _FLATTEST = 250, 0.01  # the least slope keeps the order of the scores
 
 
 class Rows(NamedTuple):
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     query: Longs
 
     def only(self, chosen: NDArray[np.bool_]) -> "Rows":
-        return Rows(*(each[chosen] for each in self))
+        return Rows._make(each[chosen] for each in self)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,9 @@ class Teacher:
     def _shortest(self) -> list[tuple[int, ...]]:
         """Paths of no step or one, which may speak against a link as well as for it."""
         types = self.links.ends(2 * self.relation)
-        steps = [(s,) for s in range(self.seen.step_count) if self.links.ends(s) == types]
+        steps: list[tuple[int, ...]] = [
+            (s,) for s in range(self.seen.step_count) if self.links.ends(s) == types
+        ]
         return [(), *steps] if types[0] == types[1] else steps
 
     def _rules(self, walker: Walker) -> Longs:
@@ -211,9 +213,6 @@ class Teacher:
                 start=start._replace(coefficients=np.zeros((1, 1))), tolerance=1e-4 * share,
             )  # fmt: skip
         return slope, found.intercept.item()
-
-
-_FLATTEST = 0.01
 
 
 def _support(rows: Rows, width: int) -> Floats:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate, Rows
 from graphstack.data.dates import DateColumn, date_columns, dated_rows
+from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.origins import origins_of
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import restored
@@ -126,9 +127,12 @@ def links_of(data: Dataset, wanted: Sequence[str] = ()) -> Links:
             f"Paths need one graph, and {data.name} has {has}. Read its links alone, with no "
             "--at or --horizon; dated links are split by time anyway."
         )
+    refuse_unknown(data, f"which paths would take as false. {WAYS_OUT}")
     whole = restored(data, data._aside)
     usable = {mode.key for mode in data.modes}
-    found = {t.predicate: t.rows[:, 1:] for key, t in data.tables.items() if key in usable}
+    found: dict[Predicate, Any] = {
+        t.predicate: t.rows[:, 1:] for key, t in data.tables.items() if key in usable
+    }
     tested = {}
     for labels in data.declared.values():
         if labels.target.kind == "binary" and len(labels.target.types) == 2:

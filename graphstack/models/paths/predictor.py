@@ -146,7 +146,7 @@ class Predictor:
         known = np.concatenate([self.links.triples, tested, known])
         known = known[known[:, 1] >= 0]
         filtering = walker_of(self.links, known[np.unique(self.links.keys(known), True)[1]])
-        rows = []
+        rows: list[tuple[int, ...]] = []
         for relation, at in _by_relation(tested):
             if relation not in self.scorers:  # it had no link to learn from, so all ends tie
                 count = sum(map(len, self.links.data.entities.values()))

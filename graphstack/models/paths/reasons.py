@@ -87,7 +87,10 @@ class Witness:
     def explain(
         self, triple: Sequence[int], top: int, *, in_favour: bool = False
     ) -> LinkExplanation:
-        """With `in_favour`, only the `top` paths and rules that raise the score are listed."""
+        """With `in_favour`, only `top` paths and rules that raise the score are listed.
+
+        A path that only goes back and forth is then passed over, since it tells a reader nothing.
+        """
         (head, relation, tail), links = triple, self._links
         scorer, walker = self._predictor.scorers[relation], self._walker
         stated = bool(self._predictor.are_stated(np.array([triple]))[0])
@@ -97,7 +100,7 @@ class Witness:
         of_ends = (profiles.toarray() * scorer.of_ends).reshape(2, 2, -1).sum(axis=1)
         found: list[tuple[float, Any]] = [(values[each], each) for each in np.flatnonzero(values)]
         if in_favour:
-            found = sorted((each for each in found if each[0] > 0), reverse=True)[:top]
+            found = sorted((each for each in found if each[0] > 0), reverse=True)[: 4 * top]
         else:
             found += [(of_ends[each], each) for each in zip(*np.nonzero(of_ends), strict=True)]
         reasons, cited = [], {head, tail}
@@ -106,7 +109,16 @@ class Witness:
                 rule = wording.of_end(links, what[1], links.id_of((head, tail)[what[0]]))
                 reasons.append(Reason(float(value), rule))
                 continue
-            rule, path, walks, note = self._met(scorer, what, query, tail, place < top)
+            if in_favour and len(reasons) == top:
+                break
+            rule, path, walks, note = self._met(scorer, what, query, tail, len(reasons) < top)
+            if (
+                in_favour
+                and walks
+                and len(set(walks[0])) <= len(path)
+                and (reasons or place + 1 < len(found))
+            ):
+                continue
             cited |= {node for walk in walks for node in walk}
             texts = (wording.chain(links, path, [shown(links.id_of(n)) for n in w]) for w in walks)
             reasons.append(Reason(float(value), rule, tuple(text + note for text in texts)))

@@ -30,9 +30,9 @@ def suggestions(
 ) -> pd.DataFrame:
     check_count("top", top, 10**9)
     links, steps = fitted.links, []
-    for name in [relation] if isinstance(relation, str) or not relation else relation:
-        sides = (1,) if name and name.startswith("^") else (0,) if name or ids is None else (0, 1)
-        found = fitted.learned(name.removeprefix("^") if name else None)
+    for name in [relation] if isinstance(relation, str) else relation or [""]:
+        sides = (1,) if name.startswith("^") else (0,) if name or ids is None else (0, 1)
+        found = fitted.learned(name.removeprefix("^") or None)
         steps += [2 * each + side for each in found for side in sides]
     starts: dict[str, list[int]] = {}
     for step in dict.fromkeys(steps):

@@ -1,6 +1,6 @@
 """Paths and rules as arrows and as Prolog. A stands for a link's head, and B for its tail."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -67,7 +67,7 @@ def body(links: Links, path: Path) -> str:
 def rule_list(links: Links, scorers: Mapping[int, Scorer], top: int | None) -> Rules:
     """Under each relation, those that add most to its training links come first."""
     listed: list[Rule] = []
-    shares, total = Counter[str](), 0
+    shares, total = defaultdict[str, float](float), 0
     for scorer in scorers.values():
         found = sorted(_rules(links, scorer), key=lambda each: -each[0])
         listed += [rule for _, rule, _ in found[:top]]
@@ -76,7 +76,8 @@ def rule_list(links: Links, scorers: Mapping[int, Scorer], top: int | None) -> R
             for step in path:
                 shares[links.relations[step // 2].name] += abs(strength) / len(path)
     whole = sum(shares.values())
-    rows = [(0, name, share / whole) for name, share in shares.most_common() if share]
+    rows = [(0, name, share / whole) for name, share in shares.items() if share]
+    rows.sort(key=lambda row: -row[2])
     importance = pd.DataFrame(rows, columns=["level", "predicate", "importance"])
     return Rules(
         summary=f"Rules for {counted(len(scorers), 'relation')} of {shown(links.data.name)}: "
