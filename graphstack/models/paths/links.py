@@ -13,6 +13,7 @@ from graphstack.data import Dataset, Predicate, Rows
 from graphstack.data.dates import DateColumn, date_columns, dated_rows
 from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.origins import origins_of
+from graphstack.data.samples import refuse_missing_rows
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import restored
 from graphstack.data.targets import match_name
@@ -128,6 +129,7 @@ def links_of(data: Dataset, wanted: Sequence[str] = ()) -> Links:
             "--at or --horizon; dated links are split by time anyway."
         )
     refuse_unknown(data, f"which paths would take as false. {WAYS_OUT}")
+    refuse_missing_rows(data, "path ranking")
     whole = restored(data, data._aside)
     usable = {mode.key for mode in data.modes}
     found: dict[Predicate, Any] = {

@@ -34,6 +34,10 @@ def suggestions(
         sides = (1,) if name.startswith("^") else (0,) if name or ids is None else (0, 1)
         found = fitted.learned(name.removeprefix("^") or None)
         steps += [2 * each + side for each in found for side in sides]
+    # A link that holds both ways is listed from the entity.
+    steps = [
+        s for s in steps if not (s % 2 and s - 1 in steps and fitted.scorers[s // 2].hiding[1, s])
+    ]
     starts: dict[str, list[int]] = {}
     for step in dict.fromkeys(steps):
         starts.setdefault(links.ends(step)[0], []).append(step)
