@@ -76,7 +76,9 @@ class RunCalls:
         job, connection = LinkJob(**options), self._connection
         if self._is_stored(dataset):
             _refuse_reading(dataset, job.reading)
-            prepared, layout = None, catalog.current_layout(connection, dataset)
+            layout = catalog.current_layout(connection, dataset)
+            loaded = recall(connection, layout)
+            prepared = None if loaded is None else job.prepare(loaded)
         else:
             given = job.read(dataset)
             prepared, layout = job.prepare(given), self._stored(given)

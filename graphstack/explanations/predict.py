@@ -118,7 +118,7 @@ def predict(
     subject = Subject.of(model)
     if subject.model.can("suggest"):
         unused = {"world": world, "--all": all_examples, "level": level, "threshold": threshold}
-        ranker = link_model(subject, data, unused, **how)
+        ranker = link_model(subject, data, unused | {"table": table}, **how)
         return ranker.table(ids, top=top, reasons=reasons, out=out, force=force)
     if top is not None and top < 1:
         raise InputError(f"--top must be 1 or more, not {top}.")

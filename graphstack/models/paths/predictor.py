@@ -13,6 +13,7 @@ from scipy.special import digamma
 from graphstack.errors import GraphstackWarning, InputError, listing
 from graphstack.models.paths.links import Floats, Links, Longs
 from graphstack.models.paths.walks import DECIMALS, Scorer, Walker
+from graphstack.progress import Progress
 
 COLUMNS = ["head", "relation", "tail"]
 HITS = (1, 3, 10)
@@ -147,6 +148,7 @@ class Predictor:
         known = known[known[:, 1] >= 0]
         filtering = walker_of(self.links, known[np.unique(self.links.keys(known), True)[1]])
         rows: list[tuple[int, ...]] = []
+        progress = Progress("Ranking the test links", 2 * len(tested))
         for relation, at in _by_relation(tested):
             if relation not in self.scorers:  # it had no link to learn from, so all ends tie
                 count = sum(map(len, self.links.data.entities.values()))
@@ -154,7 +156,7 @@ class Predictor:
                 continue
             for side in (0, 1):
                 found = self._ranks(tested[at], 2 * relation + side, filtering)
-                rows += [(relation, *each) for each in found]
+                rows += [(relation, *each) for each in progress.over(found)]
         relations, above, tied, popular, as_popular, count = np.array(rows).T
         names = [self.links.relations[r].name if r >= 0 else "(not in training)" for r in relations]
         table = {"relation": names, "mrr": _reciprocal(above, tied)}

@@ -32,6 +32,7 @@ from graphstack.models.paths.reasons import LinkExplanation, Witness
 from graphstack.models.paths.splits import forward_cutoff
 from graphstack.models.paths.suggestions import suggestions
 from graphstack.models.paths.walks import MAX_LENGTH, Scorer
+from graphstack.progress import Progress
 from graphstack.translate.cypher import Script, to_cypher
 from graphstack.translate.names import counted
 
@@ -135,8 +136,11 @@ class PathRanker(LinkModel):
                 asked, seen = later, before
             random, triples = np.random.default_rng([seed, relation]), taught.triples[asked]
             teacher = Teacher(taught, seen, known, relation, triples, hiding[relation], random)
-            return teacher.learn(*settings, *penalties, len(targets))
+            scorer = teacher.learn(*settings, *penalties, len(targets))
+            progress.advance()
+            return scorer
 
+        progress = Progress("Learning paths", len(targets))
         _log.info("Learning the paths of %s", counted(len(targets), "relation"))
         scorers = Parallel(self.n_jobs, require="sharedmem")(map(delayed(learned), targets))
         self.predictor_ = Predictor(taught, dict(zip(targets, scorers, strict=True)))
