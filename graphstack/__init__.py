@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from graphstack.models.rulesets.foil import FOILClassifier, NFOILClassifier
     from graphstack.models.rulesets.rule_set import RuleSetClassifier, RuleSetRegressor
     from graphstack.models.rulesets.tree import ProbabilityTreeClassifier
+    from graphstack.models.spread.classifier import SpreadClassifier
     from graphstack.models.stacking.classifier import StackedClassifier
     from graphstack.models.stacking.regressor import StackedRegressor
     from graphstack.runs.pipeline import run
@@ -76,6 +77,7 @@ _HOMES = {
     "RuleSetRegressor": "models.rulesets.rule_set",
     "Run": "runs.run",
     "ForwardSplit": "models.forward_split",
+    "SpreadClassifier": "models.spread.classifier",
     "StackedClassifier": "models.stacking.classifier",
     "StackedRegressor": "models.stacking.regressor",
     "StructuralEMClassifier": "models.networks.hidden.classifier",
@@ -130,6 +132,7 @@ __all__ = [
     "RuleSetClassifier",
     "RuleSetRegressor",
     "Run",
+    "SpreadClassifier",
     "StackedClassifier",
     "StackedRegressor",
     "StructuralEMClassifier",

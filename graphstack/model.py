@@ -186,7 +186,8 @@ class StandIn(NamedTuple):
 class Written(NamedTuple):
     """A formula, with its weight or with what it adds to one example's log-odds: NaN if it is hard.
 
-    `favoured` has for each example the place of the class that it pushes toward, or -1.
+    `favoured` has for each example the place of the class that it pushes toward, or -1. `column` is
+    the place of the class that the weight is for.
     """
 
     value: float
@@ -194,6 +195,7 @@ class Written(NamedTuple):
     heading: str = ""
     favoured: NDArray[np.intp] = np.empty(0, np.intp)
     facts: tuple[tuple[str, ...], ...] = ()
+    column: int = -1
 
 
 Ability = typing.Literal[

@@ -66,6 +66,9 @@ def run(
         option(help="Keep a predicate that gives the label away; may repeat.", metavar="PREDICATE"),
     ] = None,
     test_size: TestSize = None,
+    train_size: Annotated[
+        int | None, option(help="Learn from only this many labels. Default: all.", metavar="N")
+    ] = None,
     group: Group = None,
     latest: Latest = None,
     split: SplitKind = "auto",
@@ -80,6 +83,9 @@ def run(
     threshold: Threshold = None,
     use_labels: Annotated[
         bool, Option(help="Let training examples vote with their labels, at a last level.")
+    ] = True,
+    spread: Annotated[
+        bool, Option(help="With few labels, let a sum of spread-out evidence replace the trees.")
     ] = True,
     gibbs: Annotated[
         bool, option("--gibbs", help="Learn a dependency network and sample it; do not stack.")
@@ -96,7 +102,10 @@ def run(
     ] = False,
     learner: Annotated[
         str,
-        Option(help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or or paths."),
+        Option(
+            help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or, paths or "
+            "spread."
+        ),
     ] = "rdn",
     n_jobs: Annotated[
         int | None,
@@ -173,6 +182,9 @@ def _show(made: "Run") -> None:
         print_text(f"Threshold: {made.threshold:.3g}{chosen}")
     if found["templates"]:
         print_text(f"Templates: {'; '.join(found['templates'])}")
+    if found["learner"] == "spread":
+        chosen = ", chosen over trees on the training folds" * (made.settings["learner"] == "rdn")
+        print_text(f"Model: a sum of spread-out evidence{chosen}")
     measures = list(made.scores.columns[2:])
     rows = [
         [

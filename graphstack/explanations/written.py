@@ -29,7 +29,7 @@ def written_list(subject: Subject, top: int | None, importance: pd.DataFrame) ->
     every: Iterable[Written] = estimator.written_rules(data, data.labels.rows[chosen])
     listed = list(islice(every, top and top + 1))
     rules, weights = [], data._weights(data.labels.rows)[chosen]
-    for each in listed[:top]:
+    for each in sorted(listed[:top], key=lambda each: each.column):
         pushed = each.favoured >= 0
         right = np.array(subject.classes, object)[each.favoured[pushed]] == y[pushed]
         support = weights[pushed].sum()
@@ -38,7 +38,7 @@ def written_list(subject: Subject, top: int | None, importance: pd.DataFrame) ->
         rules.append(
             Rule(
                 0,
-                subject.classes[-1],
+                subject.classes[each.column],
                 each.heading,
                 *figures,
                 (("by", each.text),),

@@ -36,6 +36,7 @@ KINDS = {
     "NFOILClassifier": Kind("rulesets.foil:NFOILClassifier", {"nfoil": {}}),
     "ProbabilityTreeClassifier": Kind("rulesets.tree:ProbabilityTreeClassifier", {"tree": {}}),
     "PathRanker": Kind("paths.ranker:PathRanker", {"paths": {}}),
+    "SpreadClassifier": Kind("spread.classifier:SpreadClassifier", {"spread": {}}),
     "StackedClassifier": Kind("stacking.classifier:StackedClassifier"),
     "StackedRegressor": Kind("stacking.regressor:StackedRegressor"),
     "RelationalDependencyNetwork": Kind("networks.network:RelationalDependencyNetwork"),

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.budget import with_budget
 from graphstack.data.hidden import unknown_counts
 from graphstack.data.questions import is_question
 from graphstack.data.rows import find_rows
@@ -51,8 +52,9 @@ def run(dataset: Any, **options: Any) -> Run:
         Those of `read`, such as `as_of`, and those below.
     target : str, optional
         What to predict, if not the dataset's own target.
-    templates, iterations, folds, use_labels
-        As in `StackedClassifier`. With `iterations=0` nothing is stacked.
+    templates, iterations, folds, use_labels, spread
+        As in `StackedClassifier`. With `iterations=0` nothing is stacked. Any option of the trees
+        turns `spread` off.
     trees : int, optional
         Rounds of boosting at level 0; with `paper`, at every level.
     paper : bool
@@ -62,6 +64,8 @@ def run(dataset: Any, **options: Any) -> Run:
         the target or give it away.
     test_size : float, optional
         The share to test on: 0.4, unless the source has its own split.
+    train_size : int, optional
+        Learn from only so many labels. If the split is the default random one, the rest are tested.
     group, latest : str, optional
         A predicate whose groups are held out whole; a date or number whose latest examples are.
     split : {"auto", "random"}
@@ -84,7 +88,8 @@ def run(dataset: Any, **options: Any) -> Run:
     max_rules : int, optional
         Learn a `RuleSetClassifier` or `RuleSetRegressor` of at most so many rules, and compare it
         with the full model.
-    learner : {"rdn", "mln", "mln-clauses", "rules", "foil", "nfoil", "tree", "markov", "noisy-or"}
+    learner : str
+        One of rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or and spread.
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
         `max_depth`, `engine` or `advice`, is an option too. "paths" learns a `PathRanker`, whose
         `target` is one or more relations, and gives a run with filtered ranks for its scores.
@@ -173,6 +178,7 @@ class Job:
         exclude: Names = None,
         keep: Names = None,
         test_size: float | None = None,
+        train_size: int | None = None,
         group: str | None = None,
         latest: str | None = None,
         split: str = "auto",
@@ -199,7 +205,7 @@ class Job:
         self._holding: dict[str, Any] = {"test_size": test_size, "group": group, "latest": latest}
         self._holding |= {} if test_from is None else {"test_from": str(test_from)}
         self._others: dict[str, Any] = {"exclude": _names(exclude), "keep": _names(keep)}
-        self._others |= {**self._holding, "refit": refit}
+        self._others |= {**self._holding, "refit": refit, "train_size": train_size}
         if out is not None:
             check_file(out, MODEL_FILE, force=force)
 
@@ -223,6 +229,9 @@ class Job:
         if self._all_pairs or self._settings.needs_all_pairs or unknown_counts(data):
             data = data.with_all_pairs()
         parts = make_splits(data, **self._holding, split=self._split, seed=self._settings.seed)[0]
+        if (count := self._others["train_size"]) is not None:
+            rest = parts.name.startswith("a random") and self._holding["test_size"] is None
+            parts = with_budget(data, parts, count, self._settings.seed, test_rest=rest)
         data = data.without(self._others["exclude"])
         check(data, parts, self._settings)
         return data, parts

@@ -15,6 +15,7 @@ from graphstack.data.schema import SPLITS
 from graphstack.explanations.predict import prediction_columns
 from graphstack.markup.html import fragment, render
 from graphstack.model import Level, Outputs, level_of
+from graphstack.models.kinds import kind_of
 from graphstack.models.levels import with_predicates
 from graphstack.runs.metrics import is_rare
 from graphstack.runs.periods import period_scores
@@ -34,6 +35,7 @@ class Run:
     id, dataset, target, split, seconds, settings
     model : a `StackedClassifier` or `StackedRegressor`, with one level if nothing was stacked.
         With `gibbs`, a `RelationalDependencyNetwork`, which counts as one level.
+    learner : the one that was asked for, or "spread" if that took the place of the trees.
     scores : the test scores of each level, from the unstacked one to the one that predicts.
     candidates : the same for levels that were tried and not kept.
     periods : if each example has a time, the last level's test scores by period, each with the mean
@@ -85,6 +87,11 @@ class Run:
     @cached_property
     def _weights(self) -> NDArray[np.float64]:
         return self.data._weights(self._rows)
+
+    @property
+    def learner(self) -> str:
+        is_sum = kind_of(self.model.levels()[0].estimator) == "SpreadClassifier"
+        return "spread" if is_sum else str(self.settings.get("learner", "rdn"))
 
     @property
     def data(self) -> Dataset:
@@ -166,6 +173,7 @@ class Run:
             "target": self.target,
             "positive": self.positive,
             "split": self.split,
+            "learner": self.learner,
             "templates": self.model.templates_,
             "votes": dict(self.votes),
             "threshold": self.threshold,

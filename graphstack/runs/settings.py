@@ -51,6 +51,7 @@ class Settings:
     learner: str = "rdn"
     parameters: Mapping[str, Any] = field(default_factory=dict)
     use_labels: bool = True
+    spread: bool = True
     gibbs: bool = False
     jointly: Sequence[str] = ()
     em: str | None = None
@@ -173,6 +174,9 @@ class Settings:
         options |= {"folds": self.folds, "use_labels": self.use_labels}
         if data.target.kind == "number":
             return StackedRegressor(base, **options)
+        # Whoever says how the trees are to be grown wants trees.
+        asks_for_trees = self.trees or self.parameters or self.learner != "rdn"
+        options["spread"] = self.spread and not asks_for_trees
         return StackedClassifier(base, variant="paper" if self.paper else "default", **options)
 
     def _check_em(self, data: Dataset) -> None:

@@ -38,6 +38,10 @@ class StackedClassifier(ClassifierMixin, Stacker):
     use_labels : bool
         Add a last level at which training examples vote with their labels. The paper's variant
         never does.
+    spread : bool
+        With up to 1,000 labels, let a `SpreadClassifier` take the place of all levels if it does
+        better on the training folds. It is not tried if `templates`, `iterations` or
+        `final_estimator` is given, or if the estimator has costs, class weights or advice.
     final_estimator : estimator, optional
         The estimator of the upper levels. By default it is `estimator`, with shallow trees and
         small steps unless the variant is the paper's.
@@ -65,6 +69,7 @@ class StackedClassifier(ClassifierMixin, Stacker):
     """
 
     variant: str = "default"
+    spread: bool = True
 
     @property
     def classes_(self) -> NDArray[Any]:

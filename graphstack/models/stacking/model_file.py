@@ -32,6 +32,7 @@ class _Parameters(_Part):
     use_labels: bool
     random_state: int | None
     has_final_estimator: bool
+    spread: bool = True
 
 
 class _Predicate(_Part):
@@ -68,12 +69,13 @@ def to_document(model: Any) -> dict[str, Any]:
         templates = model.levels_[-1].templates  # as they were read, whatever became of the files
     parameters = _Parameters(
         templates=[each.to_json() for each in templates] if templates else None,
-        iterations=_whole(model.iterations),
+        iterations=0 if model._first.can("written") else _whole(model.iterations),
         folds=_whole(model.folds),
         variant="paper" if model.variant == "paper" else "default",
         use_labels=bool(model.use_labels),
         random_state=_whole(model.random_state),
         has_final_estimator=model.final_estimator is not None,
+        spread=bool(model.spread),
     )
     return _Document(
         estimator=kinds.kind_of(model),
@@ -100,7 +102,7 @@ def from_document(kind: Any, document: Mapping[str, Any], data: Dataset) -> Any:
         random_state=given.random_state,
     )
     if is_classifier(model):
-        model.variant = given.variant
+        model.variant, model.spread = given.variant, given.spread
     model._classes, model._origin = getattr(levels[0].estimator, "classes_", None), read.origin
     model.cutoff = read.cutoff
     _check_agreement(model, levels)

@@ -33,6 +33,7 @@ from graphstack.models.stacking.cypher.script import Stack
 from graphstack.models.stacking.paper import fit_paper
 from graphstack.models.stacking.plans import Plan, fit_soft
 from graphstack.models.stacking.sql import Climb
+from graphstack.models.stacking.rival import fit_best
 from graphstack.models.training import Training
 from graphstack.templates import Template, Voters
 from graphstack.templates.fitness import check_fits
@@ -59,7 +60,7 @@ class Stacker(Estimator, Learner):
     random_state: Any = 0
     n_jobs: int | None = None
 
-    variant = "default"  # a parameter of the classifier alone
+    variant, spread = "default", False  # parameters of the classifier alone
 
     @property
     def data(self) -> Dataset:
@@ -93,12 +94,15 @@ class Stacker(Estimator, Learner):
     def can(self, ability: Ability) -> bool:
         if ability == "together":
             return self.variant == "paper" and len(self.levels_) > 1
-        return super().can(ability) and self.estimator.can(ability)
+        return super().can(ability) and self._first.can(ability)
 
     def refusal(self, ability: Ability) -> str:
-        if self.estimator.can(ability):
-            return super().refusal(ability)
-        return self.estimator.refusal(ability)
+        return (super() if self._first.can(ability) else self._first).refusal(ability)
+
+    @property
+    def _first(self) -> Any:
+        """Level 0's estimator, which after fitting may be the rival of the one that was given."""
+        return self.levels_[0].estimator if self.__sklearn_is_fitted__() else self.estimator
 
     def levels(self) -> tuple[Level, ...]:
         return self.levels_
@@ -139,6 +143,8 @@ class Stacker(Estimator, Learner):
             iterations=last.index - last.polls_labels,
             use_labels=last.uses_labels,
         )
+        if type(self._first) is not type(self.estimator):
+            again.estimator = clone(self._first)
         again.learn(lesson)
         return again
 
@@ -178,7 +184,9 @@ class Stacker(Estimator, Learner):
                 )
             )
         else:
-            fitted = fit_soft(training, plan, hold_out_last=hold_out_last)
+            is_open = self.iterations is None and not (plan.templates or self.final_estimator)
+            fit = fit_best if self.spread and is_open else fit_soft
+            fitted = fit(training, plan, hold_out_last=hold_out_last)
         levels = tuple(each.level for each in fitted.kept)
         everybody = np.ones(len(training.rows), bool)
         self._classes, self.cutoff = training.classes, None

@@ -11,7 +11,7 @@ from graphstack.translate.cypher.goals import Translator
 from graphstack.translate.cypher.table import NodeTable
 from graphstack.translate.names import shown
 
-_LINKS = {
+LINKS = {
     "identity": ["scores AS outputs"],
     "logistic": ["[1 / (1 + exp(scores[0])), 1 / (1 + exp(-scores[0]))] AS outputs"],
     "softmax": [
@@ -80,7 +80,7 @@ def _summing(
         *[f"{lead} table,\n" + _shifted(",\n".join(named))] * bool(named),
         f"{lead} table, {table.quantities()} AS quantities",
         f"{lead} {table.scores()} AS scores",
-        *(f"{lead} {each}" for each in _LINKS[ensemble.link]),
+        *(f"{lead} {each}" for each in LINKS[ensemble.link]),
     ])  # fmt: skip
 
 

@@ -78,8 +78,14 @@ def to_cypher(
             "A stacked model needs its voters' scores, so it cannot score one example alone. "
             "Ask for --level 0 (level=0), or leave out --single."
         )
-    if top.source is not None:
-        script = subject.model.voting_script(subject, places, top, own_graph=own_graph)
+    if top.estimator.can("written") and single:
+        raise InputError(
+            "This model's scores spread from entity to entity, so it cannot score one example "
+            "alone. Leave out --single, or learn trees with --no-spread (spread=False)."
+        )
+    if top.source is not None or top.estimator.can("written"):
+        writer = top.estimator if top.source is None else subject.model
+        script = writer.voting_script(subject, places, top, own_graph=own_graph)
         first, *rest = script.statements(ids, result)
         return Script.of([f"{title}\n{first}", *rest])
     translator = Translator(subject.ensemble, places)
