@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from graphstack.models.spread.classifier import SpreadClassifier
     from graphstack.models.stacking.classifier import StackedClassifier
     from graphstack.models.stacking.regressor import StackedRegressor
+    from graphstack.runs.next_labels import next_labels
     from graphstack.runs.pipeline import run
     from graphstack.runs.run import Run
 
@@ -94,6 +95,7 @@ _HOMES = {
     "infer": "models.markov.inference",
     "load_model": "models.files",
     "load_policy": "decisions.policies.policy",
+    "next_labels": "runs.next_labels",
     "plan": "decisions.planning.plans",
     "play": "decisions.policies.playing",
     "predict": "explanations.predict",
@@ -149,6 +151,7 @@ __all__ = [
     "infer",
     "load_model",
     "load_policy",
+    "next_labels",
     "plan",
     "play",
     "predict",

@@ -121,6 +121,15 @@ class ModelCalls:
         subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
         return impute(subject, data=other, **options)
 
+    def next_labels(
+        self, model: Any = None, *, dataset: Any = None, **options: Any
+    ) -> pd.DataFrame:
+        """The examples whose labels would help most. See `graphstack.next_labels`."""
+        from graphstack.runs.next_labels import next_labels
+
+        subject, other = self._subject(model, dataset, current=True, **_how_to_read(options))
+        return next_labels(subject, data=other, **options)
+
     def evaluate(
         self,
         *runs: Any,

@@ -14,6 +14,7 @@ from graphstack.cli import (
     links,
     markov,
     models,
+    next_labels,
     nightly,
     runs,
     server,
@@ -61,6 +62,7 @@ def _show_version(wanted: bool) -> None:
 
 
 _MODULES = [datasets, runs, nightly, experiments, models, links, markov, templates, decisions]
+_MODULES = [datasets, runs, nightly, experiments, models, next_labels, markov, templates, decisions]
 app = _group(_HELP, [command for module in _MODULES for command in module.COMMANDS])
 app.add_typer(_group(server.HELP, server.COMMANDS), name="server")
 

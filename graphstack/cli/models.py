@@ -403,6 +403,9 @@ class _Offline:
     def impute(self, _: str, dataset: str, **options: Any) -> Any:
         return gs.impute(self._model, **self._unused(options))
 
+    def next_labels(self, _: str, dataset: str, **options: Any) -> Any:
+        return gs.next_labels(self._model, **options)
+
 
 def _how_to_read(
     as_of: Text, encoding: Text, decimal: Text, day_first: bool | None, columns: Texts, **when: Text

@@ -62,6 +62,8 @@ class SpreadClassifier(WrittenClassifier):
     ----------
     weights_ : DataFrame
         A row for each quantity, with its usual value and a weight for each class.
+    reaches_ : list
+        Those in use, of "own", "neighbours" and "nearby".
 
     Examples
     --------
@@ -87,6 +89,11 @@ class SpreadClassifier(WrittenClassifier):
         usual = [each.usual + each.centre for each in self._terms] * len(self._sum.weights)
         table.insert(0, "usual", usual, allow_duplicates=True)
         return table
+
+    @property
+    def reaches_(self) -> list[Reach]:
+        check_is_fitted(self)
+        return list(self._sum.weights)
 
     def refusal(self, ability: Ability) -> str:
         return (

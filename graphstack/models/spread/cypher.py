@@ -25,7 +25,8 @@ _STEPS = {
     "nearby": {
         "sent": "[each IN coalesce(about.nearby, about.own) | each * scale]",
         "hears": "size(about.others) > 0",
-        "kept": f"[i IN range(0, size(heard) - 1) | heard[i] * about.scale + {RESTART} * about.own[i]]",
+        "kept": "[i IN range(0, size(heard) - 1) |\n"
+        f"     heard[i] * about.scale + {RESTART} * about.own[i]]",
     },
 }
 

@@ -1,6 +1,6 @@
 """Learning the weights of a sum: which reaches to use, how hard to shrink, how sure to be."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from graphstack.data import Dataset, Rows
 from graphstack.models.linear import Floats, fit_linear, losses
-from graphstack.models.spread.evidence import Evidence, Nodes, Reach
+from graphstack.models.spread.evidence import Evidence, Nodes, Reach, evidence_of, why_not
 
 # The standard deviation that each reach's quantities have together. The first suits graphs in
 # which linked entities are alike, and stays unless another does clearly better.
@@ -90,6 +91,16 @@ def learn_sum(
     best = _first_unless_beaten([errors for _, errors in tried])
     factor, (base, found) = tried[best][0], sums[best]
     return Sum(usual + factor * (base - usual), {r: factor * each for r, each in found.items()})
+
+
+def likeness(data: Dataset, rows: Rows, reaches: Sequence[Reach]) -> Floats | None:
+    """The covariance of these examples' quantities, if they have any. Its mean variance is 1."""
+    if why_not(data, len(rows)) or (evidence := evidence_of(data)) is None:
+        return None
+    nodes = evidence.nodes(data.target.types[0], rows)
+    blocks = [evidence.columns(reach, nodes) for reach in reaches]
+    columns = np.hstack([(each - each.mean(axis=0)) * _scales(evidence, each) for each in blocks])
+    return columns @ columns.T / len(reaches)
 
 
 def _scales(evidence: Evidence, columns: Floats) -> Floats:

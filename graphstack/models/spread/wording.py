@@ -15,11 +15,11 @@ FACTS_CITED = 3
 
 
 def name(term: Term, reach: Reach) -> str:
-    """Such as "how common word w7 is among papers nearby"."""
+    """Such as "the share of papers nearby with word w7"."""
     what = " ".join([spaced(term.predicate.name), *map(value, term.values)])
     who = f"linked {plural(term.type)}" if reach == "neighbours" else f"{plural(term.type)} nearby"
     if term.number is None:
-        return f"whether it has {what}" if reach == "own" else f"how common {what} is among {who}"
+        return f"whether it has {what}" if reach == "own" else f"the share of {who} with {what}"
     if len(term.predicate.types) > 2:
         what = f"{spaced(term.predicate.types[term.number])} in {what}"
     return f"its {what}" if reach == "own" else f"the mean {what} of {who}"

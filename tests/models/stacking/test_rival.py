@@ -1,0 +1,69 @@
+"""A default run chooses between trees and a sum, from the training labels alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from spread_data import library, tables
+
+import graphstack as gs
+from graphstack.report.page import report
+
+
+def stack(data, **options):
+    trees = gs.RDNBoostClassifier(data, n_estimators=3, max_depth=2, **options.pop("base", {}))
+    return gs.StackedClassifier(trees, folds=2, **options)
+
+
+def is_sum(model):
+    return isinstance(model.levels_[0].estimator, gs.SpreadClassifier)
+
+
+def test_weak_clues_get_the_sum_unless_trees_were_asked_for(tmp_path):
+    X, y = (data := library(150)).examples()
+    model = stack(data).fit(X[:45], y[:45])
+    assert is_sum(model) and model.score(X[45:], y[45:]) > 0.8
+
+    model.save(tmp_path / "model.json")
+    again = gs.load_model(tmp_path / "model.json", data).fit(X[:45], y[:45])
+    np.testing.assert_array_equal(again.predict_proba(X), model.predict_proba(X))
+    for options in [{"spread": False}, {"iterations": 0}, {"base": {"class_weight": "balanced"}}]:
+        assert not is_sum(stack(data, **options).fit(X[:45], y[:45]))
+
+
+def test_a_sharp_rule_keeps_the_trees():
+    given = tables(150)
+    lengths = given["papers"]["length"]
+    given["papers"]["topic"] = np.where(lengths.between(9, 13), "middling", "extreme")
+    data = gs.from_tables(given, target="papers.topic")
+
+    assert not is_sum(stack(data).fit(*data.examples()))
+
+
+@pytest.mark.slow
+def test_a_run_says_so_and_is_stored_explained_reported_and_refitted(graph, cli):
+    graph.load(library(150, labelled=0.8, name="few"))
+    said = cli("run", "few", "--train-size", "40", "-J", "2", "--refit")
+    assert "40 to train and 80 to test" in said.out
+    assert "a sum of spread-out evidence, chosen over trees" in said.out
+
+    run = graph.get_run("few")
+    assert run.learner == "spread" and run.model.levels_[0].estimator.n_examples_ == 120
+    assert "papers nearby" in cli("explain", "few", "p149").out
+    assert "papers nearby" in report(run).html
+    assert len(cli("next-labels", "few", "--top", "3").out.splitlines()) == 4
+
+
+def test_no_test_label_reaches_the_model():
+    data = library(150)
+    first = gs.run(data, learner="spread", train_size=30)
+    tested = (first.predictions["role"] == "test").to_numpy()
+    labels = data.declared["topic"]
+    values = np.where(tested, (labels.values + 1) % 3, labels.values)
+    splits = np.where(tested, 2, 1).astype(np.int8)
+    other = data._sharing_facts(declared={"topic": replace(labels, values=values, splits=splits)})
+
+    second = gs.run(other, learner="spread")
+    np.testing.assert_array_equal(
+        first.predictions["probability"], second.predictions["probability"]
+    )
