@@ -227,7 +227,8 @@ class SpreadClassifier(WrittenClassifier):
             nearness = evidence.spread(reach, start)[:, 0]
             for rank, at in enumerate(np.argsort(-abs(values))[: np.count_nonzero(values)]):
                 term = self._terms[at]
-                facts = wording.cited(data, term, nearness) if rank < TERMS_CITED else ()
+                is_shown = rank < TERMS_CITED and (differences[at] > 0 or term.number is not None)
+                facts = wording.cited(data, term, nearness) if is_shown else ()
                 text = wording.statement(term, reach, differences[at])
                 found.append(Written(float(values[at]), text, facts=facts))
         return float(logit(softmax(base)[column])), found

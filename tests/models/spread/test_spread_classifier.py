@@ -69,7 +69,7 @@ def test_the_terms_add_up_to_the_log_odds_and_cite_real_facts(data):
         total = found.base + sum(each.value for each in found.contributions)
         assert total == pytest.approx(logit(found.probability))
         assert not any("unknown atoms" in each.text for each in found.contributions)
-    assert found.effects[0].facts and set(found.effects[0].facts) <= set(data.facts())
+    assert set() < {fact for each in found.effects for fact in each.facts} <= set(data.facts())
 
 
 def test_rules_name_each_classs_own_tags():
@@ -117,7 +117,7 @@ def test_what_it_cannot_learn_is_refused():
     with pytest.raises(InputError, match="is for classes"):
         gs.run(town(kind="number"), learner="spread")
     with pytest.raises(InputError, match="needs categories or numbers"):
-        gs.run(library().without(["tags", "length"]), learner="spread")
+        gs.run(library().without(["tag", "length"]), learner="spread")
 
 
 @pytest.mark.slow
