@@ -158,6 +158,8 @@ def why_not(data: Dataset, labels: int) -> str:
     target, lead = data.target, "A sum of spread-out evidence"
     if data.timing is not None:
         return f"{lead} would read rows from after an example's time."
+    if data.about.get("sample"):
+        return f"{lead} needs every link, and {data.name} is a sample."
     if len(target.types) != 1 or target.types[0] not in data.entities:
         return f"{lead} is about single entities, and {target.name} is not."
     if (evidence := evidence_of(data)) is None:

@@ -174,7 +174,7 @@ class OwnPlaces(Places):
         if form in ("positions", "vector"):
             row = "toString(i)" if form == "positions" else f"[toString(i), toFloat({values}[i])]"
             filled = f"0 < abs(toFloat({values}[i])) < Infinity"
-            return f"[i IN range(0, size({values}) - 1) WHERE {filled} | {row}]"
+            return f"[i IN range(0, coalesce(size({values}), 0) - 1) WHERE {filled} | {row}]"
         if form == "words":
             found = f"text CONTAINS word AND text =~ {literal(_BEFORE)} + word + {literal(_AFTER)}"
             listed = f"split({literal(origin['vocabulary'])}, ' ')"

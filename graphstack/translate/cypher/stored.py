@@ -189,7 +189,8 @@ def _properties(stored: StoredPredicate, node: str) -> Facts:
     if stored.form == "property":
         return Facts(None, lambda _: arguments, (f"{values[0]} IS NOT NULL",))
     row = ", ".join(f"{each}[i]" for each in values)
-    items = values[0] if len(values) == 1 else f"[i IN range(0, size({values[0]}) - 1) | [{row}]]"
+    places = f"range(0, coalesce(size({values[0]}), 0) - 1)"  # a range up to null is an error
+    items = values[0] if len(values) == 1 else f"[i IN {places} | [{row}]]"
     return listed(node, items, [name is None for name in stored.properties])
 
 

@@ -44,14 +44,14 @@ def test_a_sharp_rule_keeps_the_trees():
 def test_a_run_says_so_and_is_stored_explained_reported_and_refitted(graph, cli):
     graph.load(library(150, labelled=0.8, name="few"))
     said = cli("run", "few", "--train-size", "40", "-J", "2", "--refit")
-    assert "40 to train and 80 to test" in said.out
-    assert "a sum of spread-out evidence, chosen over trees" in said.out
+    assert "40 to train and 80 to test" in said.stdout
+    assert "a sum of spread-out evidence, chosen over trees" in said.stdout
 
     run = graph.get_run("few")
     assert run.learner == "spread" and run.model.levels_[0].estimator.n_examples_ == 120
-    assert "papers nearby" in cli("explain", "few", "p149").out
+    assert "papers nearby" in cli("explain", "few", "p149").stdout
     assert "papers nearby" in report(run).html
-    assert len(cli("next-labels", "few", "--top", "3").out.splitlines()) == 4
+    assert len(cli("next-labels", "few", "--top", "3").stdout.splitlines()) == 4
 
 
 def test_no_test_label_reaches_the_model():
