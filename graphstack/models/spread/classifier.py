@@ -103,8 +103,9 @@ class SpreadClassifier(WrittenClassifier):
 
     def own_terms(self, labels: int) -> int | None:
         """How many terms are about the examples' type, or None if no sum can be learned."""
-        evidence = None if why_not(self.data, labels) else evidence_of(self.data)
-        return evidence and sum(each.type in self.data.target.types for each in evidence.terms)
+        if why_not(self.data, labels) or (evidence := evidence_of(self.data)) is None:
+            return None
+        return sum(each.type in self.data.target.types for each in evidence.terms)
 
     def _check_classes(self, classes: NDArray[Any]) -> None:
         if reason := why_not(self.data, 0):

@@ -58,7 +58,8 @@ class Term(NamedTuple):
 
 def terms_of(data: Dataset, types: Sequence[str]) -> list[Term]:
     """The terms about entities of these types; if they are too many, those that most have."""
-    usable, found = {mode.key for mode in data.modes}, []
+    usable = {mode.key for mode in data.modes}
+    found: list[tuple[int, Term]] = []
     for key in sorted(usable & data.tables.keys()):
         table = data.tables[key]
         owners = [name for name in table.predicate.types if data.domains[name].kind == "entity"]

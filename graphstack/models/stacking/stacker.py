@@ -97,7 +97,9 @@ class Stacker(Estimator, Learner):
         return super().can(ability) and self._first.can(ability)
 
     def refusal(self, ability: Ability) -> str:
-        return (super() if self._first.can(ability) else self._first).refusal(ability)
+        if self._first.can(ability):
+            return super().refusal(ability)
+        return self._first.refusal(ability)
 
     @property
     def _first(self) -> Any:

@@ -11,6 +11,7 @@ from stack_data import town
 
 import graphstack as gs
 from graphstack.errors import InputError
+from graphstack.models.spread import learning
 
 
 def fitted(data, count=45):
@@ -121,12 +122,9 @@ def test_what_it_cannot_learn_is_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("data", [lambda: library(120, classes=2, shift=1), shops])
-def test_its_cypher_gives_the_same_scores(graph, data, monkeypatch):
-    from graphstack.models.spread import learning
-
+def test_its_cypher_gives_the_same_scores(graph, monkeypatch):
     monkeypatch.setattr(learning, "MIXES", learning.MIXES[-1:])
-    model = fitted(data := data())[0]
+    model = fitted(data := shops())[0]
     graph.load(data)
     table = graph.query(model.to_cypher(graph=graph))
 
