@@ -107,7 +107,9 @@ def diagnose(
     whole = read(data, target=target).with_all_pairs()
     data = whole.without(exclude or ())
     refuse_unknown(data, f"and stacking would take them as false. {WAYS_OUT}")
-    model = Settings(templates=templates, folds=folds, trees=trees, seed=seed).model(data, graph)
+    model = Settings(templates=templates, folds=folds, trees=trees, seed=seed, spread=False).model(
+        data, graph
+    )
     groups, labels_vote = None, True
     if (X is None) != (y is None) or (
         X is not None and (test_size or group or latest or test_from)

@@ -71,6 +71,7 @@ class Bench:
             "iterations": setting.iterations,
             "folds": setting.folds,
             "trees": setting.trees,
+            "spread": False,  # an experiment compares stacks
             "gibbs": setting.method == "gibbs",
             "seed": (self.options.seed + repeat) % (MAX_SEED + 1),
         }

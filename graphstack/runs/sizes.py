@@ -40,7 +40,8 @@ def size_scores(
     found = [row(FIRST, size, outputs_of(each, data, rows, classes)) for size, each in smaller]
     found[-1]["model"] = OWN
     log.info("Learning the full model, to compare with")
-    full = evaluate(data, split, Settings(seed=settings.seed, n_jobs=settings.n_jobs)).test
+    trees = Settings(seed=settings.seed, n_jobs=settings.n_jobs, spread=False)
+    full = evaluate(data, split, trees).test
     found.append(row(FULL, _size([full[0].level]), full[0].outputs))
     if len(full) > 1:
         found.append(row(STACKED, _size([each.level for each in full]), full[-1].outputs))

@@ -19,6 +19,7 @@ from graphstack.errors import InputError, unknown
 from graphstack.model import Ability, Fitted, Learner, Lesson, Level, Outputs, Said, Trace
 from graphstack.models.base import Estimator
 from graphstack.models.checks import check_jobs
+from graphstack.models.kinds import kind_of
 from graphstack.models.origin import Origin
 from graphstack.models.rule_model import RuleModel
 from graphstack.models.stacking import model_file
@@ -227,6 +228,11 @@ class Stacker(Estimator, Learner):
             )
         check_jobs(self.n_jobs)
         unable = [each for each in given.values() if not each.can("stack")]
+        if count != 0 and any(kind_of(e) == "SpreadClassifier" for e in unable if e.can("written")):
+            raise InputError(
+                "A sum of spread-out evidence already hears the entities nearby, and is not "
+                "stacked. Leave out -K, --template and --paper, or in Python give iterations=0."
+            )
         if unable and self.variant != "paper" and count != 0:
             engine = unable[0].get_params().get("engine")
             who = f"The {engine} engine" if engine else type(unable[0]).__name__

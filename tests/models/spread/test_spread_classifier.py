@@ -117,6 +117,8 @@ def test_a_damaged_file_is_refused(part, tmp_path):
 def test_what_it_cannot_learn_is_refused():
     with pytest.raises(InputError, match="is for classes"):
         gs.run(town(kind="number"), learner="spread")
+    with pytest.raises(InputError, match="is not stacked"):
+        gs.run(town(), learner="spread", paper=True)
     with pytest.raises(InputError, match="needs categories or numbers"):
         gs.run(library().without(["tag", "length"]), learner="spread")
 
@@ -130,11 +132,6 @@ def test_its_cypher_gives_the_same_scores(graph, monkeypatch):
 
     assert len(table) == len(data.examples()[0])
     expected = model.predict_proba(table.iloc[:, :1])[:, 1]
-    found = (
-        [each[1] for each in table["probabilities"]]
-        if "probabilities" in table
-        else table["probability"]
-    )
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(table["probability"], expected, rtol=0, atol=1e-9)
     with pytest.raises(InputError, match="--no-spread"):
         model.to_cypher(single=True)
