@@ -19,6 +19,7 @@ def is_sum(model):
     return isinstance(model.levels_[0].estimator, gs.SpreadClassifier)
 
 
+@pytest.mark.slow
 def test_weak_clues_get_the_sum_unless_trees_were_asked_for(tmp_path):
     X, y = (data := library(150)).examples()
     model = stack(data).fit(X[:45], y[:45])
