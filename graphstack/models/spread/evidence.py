@@ -19,6 +19,7 @@ from scipy import sparse
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
+from graphstack.data.samples import is_sample
 from graphstack.errors import InputError
 from graphstack.models.linear import Floats
 from graphstack.models.spread.terms import Term, held, terms_of
@@ -158,7 +159,7 @@ def why_not(data: Dataset, labels: int) -> str:
     target, lead = data.target, "A sum of spread-out evidence"
     if data.timing is not None:
         return f"{lead} would read rows from after an example's time."
-    if data.about.get("sample"):
+    if is_sample(data):
         return f"{lead} needs every link, and {data.name} is a sample."
     if len(target.types) != 1 or target.types[0] not in data.entities:
         return f"{lead} is about single entities, and {target.name} is not."

@@ -33,8 +33,8 @@ from graphstack.models.stacking.chain import (
 from graphstack.models.stacking.cypher.script import Stack
 from graphstack.models.stacking.paper import fit_paper
 from graphstack.models.stacking.plans import Plan, fit_soft
-from graphstack.models.stacking.sql import Climb
 from graphstack.models.stacking.rival import fit_best
+from graphstack.models.stacking.sql import Climb
 from graphstack.models.training import Training
 from graphstack.templates import Template, Voters
 from graphstack.templates.fitness import check_fits

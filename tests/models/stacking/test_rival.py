@@ -24,6 +24,8 @@ def test_weak_clues_get_the_sum_unless_trees_were_asked_for(tmp_path):
     X, y = (data := library(150)).examples()
     model = stack(data).fit(X[:45], y[:45])
     assert is_sum(model) and model.score(X[45:], y[45:]) > 0.8
+    with pytest.raises(gs.GraphstackError, match="--no-spread"):
+        model.to_sql(dialect="duckdb")
 
     model.save(tmp_path / "model.json")
     again = gs.load_model(tmp_path / "model.json", data).fit(X[:45], y[:45])
