@@ -61,8 +61,8 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-_MODULES = [datasets, runs, nightly, experiments, models, links, markov, templates, decisions]
-_MODULES = [datasets, runs, nightly, experiments, models, next_labels, markov, templates, decisions]
+_MODULES = [datasets, runs, nightly, experiments, models, next_labels, links]
+_MODULES += [markov, templates, decisions]
 app = _group(_HELP, [command for module in _MODULES for command in module.COMMANDS])
 app.add_typer(_group(server.HELP, server.COMMANDS), name="server")
 

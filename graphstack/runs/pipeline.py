@@ -89,7 +89,7 @@ def run(dataset: Any, **options: Any) -> Run:
         Learn a `RuleSetClassifier` or `RuleSetRegressor` of at most so many rules, and compare it
         with the full model.
     learner : str
-        One of rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or and spread.
+        One of rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or, paths and spread.
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
         `max_depth`, `engine` or `advice`, is an option too. "paths" learns a `PathRanker`, whose
         `target` is one or more relations, and gives a run with filtered ranks for its scores.
