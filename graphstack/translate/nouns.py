@@ -91,6 +91,8 @@ class Nouns:
                 if asked
                 else f"the number of {things}"
             )
+        if statistic == "distinct" and many and not after and self._is_text(many[-1]):
+            return f"the number of different ones among {self.rows(variable)}"
         if (
             not after
             and statistic == "distinct"

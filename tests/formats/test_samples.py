@@ -217,3 +217,17 @@ def test_a_code_that_only_other_rows_have_makes_a_column_a_category(tmp_path):
     part = gs.read(path, target="sold", sample=20)
     assert part.domains["place"].kind == "category" and "DNF" not in part.domains["place"].values
     assert ("place", "199", "DNF") in read_for_model(path, reading_of(part)).facts()
+
+
+@pytest.mark.slow
+def test_a_stored_sample_is_still_one(graph, cli, tmp_path):
+    path = stored(shop(0), tmp_path / "sampled.db")
+    flags = ["--target", UNTIMED["target"], "--as-of", UNTIMED["as_of"]]
+    assert "Sample: 60 of the 200" in cli("load", str(path), "--sample", "60", *flags).stdout
+    assert graph.dataset("sampled") == gs.read(path, sample=60, **UNTIMED)
+    with pytest.raises(gs.GraphstackError, match="is a sample"):
+        graph.run("sampled", iterations=1)
+    run = graph.run("sampled", n_estimators=2)
+    assert len(graph.predict(run.id, dataset=path, as_of=UNTIMED["as_of"])) == 200
+    again = graph.load(path, sample=80, replace=True, as_of=UNTIMED["as_of"])
+    assert len(again.entities["customers"]) == 80

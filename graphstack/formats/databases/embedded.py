@@ -118,6 +118,7 @@ class _DuckDB(Database):
         )
         self._names = {_within(schema, name): (schema, name) for schema, name, _ in listed}
         views = [_within(schema, name) for schema, name, kind in listed if kind == "VIEW"]
+        self._views = views
         names = chosen(str(path), [n for n in self._names if n not in views], views, request)
         places = {name: quoted(*self._names[name]) for name in names}
         super().__init__(str(path), places, views if request.wanted is None else ())
@@ -130,6 +131,9 @@ class _DuckDB(Database):
         self._connection.register(place, pa.table({"id": pa.array(texts, pa.string())}))
         (kind,) = self._connection.sql(f"SELECT {value} FROM {self.places[name]}").types
         return f"{value} IN (SELECT TRY_CAST(id AS {kind}) FROM {place})"
+
+    def order(self, name: str) -> str:
+        return "ORDER BY ALL" if name in self._views else "ORDER BY rowid"
 
     def stored(self, name: str, clause: str) -> Stored:
         schema, table = self._names[name]

@@ -25,7 +25,9 @@ def pilot(database: Database, counts: Mapping[str, int]) -> dict[str, Sheet]:
         if key and pointing:
             texts = sorted({text for each in (key, *pointing) for text in each.texts})
             among = database.among(name, key.name, texts)
-            stored[name] = database.stored(name, f"WHERE {among} LIMIT {MOST_ROWS}")
+            stored[name] = database.stored(
+                name, f"WHERE {among} {database.order(name)} LIMIT {MOST_ROWS}"
+            )
             sheets[name] = as_sheets(database.source, {name: stored[name]}, ())[name]
     return as_sheets(database.source, stored, ())
 

@@ -197,7 +197,8 @@ class _Pull:
         if not new or name not in self._counts:
             return False
         wanted |= {columns: keys | wanted.get(columns, set()) for columns, keys in new.items()}
-        self._stored[name] = self._database.stored(name, self._where(name, wanted))
+        clause = f"{self._where(name, wanted)} {self._database.order(name)}"
+        self._stored[name] = self._database.stored(name, clause)
         self._keys = {place: each for place, each in self._keys.items() if place[0] != name}
         return True
 

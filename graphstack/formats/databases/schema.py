@@ -62,6 +62,10 @@ class Database(ABC):
     def among(self, name: str, column: str, texts: Sequence[str]) -> str:
         """SQL that holds where the column has one of the values that these texts spell."""
 
+    def order(self, name: str) -> str:
+        """What follows a WHERE, if the rows would otherwise come in any order."""
+        return ""
+
     def columns(self, name: str) -> Mapping[str, str]:
         if name not in self._columns:
             empty = self.stored(name, "LIMIT 0")
