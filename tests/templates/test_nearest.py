@@ -112,3 +112,10 @@ def test_embeddings_are_copied_from_neo4j_stored_and_voted_on(empty_graph):
     assert graph.browse(run, open=False)
     with pytest.raises(gs.GraphstackError, match="has no Cypher"):
         graph.template(SIMILAR.name)
+
+
+def test_nodes_may_lack_their_embedding():
+    table, graph = notes(size=8), nx.Graph()
+    table["embedding"] = [None, [], *table["embedding"][2:]]
+    graph.add_nodes_from(table.set_index("id").to_dict("index").items())
+    assert set(gs.read(graph, target="good").facts()) == set(read(table).facts())

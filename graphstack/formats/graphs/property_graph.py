@@ -31,6 +31,7 @@ from graphstack.formats.graphs.values import (
     Unusable,
     is_dense,
     is_free_text,
+    is_missing,
     read_embedding,
     read_labels,
     read_values,
@@ -272,12 +273,16 @@ class _Conversion:
             return
         wanted = self._reading.name((*subject.origin.values(), name), wanted)
         column, role = self._reading.prepared(where, column, stated := role)
-        place = (*subject.origin.values(), name, "~")
+        place, everyone = (*subject.origin.values(), name, "~"), column
+        column = _filled(column)
         seems_dense = role is None and len(subject.types) == 1 and is_dense(column.values)
         is_embedded = role == "embedding" or (
             role in (None, "vector") and self._reading.counts(place, seems_dense)
         )
-        if role == "embedding" or (seems_dense and max(map(len, column.values)) > _LONGEST_VECTOR):
+        is_alone = seems_dense and (
+            column is not everyone or len(column.values[0]) > _LONGEST_VECTOR
+        )
+        if role == "embedding" or is_alone:
             self._reading.note_form(where, "embedding", stated)
             wanted = _fresh(wanted, self._predicates)
             self._add_embedding(subject, name, column, self._reading.name(place, wanted))
@@ -293,7 +298,7 @@ class _Conversion:
                 vocabulary = self._reading.vocabulary(where, column, self._people)
                 values = read_words(column.values, vocabulary, where)
             else:
-                values = read_values(column.values, role, where)
+                values = read_values((column := everyone).values, role, where)
         except Unusable as reason:
             self._warnings.append(f"{where} is ignored: {reason}.")
             return
@@ -414,6 +419,16 @@ def _with_false(origin: Origin, subject: _Subject, column: Column) -> Origin:
     if len(subject.types) > 1 or len(false) <= len(missing):
         return origin._replace(false=[(0, _chosen(subject.ids, false))])
     return origin._replace(missing=[(0, _chosen(subject.ids, missing))])
+
+
+def _filled(column: Column) -> Column:
+    """Less None, NaN and empty lists. It is the column itself if it has none."""
+    kept = [i for i, each in enumerate(column.values) if not is_missing(each)]
+    if len(kept) == len(column.values):
+        return column
+    return column._replace(
+        places=[column.places[i] for i in kept], values=[column.values[i] for i in kept]
+    )
 
 
 def _own_names(nodes: NodeType) -> set[str]:

@@ -101,6 +101,14 @@ def read_values(given: Sequence[Any], role: str | None, where: str) -> Values:
     return Values("text", is_list, owners, [texts])
 
 
+def is_missing(value: Any) -> bool:
+    return (
+        not len(value)
+        if _is_list(value)
+        else value is None or (type(value) is float and value != value)
+    )
+
+
 def is_free_text(name: str, given: Sequence[Any]) -> bool:
     """Whether a property is to be read as words unasked. Raises if it is text that is not."""
     if not all(type(each) is str for each in given):
@@ -125,7 +133,7 @@ def read_words(given: Sequence[Any], vocabulary: str, where: str) -> Values:
 
 def is_dense(given: Sequence[Any]) -> bool:
     """Whether these are equally long lists that are mostly fractions, as embeddings are."""
-    if not all(map(_is_list, given)) or len(lengths := {len(each) for each in given} - {0}) != 1:
+    if not all(map(_is_list, given)) or len(lengths := {len(each) for each in given}) != 1:
         return False
     numbers = [item for each in given[:_FEWEST_OF_FREE_TEXT] for item in each]
     fractions = sum(isinstance(each, float | np.floating) and each % 1 > 0 for each in numbers)
@@ -133,17 +141,16 @@ def is_dense(given: Sequence[Any]) -> bool:
 
 
 def read_embedding(given: Sequence[Any], where: str) -> Values:
-    """A list that is empty, all zeros or not finite has no direction, and gives no fact."""
+    """A list that is all zeros or not finite has no direction, and gives no fact."""
     try:
-        owners = np.flatnonzero([len(each) for each in given])
-        vectors = np.array([given[owner] for owner in owners.tolist()], np.float32, ndmin=2)
+        vectors = np.array([list(each) for each in given], np.float32, ndmin=2)
     except (TypeError, ValueError):
         raise InputError(
             f"{where} must hold equally long lists of numbers to be an embedding. Mend it, or say "
             f'--column "{where}=ignore" (columns= in Python).'
         ) from None
     kept = np.flatnonzero(np.isfinite(vectors).all(axis=1) & vectors.any(axis=1))
-    return Values("text", False, owners[kept].tolist(), [as_constants(vectors[kept]).to_pylist()])
+    return Values("text", False, kept.tolist(), [as_constants(vectors[kept]).to_pylist()])
 
 
 def read_labels(
