@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from graphstack.models.networks.network import RelationalDependencyNetwork
     from graphstack.models.paths.lifted import walks
     from graphstack.models.paths.ranker import PathRanker
+    from graphstack.models.oneclass.classifier import OneClassClassifier
     from graphstack.models.rulesets.foil import FOILClassifier, NFOILClassifier
     from graphstack.models.rulesets.rule_set import RuleSetClassifier, RuleSetRegressor
     from graphstack.models.rulesets.tree import ProbabilityTreeClassifier
@@ -68,6 +69,7 @@ _HOMES = {
     "Problem": "decisions.domains",
     "MarkovLogicNetwork": "models.markov.estimator",
     "NoisyOrClassifier": "models.directed.classifier",
+    "OneClassClassifier": "models.oneclass.classifier",
     "RDNBoostClassifier": "models.boosting.classifier",
     "RDNBoostRegressor": "models.boosting.regressor",
     "RelationalDependencyNetwork": "models.networks.network",
@@ -124,6 +126,7 @@ __all__ = [
     "NFOILClassifier",
     "NoisyOrClassifier",
     "PathRanker",
+    "OneClassClassifier",
     "Plan",
     "Policy",
     "ProbabilityTreeClassifier",

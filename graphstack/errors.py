@@ -4,6 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+ONE_CLASS = (
+    "To rank the unlabelled by those of one class, use --learner one-class (OneClassClassifier)."
+)
+
 
 class GraphstackError(Exception):
     """A mistake that the user can mend. The message gives the cause and the remedy.

@@ -21,6 +21,11 @@ from graphstack.logic.needs import Words
 Outputs = NDArray[np.float64]
 
 
+def log_odds(outputs: Outputs) -> NDArray[np.float64]:
+    """Of the second of two classes."""
+    return np.log(outputs[:, 1].clip(1e-300)) - np.log(outputs[:, 0].clip(1e-300))
+
+
 # Sources by their places. An example needs one of each group.
 Groups = tuple[tuple[int, ...], ...]
 
@@ -199,7 +204,7 @@ class Written(NamedTuple):
 
 
 Ability = typing.Literal[
-    "written", "stack", "sample", "cypher", "sql", "together", "whole", "prove", "suggest"
+    "written", "stack", "sample", "cypher", "sql", "together", "whole", "prove", "suggest", "rank"
 ]
 
 
@@ -215,6 +220,8 @@ class Model(BaseEstimator):
     - `whole`: it has so few rules that they are always listed in full.
     - `suggest`: it is a `LinkModel`.
     - `prove`: it predicts its second class exactly if some rule is met.
+    - `rank`: it learns from marked and unlabelled examples. Its outputs are no probabilities, so
+      only their log-odds are shown, as a score.
     """
 
     abilities: ClassVar[frozenset[Ability]] = frozenset()

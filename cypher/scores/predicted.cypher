@@ -3,10 +3,10 @@ MATCH (entity:GsEntity:{{label}} {load: $load})
 WHERE entity.id IN $ids
 CALL (entity) {
   MATCH (entity)-[said:PREDICTED|GS_PREDICTED]->(level:GsLevel)
-  RETURN [level.run, level.index] AS source, said {.value, .probability, .probabilities} AS said
+  RETURN [level.run, level.index] AS source, said {.value, .score, .probability, .probabilities} AS said
   UNION ALL
   MATCH (entity)<-[:HAS_ARGUMENT|GS_HAS_ARGUMENT]-(said:GsPrediction)
-  RETURN [said.model] AS source, said {.value, .probability, .probabilities} AS said
+  RETURN [said.model] AS source, said {.value, .score, .probability, .probabilities} AS said
 }
 RETURN source, collect(entity.id) AS ids,
-       collect([said.value, said.probability] + coalesce(said.probabilities, [])) AS said
+       collect([said.value, coalesce(said.probability, said.score)] + coalesce(said.probabilities, [])) AS said

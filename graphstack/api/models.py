@@ -32,7 +32,7 @@ READING_OPTIONS = ("as_of", "at", "active", "encoding", "decimal", "day_first", 
 
 _log = logging.getLogger("graphstack")
 _TITLE = re.compile(r"// Scores .* Written by graphstack\.\r?\n")
-_LAST_COLUMN = re.compile(rb" AS (value|probability|probabilities);?\s*\Z")
+_LAST_COLUMN = re.compile(rb" AS (value|score|probability|probabilities);?\s*\Z")
 
 
 class ModelCalls:
@@ -103,7 +103,9 @@ class ModelCalls:
 
         def store(table: pd.DataFrame) -> None:
             if to is not None:
-                scores = table["probability" if len(subject.classes) == 2 else "value"].tolist()
+                scores = table[
+                    subject.score_name if len(subject.classes) == 2 else "value"
+                ].tolist()
                 count = write_scores(
                     self._connection, to, dict(zip(table.iloc[:, 0], scores, strict=True))
                 )
@@ -287,7 +289,9 @@ class ModelCalls:
 
         count = len(data._frame(data.labels.rows[:0]).columns)
         rows = data._encode(table.iloc[:, :count].to_numpy())
-        values = table[[c for c in ("value", "probability", "level", "role") if c in table]].copy()
+        values = table[
+            [c for c in dict.fromkeys(("value", subject.score_name, "level", "role")) if c in table]
+        ].copy()
         if len(subject.classes) > 2:
             columns = [f"probability_{name}" for name in subject.classes]
             values["probabilities"] = table[columns].to_numpy().tolist()

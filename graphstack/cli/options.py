@@ -43,7 +43,10 @@ TestFrom = Annotated[
 ]
 Method = Annotated[
     str | None,
-    option(help="For weights: pseudo-likelihood, likelihood, max-margin or online-max-margin."),
+    option(
+        help="For weights: pseudo-likelihood, likelihood, max-margin or online-max-margin. "
+        "For one-class: boosting or distance."
+    ),
 ]
 PriorKind = Annotated[
     str | None, option(help="On formulas' weights: gaussian, or l1 to drop some.")

@@ -103,8 +103,8 @@ def run(
     learner: Annotated[
         str,
         Option(
-            help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or, paths or "
-            "spread."
+            help="rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or, paths, "
+            "spread or one-class."
         ),
     ] = "rdn",
     n_jobs: Annotated[
@@ -172,6 +172,8 @@ def _show(made: "Run") -> None:
         f"{made.id}: {made.target} of {made.dataset}; {made.split}, "
         f"{(roles == 'out_of_fold').sum():,} to train and {(roles == 'test').sum():,} to test"
     )
+    if made.settings["learner"] == "one-class":
+        print_text("The test is marked against unlabelled, so precision is a lower bound.")
     if made.data.labels.drawn:
         pairs = made._weights[roles == "test"].sum()
         print_text(f"The negatives are a sample. The scores are for all {pairs:,.0f} test pairs.")

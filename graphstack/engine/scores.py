@@ -55,6 +55,16 @@ def leaf_numbers(
     return numbers
 
 
+def leaves_of(ensemble: Ensemble, data: Dataset, rows: Rows) -> NDArray[np.intp]:
+    """`leaf_numbers` in each tree of the first output: a row for each example."""
+    tester = Tester(data, ensemble.target.types, own(rows))
+    numbers = np.empty((len(rows), len(ensemble.trees[0])), np.intp)
+    for place, tree in enumerate(ensemble.trees[0]):
+        for number, (*_, members) in enumerate(_route(tree, tester)):
+            numbers[members, place] = number
+    return numbers
+
+
 def _route(tree: Tree, tester: Tester) -> Iterator[tuple[Leaf, Conjunction, Longs]]:
     arity = len(tester.head)
     pending: list[tuple[Tree, Conjunction, frozenset[int], Longs]]

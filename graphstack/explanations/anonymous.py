@@ -9,7 +9,7 @@ from graphstack.data import Dataset
 from graphstack.data.outcomes import with_outcomes
 from graphstack.data.text import is_number
 from graphstack.explanations.examples import example_name
-from graphstack.explanations.explanation import Effect, Explanation, Fact, Vote
+from graphstack.explanations.explanation import Effect, Explanation, Fact, Resemblance, Vote
 from graphstack.translate.names import shown
 from graphstack.translate.phrases import value
 
@@ -35,10 +35,15 @@ class Numbering:
             ),
             effects=tuple(map(self._effect, found.effects)),
             votes=tuple(map(self._vote, found.votes)),
+            resembles=tuple(map(self._resemblance, found.resembles)),
             below=found.below and self.explanation(found.below),
             query=None,
             link=None,
         )
+
+    def _resemblance(self, found: Resemblance) -> Resemblance:
+        ids = self._ids(self._data.target.types, found.ids)
+        return replace(found, ids=ids, name=found.name and example_name(self._data.target, ids))
 
     def _effect(self, effect: Effect) -> Effect:
         facts, actual = tuple(map(self._fact, effect.facts)), effect.actual

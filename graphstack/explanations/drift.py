@@ -14,6 +14,7 @@ from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import Drift
 from graphstack.explanations.held_out import learned_from
+from graphstack.model import log_odds
 from graphstack.templates.fitness import attribute_key, relation_keys
 from graphstack.templates.links import links_of
 from graphstack.translate.names import plural, shown
@@ -287,7 +288,8 @@ def _of_scores(subject: Subject, level: int, outputs: NDArray[Any]) -> Change | 
     column = subject.positive if len(pairs) == 2 else int(np.argmax(distances))
     chance = stats.ks_2samp(*pairs[column], method="asymp").pvalue * len(pairs)
     what = f"the scores for {subject.class_name(column)}" if subject.classes else "the predictions"
-    was, now = (f"{low:.3g} to {high:.3g}" for low, high in map(_quartiles, pairs[column]))
+    shown = map(log_odds, (before, outputs)) if subject.ranks else pairs[column]
+    was, now = (f"{low:.3g} to {high:.3g}" for low, high in map(_quartiles, shown))
     text = f"The middle half of {what} is {now}, against {was} in the run's test."
     size = min(1.0, float(sum(distances) / spread))
     return Change("scores", what, size, LIMIT, text, float(chance))

@@ -29,6 +29,7 @@ from graphstack.explanations.explanation import (
 )
 from graphstack.explanations.held_out import were_taught
 from graphstack.explanations.links import with_link
+from graphstack.explanations.resemblance import as_ranked
 from graphstack.explanations.rule_list import signed
 from graphstack.explanations.subgraph import Subgraph
 from graphstack.explanations.suggest import link_model
@@ -136,6 +137,8 @@ def explain(
             _at_stage(subject, stage, rows[0], chosen), below=explanation, _top=top
         )
     assert explanation is not None
+    if subject.ranks:
+        explanation = as_ranked(explanation, subject, trace.stages[-1], rows[0])
     if subject.run and explanation.votes and were_taught(subject, data, rows)[0]:
         explanation = replace(explanation, _taught_in_run=True)
     explanation = replace(
@@ -320,7 +323,9 @@ def _totals(
         return f"to start with: the {kind} prediction{where}", f"predicted {outcome.name}"
     start = f"to start with: the {kind} score of {outcome.name}{where}{estimator._base_note()}"
     if estimator.can("written"):
-        start = f"to start with: the base rate of {outcome.name}, {percent(explanation.base_rate)}"
+        start = (
+            f"to start with: the base rate of {outcome.name}, {percent(explanation.base_rate or 0)}"
+        )
     result = f"a probability of {chance(explanation.probability)}"
     if estimator.ensemble_.link == "logistic" or estimator.can("written"):
         return start, f"log-odds of {outcome.name}: {result}"

@@ -11,7 +11,7 @@ from graphstack.markup.html import fragment, render
 from graphstack.markup.tables import Table
 from graphstack.markup.text import aligned
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.names import counted, shown
+from graphstack.translate.names import counted, series, shown
 from graphstack.translate.phrases import functional, value
 
 Fact = tuple[str, ...]
@@ -85,6 +85,19 @@ class Vote:
     voter_types: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Resemblance:
+    """A marked example, how near it is from 0 to 1, and the strongest rules that both meet.
+
+    It has no `ids` or `name` if only a model file knows of it.
+    """
+
+    ids: tuple[str, ...]
+    name: str
+    similarity: float
+    rules: tuple[str, ...]
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation:
     """Why a model gives one example its score.
@@ -96,6 +109,7 @@ class Explanation:
     more, or the predicted number. `below` explains the level whose prediction this one builds on.
     `query` finds the entities involved in Neo4j, and `link` opens it in Browser. `lacks` says what
     the example is without, unlike the training examples, if a simpler model scored it.
+    A `OneClassClassifier` gives no `probability`, but the marked examples that it `resembles`.
     """
 
     ids: tuple[str, ...]
@@ -108,7 +122,7 @@ class Explanation:
     level: int
     uses_labels: bool
     base: float
-    base_rate: float
+    base_rate: float | None
     score: float
     scores: dict[str, float]
     contributions: tuple[Contribution, ...]
@@ -119,6 +133,7 @@ class Explanation:
     query: str | None = None
     link: str | None = None
     lacks: str = ""
+    resembles: tuple[Resemblance, ...] = ()
     _taught_in_run: bool = False
     _title: str = ""
     _totals: tuple[str, str] = ("", "")
@@ -144,6 +159,7 @@ class Explanation:
         return fields | {
             "contributions": [asdict(each) for each in self.contributions],
             "effects": [asdict(each) for each in self.effects],
+            "resembles": [asdict(each) for each in self.resembles],
             "votes": [vars(v) | {"voters": [*map(vars, v.voters)]} for v in self.votes],
             "below": self.below and self.below.to_dict(),
         }
@@ -154,13 +170,24 @@ class Explanation:
             lines += ["", *filter(None, [step._title]), *_sum_lines(step)]
             for vote in leading_votes(step):
                 lines += ["", *hanging("  ", f"{vote.text}:"), *_voter_lines(vote, step._top)]
+        for lead, rules in resembled(self):
+            lines += ["", *hanging("", lead), *(x for rule in rules for x in hanging("  - ", rule))]
         return "\n".join([*lines, "", f"Open in Browser: {self.link}"] if self.link else lines)
 
     def _repr_html_(self) -> str:
         return fragment(self._html())
 
     def _html(self) -> str:
-        helpers = (facts_text, leading, leading_votes, picture, signed, steps, voters_table)
+        helpers = (
+            facts_text,
+            leading,
+            leading_votes,
+            picture,
+            resembled,
+            signed,
+            steps,
+            voters_table,
+        )
         named = {each.__name__: each for each in helpers}
         plan = self._subgraph.notes and draw(self._subgraph)
         return render("explanations/explanation.html", found=self, plan=plan, **named)
@@ -191,6 +218,18 @@ def leading_votes(explanation: Explanation) -> list[Vote]:
     for vote in sorted(cited, key=lambda vote: vote.outcome != explanation.outcome):
         votes.setdefault((vote.template, vote.ids), vote)
     return [*votes.values()][: max(_VOTES_SHOWN, explanation._top // 2)]
+
+
+def resembled(explanation: Explanation) -> list[tuple[str, tuple[str, ...]]]:
+    """A sentence for the marked examples that share the same rules, and those rules."""
+    names: dict[tuple[str, ...], list[str]] = {}
+    for each in explanation.resembles:
+        name = f"{each.name or 'an unnamed one'} (similarity {each.similarity:.2f})"
+        names.setdefault(each.rules, []).append(name)
+    lead = "Of the marked examples it resembles {}. They share these rules:"
+    return [
+        (lead.format(series(list(dict.fromkeys(each)))), rules) for rules, each in names.items()
+    ]
 
 
 def facts_text(facts: tuple[Fact, ...]) -> str:

@@ -31,9 +31,9 @@ from graphstack.explanations.suggest import link_model
 from graphstack.formats.databases.remote import is_url
 from graphstack.formats.databases.writing import write_table
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
-from graphstack.model import Stage
+from graphstack.model import Stage, log_odds
 from graphstack.translate.names import counted
-from graphstack.translate.subject import Subject, cutoff_for
+from graphstack.translate.subject import NO_THRESHOLD, Subject, cutoff_for
 
 MAX_REASONS = 10_000
 CHANGES_SHOWN = 3
@@ -99,7 +99,8 @@ def predict(
     -------
     DataFrame
         A row for each example: its ids, the predicted `value`, its `probability` (of two classes,
-        the positive one's), the probability of each named class, and the `level` used. If a run
+        the positive one's), the probability of each named class, and the `level` used. A
+        `OneClassClassifier` gives a `score` in place of the probabilities. If a run
         learned from any of them, `role` says which, and those get their out-of-fold scores.
         `attrs["levels"]` has each level used, with how many labels it learned from and how many
         voted. `attrs["lacking"]` counts the examples that a simpler model scored, by what they
@@ -123,6 +124,8 @@ def predict(
     if top is not None and top < 1:
         raise InputError(f"--top must be 1 or more, not {top}.")
     if threshold is not None:
+        if subject.ranks:
+            raise InputError(NO_THRESHOLD)
         positive = subject.positive if len(subject.classes) == 2 else 1
         subject = replace(subject, model=copy(subject.model))
         subject.model.cutoff = cutoff_for(threshold, subject.classes, positive)
@@ -136,7 +139,8 @@ def predict(
     if not is_asked and adds_examples(data, by_default=ids is None and not all_examples):
         data = asked_at(data)
     other = subject.is_from_file or data._cache is not subject.data._cache
-    rows = _wanted(data, ids, world, every=all_examples, other=other)
+    asked = _unmarked(data) if subject.ranks else data
+    rows = _wanted(asked, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
     levels, uses = np.empty(len(rows), np.int64), []
     lacks = np.full(len(rows), "", object)
@@ -153,7 +157,7 @@ def predict(
     if ids is None:
         changes = _drift(subject, data, rows, taught, outputs, np.where(lacks == "", levels, -1))
     else:  # a choice of examples is no sample, so the data is judged by its usual ones
-        usual = _wanted(data, None, world, every=False, other=other)
+        usual = _wanted(asked, None, world, every=False, other=other)
         changes = drift(subject, data, usual[~were_taught(subject, data, usual)])
     dates = np.unique(data.timing.asked(rows)) if data.timing else np.empty(0)
     if len(dates) and can_be_asked(data.timing) and (silence := silence_before(data, dates[-1])):
@@ -166,7 +170,7 @@ def predict(
         refuse_drift(changes)
     if taught.any() and subject.run is not None:
         roles = _mark_taught(subject, data, rows, taught, outputs, levels)
-    elif taught.any():
+    elif taught.any() and not subject.ranks:
         _log.info("The model learned from %s of these, so their scores flatter it.", taught.sum())
     scored = _table(subject, data._frame(rows), outputs, levels, roles)
     scored.attrs = {"dataset": data.name, "levels": uses, "lacking": dict(lacking)}
@@ -189,7 +193,7 @@ def predict(
             "was used.",
             *(counted(count, "example"), words),
         )
-    ranks = -scored["probability" if subject.classes else "value"].to_numpy()
+    ranks = -scored[subject.score_name].to_numpy()
     places = np.arange(len(rows)) if top is None else np.argsort(ranks, kind="stable")[:top]
     listed = scored.iloc[places].reset_index(drop=True)
     if reasons:
@@ -233,6 +237,18 @@ def _wanted(data: Dataset, ids: Any, world: str | None, *, every: bool, other: b
     return rows if world is None else rows[rows[:, 0] == data.worlds.index(world)]
 
 
+def _unmarked(data: Dataset) -> Dataset:
+    """`data` in which only the marked examples have a label."""
+    labels = data.labels
+    if labels.target.kind != "binary":
+        return data
+    marked = labels.values == 1
+    own = {name: getattr(labels, name)[marked] for name in ("rows", "values", "splits")}
+    others = unique_rows(np.concatenate([labels.unlabelled, labels.rows[~marked]]))
+    fewer = replace(labels, **own, unlabelled=others)
+    return data._sharing_facts(declared={**data.declared, labels.target.name: fewer})
+
+
 def _mark_taught(
     subject: Subject,
     data: Dataset,
@@ -261,8 +277,11 @@ def prediction_columns(
     classes = subject.classes
     if not classes:
         return {"value": outputs[:, 0]}
+    values = np.asarray(subject.model.classes_)[subject.model.decide(outputs)]
+    if subject.ranks:
+        return {"value": values, "score": log_odds(outputs)}
     return {
-        "value": np.asarray(subject.model.classes_)[subject.model.decide(outputs)],
+        "value": values,
         "probability": outputs[:, subject.positive] if len(classes) == 2 else outputs.max(axis=1),
         **{f"probability_{name}": outputs[:, i] for i, name in enumerate(classes) if each_class},
     }

@@ -184,6 +184,7 @@ def _whole_summary(subject: Subject, count: int) -> str:
 
 def _note(subject: Subject, nouns: str, unseen: int) -> str:
     score = {"logistic": "the log-odds", "softmax": "its class's score"}.get(subject.ensemble.link)
+    score = "the score" if subject.ranks else score
     times = ", once for each way to meet it" * subject.ensemble.counted
     lead = (
         f"A rule that is met adds its weight to {score or 'the prediction'}{times}. Support counts "
@@ -195,6 +196,8 @@ def _note(subject: Subject, nouns: str, unseen: int) -> str:
             f"{'precision' if score else 'mean'} is given: a run holds some out for that."
         )
     quality = "precision is the share of them that it is right about"
+    if subject.ranks:
+        quality += ", if only the marked ones are of the class"
     return (
         f"{lead}the {unseen:,} that the model did not learn from; "
         f"{quality if score else 'the mean is theirs'}."

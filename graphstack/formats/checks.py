@@ -12,7 +12,7 @@ from graphstack.data.leaks import strong_predictors
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import left_out_notes
-from graphstack.errors import InputError, listing
+from graphstack.errors import ONE_CLASS, InputError, listing
 
 _SHOWN = 40  # predicates or classes in the text; `summary` has them all
 _FEW_EXAMPLES = 5
@@ -163,7 +163,7 @@ def _idle_modes(data: Dataset) -> Iterator[str]:
 def _scarce_labels(labels: Labels, classes: dict[str, int]) -> Iterator[str]:
     rare = [f"{name} ({count})" for name, count in classes.items() if count < _FEW_EXAMPLES]
     if labels.values.min() == labels.values.max():
-        yield f"Every example of {labels.target.name} has one label, so nothing can be learned."
+        yield f"Every example of {labels.target.name} has one label. {ONE_CLASS}"
     elif rare and len(classes) > 2:
         yield (
             f"These classes have too few examples to learn or score: {listing(rare)}. "

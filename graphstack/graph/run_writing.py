@@ -27,6 +27,7 @@ from graphstack.graph.run_records import LevelRecord, StoredRun
 from graphstack.graph.runs import read_links
 from graphstack.graph.values import stored_labels
 from graphstack.progress import Progress
+from graphstack.model import log_odds
 
 LINKS_A_BATCH = 4000  # larger transactions cost the server more for each relationship
 
@@ -86,7 +87,11 @@ class RunWriter:
         links = sum(len(level.rows) * len(each) for level, each in zip(levels, told, strict=True))
         self._work.progress = Progress("Storing the predictions", links)
         for level, own in placed:
-            self._write_level(level, own, _predictions(level, data.labels, names, positive))
+            self._write_level(
+                level,
+                own,
+                _predictions(level, data.labels, names, positive, "ranks" in (details or {})),
+            )
         templates = dict.fromkeys(p.template for each in levels for p in each.predicates)
         votes = {
             name: self._write_votes(name, tallies.get(name), placed) for name in templates if name
@@ -227,7 +232,7 @@ def _level_properties(level: LevelRecord) -> dict[str, Any]:
 
 
 def _predictions(
-    level: LevelRecord, labels: Labels, classes: list[Any], positive: int
+    level: LevelRecord, labels: Labels, classes: list[Any], positive: int, ranks: bool = False
 ) -> list[dict[str, Any]]:
     """The properties of each row's PREDICTED relationship."""
     predicted = np.asarray(level.predicted).tolist()
@@ -236,7 +241,9 @@ def _predictions(
         "role": list(map(str, level.roles)),
         "actual": _actual(labels, level.rows, np.asarray(level.roles) == "test"),
     }
-    if level.probabilities is not None and len(classes) == 2:
+    if level.probabilities is not None and ranks:
+        columns["score"] = log_odds(level.probabilities).tolist()
+    elif level.probabilities is not None and len(classes) == 2:
         columns["probability"] = level.probabilities[:, positive].tolist()
     elif level.probabilities is not None:
         places = {name: place for place, name in enumerate(classes)}

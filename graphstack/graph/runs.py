@@ -63,7 +63,8 @@ def read_predictions(
     The columns are those of an X, then level, role, actual, value, probability (for classes) and
     probabilities (for more than two).
     """
-    fields = ["role", "actual", "value", "probability", "probabilities"]
+    chance = "score" if "ranks" in run.details else "probability"
+    fields = ["role", "actual", "value", chance, "probabilities"]
     frame = _read(connection, run, level, "PREDICTED", fields)
     return frame.drop(columns=fields[3 if not run.classes else 4 if len(run.classes) == 2 else 5 :])
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from graphstack.data import Dataset, Rows
-from graphstack.errors import InputError, listing
+from graphstack.errors import ONE_CLASS, InputError, listing
 
 
 def checked_dataset(data: object) -> Dataset:
@@ -72,7 +72,8 @@ def refuse_one_class(present: NDArray[Any]) -> None:
     if len(present) < 2:
         raise InputError(
             f"The training examples have only one class ({listing(present)}), so there is "
-            "nothing to tell apart. Give examples of at least two, with weights above zero."
+            "nothing to tell apart. Give examples of at least two, with weights above zero. "
+            f"{ONE_CLASS}"
         )
 
 

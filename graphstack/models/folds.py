@@ -12,7 +12,7 @@ from sklearn.model_selection import check_cv
 from graphstack.data import Rows, Target
 from graphstack.data.copies import twins
 from graphstack.data.together import strata
-from graphstack.errors import InputError
+from graphstack.errors import ONE_CLASS, InputError
 
 Indexes = NDArray[np.intp]
 
@@ -107,7 +107,7 @@ def check_fold_count(
         if len(classes) < 2:
             raise InputError(
                 f"The training examples of {target.name} are all of one class. "
-                "Label some of another class, or choose another target."
+                f"Label some of another class, or choose another target. {ONE_CLASS}"
             )
         scarce = classes[np.argsort(-counts, kind="stable")[1]]
         what = f"examples of {scarce}"

@@ -19,7 +19,7 @@ def outputs_of(estimator: Any, data: Dataset, rows: Rows, classes: NDArray[Any] 
     if classes is None:
         return estimator.predict(X, data=data)[:, None]
     outputs = np.zeros((len(rows), len(classes)))
-    outputs[:, np.searchsorted(classes, estimator.classes_)] = estimator.predict_proba(X, data=data)
+    outputs[:, np.searchsorted(classes, estimator.classes_)] = estimator._outputs(X, data)
     return outputs
 
 

@@ -132,7 +132,7 @@ class _Unanimous:
 
     classes_: NDArray[Any]
 
-    def predict_proba(self, X: Any, data: Dataset) -> Outputs:
+    def _outputs(self, X: Any, data: Dataset) -> Outputs:
         return np.ones((len(X), 1))
 
 

@@ -45,7 +45,8 @@ class Findings:
         judged = [subject.positive] if len(classes) == 2 else list(range(len(classes)))
         truth = np.column_stack([self._truth == classes[place] for place in judged])
         chances = {name: each[:, judged] for name, each in self._outputs.items()}
-        return class_plots(truth, chances, self._weights)
+        plots = class_plots(truth, chances, self._weights)
+        return [each for each in plots if not (subject.ranks and each.title == "Calibration")]
 
     def confusion(self) -> Confusion | None:
         """The last level's. Classes past the commonest, or not in training, are put together."""

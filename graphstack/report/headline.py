@@ -18,6 +18,10 @@ _IN_WORDS = {
     "auc_pr": "average precision (AUC-PR)",
     "rmse": "the root mean squared error",
 }
+_UNLABELLED = (
+    "These figures take every unlabelled example as a negative. Some false alarms are cases that "
+    "nobody has marked yet, so the true precision is higher."
+)
 _TILES = ("accuracy", "auc_roc", "auc_pr", "rmse", "mae", "r2")
 
 
@@ -57,6 +61,7 @@ class Headline:
             f"{figure(last)}, against {figure(trivial)} for {self._baseline_words()}.",
             "So the model is no better than that." * bool(gain <= 1e-9),
             self._found() if measure in ("auc_pr", "auc_roc") else "",
+            _UNLABELLED * self._subject.ranks,
             self._stacking(scores),
         ]
         return " ".join(filter(None, said))
@@ -85,7 +90,11 @@ class Headline:
         lopsided = is_rare(self._taught, run.positive) or is_rare(truth, run.positive)
         if lopsided and np.mean(truth == run.positive) > 0.5:
             return "auc_roc"  # the average precision of the common class flatters too
-        return "auc_pr" if lopsided or len(run.data.target.types) > 1 else "accuracy"
+        return (
+            "auc_pr"
+            if lopsided or self._subject.ranks or len(run.data.target.types) > 1
+            else "accuracy"
+        )
 
     def _baseline_words(self) -> str:
         if self.measure == "rmse":

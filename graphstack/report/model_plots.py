@@ -33,6 +33,7 @@ def quantity_plots(run: Run) -> list[Plot]:
     if any(map(subject.levels[0].estimator.can, ("whole", "written"))):
         return []
     score = {"logistic": "Log-odds", "softmax": "Score"}.get(subject.ensemble.link, "Prediction")
+    score = "Score" if subject.ranks else score
     found = [each for each in dependences(subject, QUANTITIES) if len(each.values) > 1]
     every = [s for each in found for s in (*each.scores, each.without) if s is not None]
     return [_plot(each, score, min(every), max(every)) for each in found]

@@ -187,6 +187,8 @@ def _of_experiment(experiment: Any) -> Report:
 
 def _diagnosis(run: Run) -> tuple[Any, str]:
     """From the run's training labels alone; or why there is none."""
+    if Subject.of(run).ranks:
+        return None, "A model that only ranks has no probabilities to vote with."
     if run.data.labels.drawn:
         return None, "The negatives are a sample, and only a list of all pairs can vote."
     if not can_vote(run.data):
@@ -203,7 +205,8 @@ def _diagnosis(run: Run) -> tuple[Any, str]:
 
 def _diagnosis_trees(run: Run) -> int:
     return min(
-        DIAGNOSIS_TREES, int(run.model.estimator.get_params().get("n_estimators", DIAGNOSIS_TREES))
+        DIAGNOSIS_TREES,
+        int(run.model.estimator.get_params().get("n_estimators") or DIAGNOSIS_TREES),
     )
 
 

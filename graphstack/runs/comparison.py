@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.copies import met_before
+from graphstack.data.marks import has_one_class, with_unmarked
 from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.spelling import respellings
@@ -86,6 +87,7 @@ def compare(subjects: Sequence[Subject], data: Dataset, by: str | None = None) -
             f"The runs predict different things: {listing(sorted(map(str, targets)))}."
         )
     data = with_target(data, first.data.target_name, first.data.target)
+    data = with_unmarked(data) if first.ranks and has_one_class(data) else data
     fresh = ~np.any([_taught(each, data) for each in subjects], axis=0)
     shares = np.min([_untaught(each, data, data.labels.rows) for each in subjects], axis=0)
     fresh &= shares > 0

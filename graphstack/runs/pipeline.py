@@ -13,10 +13,12 @@ import numpy as np
 from graphstack.data import Dataset
 from graphstack.data.budget import with_budget
 from graphstack.data.hidden import unknown_counts
+from graphstack.data.marks import NOTHING_UNLABELLED, with_unmarked
 from graphstack.data.questions import is_question
 from graphstack.data.rows import find_rows
-from graphstack.data.screen import ready
+from graphstack.data.screen import ready, screened
 from graphstack.data.splits import Split, make_splits
+from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError
 from graphstack.explanations.held_out import learned_from
 from graphstack.files import check_file
@@ -36,6 +38,7 @@ from graphstack.translate.subject import Subject
 # The options of `read` that a run does not have itself.
 _READING = signature(read).parameters.keys() - {"source", "target", "keep", "force"}
 
+LEAST_MARKED = 4
 Names = Iterable[str] | str | None
 
 _log = logging.getLogger("graphstack")
@@ -89,7 +92,8 @@ def run(dataset: Any, **options: Any) -> Run:
         Learn a `RuleSetClassifier` or `RuleSetRegressor` of at most so many rules, and compare it
         with the full model.
     learner : str
-        One of rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or, paths and spread.
+        One of rdn, mln, mln-clauses, rules, foil, nfoil, tree, markov, noisy-or, paths, spread
+        and one-class.
         A numeric target gets a regressor. Any parameter of the learner's estimator, such as
         `max_depth`, `engine` or `advice`, is an option too. "paths" learns a `PathRanker`, whose
         `target` is one or more relations, and gives a run with filtered ranks for its scores.
@@ -155,8 +159,9 @@ def run_of(fitted: Subject) -> Finished:
         estimator=fitted.model, paper=getattr(fitted.model, "variant", "") == "paper"
     )
     evaluation = evaluate(data, split, settings, hold_out=True)
-    given = fitted.model.predict_proba if fitted.classes else fitted.model.predict
-    outputs = given(data._frame(data.labels.rows[test])).reshape(len(test), -1)
+    outputs = np.empty((len(test), max(1, len(fitted.classes))))
+    for trace in fitted.trace(data.labels.rows[test], data):
+        outputs[trace.places] = trace.outputs
     again = np.asarray(evaluation.test[-1].outputs)
     if outputs.shape != again.shape or not np.allclose(outputs, again, atol=1e-6):
         raise InputError(
@@ -226,6 +231,8 @@ class Job:
     def prepare(self, data: Dataset) -> tuple[Dataset, Split]:
         """Whatever cannot work is refused here, before learning starts."""
         data = ready(data, self._target, self._others["keep"])
+        if self._settings.ranks:
+            data = _marked(data, self._others["keep"])
         if self._all_pairs or self._settings.needs_all_pairs or unknown_counts(data):
             data = data.with_all_pairs()
         parts = make_splits(data, **self._holding, split=self._split, seed=self._settings.seed)[0]
@@ -256,6 +263,28 @@ class Job:
             made.model.save(self._out, force=self._force)
             _log.info("Saved the model as %s.", self._out)
         return made
+
+
+def _marked(data: Dataset, keep: Names) -> Dataset:
+    """The data as marked and unlabelled examples, less what gives the marks away."""
+    refuse_timed(data, "the one-class learner")
+    marked, target = with_unmarked(data), data.target
+    if marked.target.kind != "binary":
+        choice = (
+            f", with a target such as {target.name}={target.classes[0]}" if target.classes else ""
+        )
+        raise InputError(
+            f"--learner one-class must know which examples are marked. "
+            f"Give it a yes-or-no target{choice}."
+        )
+    if marked.labels.values.all():
+        raise InputError(NOTHING_UNLABELLED)
+    if marked.labels.values.sum() < LEAST_MARKED:
+        raise InputError(
+            f"A run needs {LEAST_MARKED} marked examples or more: some are for the test."
+        )
+    _log.info("Every example that is not marked as %s counts as unlabelled.", target.name)
+    return marked if marked is data else screened(marked, keep)
 
 
 def _names(given: Names) -> list[str]:

@@ -82,7 +82,9 @@ class Run:
             return "rmse"
         y = self.data.examples()[1][self._label_places()[self._roles == TRAINING]]
         weights = self._weights[self._roles == TRAINING]
-        return "auc_pr" if is_rare(y, self.positive, weights) else "accuracy"
+        return (
+            "auc_pr" if Subject.of(self).ranks or is_rare(y, self.positive, weights) else "accuracy"
+        )
 
     @cached_property
     def _weights(self) -> NDArray[np.float64]:

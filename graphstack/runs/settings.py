@@ -23,6 +23,7 @@ from graphstack.models.stacking.regressor import StackedRegressor
 from graphstack.models.training import positive_class
 from graphstack.templates import Template
 from graphstack.templates.template import parsed_templates
+from graphstack.translate.subject import NO_THRESHOLD
 
 TREES = 50
 PAPER_TREES = 10
@@ -88,12 +89,24 @@ class Settings:
             raise InputError("trees= and n_estimators= are the same option. Give one.")
         if self.learner != "rdn" and self.engine != "native":
             raise InputError(f"--learner {self.learner} needs the native engine. Drop --engine.")
+        if self.threshold is not None and self.ranks:
+            raise InputError(NO_THRESHOLD)
+        if self.ranks and (self.paper or self.iterations or self.templates):
+            raise InputError(
+                f"--learner {self.learner} has no probabilities to vote with, so it cannot be "
+                "stacked. Drop -K, --template and --paper."
+            )
         if "advice_weight" in self.parameters and not self.parameters.get("advice"):
             raise InputError("--advice-weight has nothing to weigh. Give --advice, or drop it.")
 
     @property
     def _kinds(self) -> list[Kind]:
         return [each for each in KINDS.values() if self.learner in each.learners]
+
+    @property
+    def ranks(self) -> bool:
+        """Whether the learner takes marked and unlabelled examples."""
+        return any("rank" in each.load().abilities for each in self._kinds)
 
     @property
     def may_choose_threshold(self) -> bool:
@@ -146,6 +159,7 @@ class Settings:
             usual |= {**FOR_TIME, "splitter": "auto", "loss": "auto"}
         if len(data.target.classes) >= MANY_CLASSES and "n_estimators" in accepted:
             usual |= FOR_MANY_CLASSES
+        usual = {"random_state": self.seed} if self.ranks else usual
         usual = {option: value for option, value in usual.items() if option in accepted}
         return kind(data, **{**usual, **fitting[0].learners[self.learner], **given})
 

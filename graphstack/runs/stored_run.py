@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows, row_keys
@@ -95,6 +96,7 @@ def store_run(
     details |= {"measure": run.measure, "templates": [each.to_json() for each in made.templates]}
     details |= {"sizes": list(run._sizes)} if run._sizes else {}
     details |= {"sampled": True} if run.data.labels.drawn else {}
+    details |= {"ranks": True} if Subject.of(run).ranks else {}
     writer.finish(
         run.model.data,
         made.records,
@@ -229,6 +231,8 @@ def _outputs(frame: pd.DataFrame, stored: StoredRun) -> Outputs:
         return frame["value"].to_numpy(np.float64)[:, None]
     if len(stored.classes) > 2:
         return np.array(frame["probabilities"].tolist(), np.float64)
+    if "score" in frame:
+        return expit(frame["score"].to_numpy(np.float64)[:, None] * [-1, 1])
     chance = frame["probability"].to_numpy(np.float64)
     first = stored.classes[0] == stored.details["positive"]
     return np.column_stack([chance, 1 - chance] if first else [1 - chance, chance])

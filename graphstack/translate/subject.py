@@ -1,5 +1,6 @@
 """One view of whatever is being read: a plain model, a stacked one, or a run."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -77,6 +78,16 @@ class Subject:
         return np.asarray(getattr(self.model, "classes_", [])).tolist()
 
     @property
+    def ranks(self) -> bool:
+        """Whether the model gives a score in the place of a probability."""
+        return self.levels[0].estimator.can("rank")
+
+    @property
+    def score_name(self) -> str:
+        """The column that ranks the examples."""
+        return "score" if self.ranks else "probability" if self.classes else "value"
+
+    @property
     def is_yes_or_no(self) -> bool:
         return self.classes == [False, True]
 
@@ -100,8 +111,10 @@ class Subject:
 
     @property
     def threshold(self) -> float | None:
-        """The positive class's probability past which it is predicted, if not a half."""
+        """The positive class's probability past which it is predicted, if not a half; or score."""
         cutoff = self.model.cutoff
+        if self.ranks and cutoff is not None:
+            return math.log(cutoff / (1 - cutoff))
         return cutoff if cutoff is None or self.positive else round(1 - cutoff, 15)
 
     @property
@@ -140,6 +153,9 @@ class Subject:
         """Every step of predicting these rows."""
         self.chain(level)
         return self.model.trace(rows, data, level)
+
+
+NO_THRESHOLD = "--threshold is a probability, and this learner only ranks. Use predict --top."
 
 
 def cutoff_for(threshold: Any, classes: list[Any], positive: int) -> float:

@@ -43,6 +43,7 @@ def each_series(subject: Subject, levels: list[Level], top: int | None) -> Itera
             if outcome.sign > 0:
                 stage = f"{level_title(level)}: " * (len(subject.levels) > 1)
                 score = {"logistic": "log-odds of ", "softmax": "score of "}.get(ensemble.link, "")
+                score = "score of " if subject.ranks else score
                 base, trees = ensemble.base[outcome.output], ensemble.trees[outcome.output]
                 title, is_whole = f"{stage}{score}{outcome.name}", level.estimator.can("whole")
                 yield Series(title, outcome, base, trees[:top], wording, is_whole)

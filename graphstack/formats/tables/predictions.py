@@ -20,7 +20,7 @@ from graphstack.formats.tables.sheet import Sheet, find_name
 from graphstack.formats.tables.spreadsheet import csv_text, unguarded
 
 # The columns that follow the ids, one on each line.
-_SCORES = re.compile(r"value\n(probability\n(probability_.*\n)*)?level\n")
+_SCORES = re.compile(r"value\n(score\n|probability\n(probability_.*\n)*)?level\n")
 _SHEET_ROWS = 1_048_576
 _UNROUNDED = r"\d{10}"
 _ROLES = {"unlabelled", "held_out", "out_of_fold", "training"}
@@ -79,7 +79,7 @@ def _holds_scores(sheet: Sheet) -> bool:
     # A user's measurements may have a value and a level too, but a run has few levels.
     if "probability" not in columns and len(columns["level"].texts) > 2:
         return False
-    scores = columns.get("probability", columns["value"]).texts[:100]
+    scores = columns.get("probability", columns.get("score", columns["value"])).texts[:100]
     return 2 * sum(bool(re.search(r"[.,]\d{8}", text)) for text in scores) > len(scores)
 
 
@@ -123,6 +123,9 @@ def _is_ours(file: Path, ids: Sequence[str], read: Callable[[Path], pd.DataFrame
         scores = table.iloc[:, start:]
         if not (start and _SCORES.fullmatch("".join(f"{name}\n" for name in scores))):
             return False
+        if "score" in scores:  # a model that only ranks says yes above 0
+            scores = scores.rename(columns={"score": "probability"})
+            threshold = pd.Series(0.0, table.index) if threshold is None else threshold
         numbers = scores.drop(columns="value") if "probability" in scores else scores
         if numbers.astype(float).isna().any(axis=None) or _is_edited(scores, threshold):
             return False

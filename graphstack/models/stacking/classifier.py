@@ -5,12 +5,17 @@ from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset
-from graphstack.model import Outputs
+from graphstack.model import Model, Outputs, log_odds
 from graphstack.models.checks import class_codes, refuse_one_class
 from graphstack.models.stacking.stacker import Stacker
+
+
+def _ranks(model: Any) -> bool:
+    return isinstance(model.estimator, Model) and model.estimator.can("rank")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -77,6 +82,7 @@ class StackedClassifier(ClassifierMixin, Stacker):
         assert self._classes is not None
         return self._classes
 
+    @available_if(lambda self: not _ranks(self))
     def predict_proba(
         self, X: Any, *, data: Dataset | None = None, level: int | None = None
     ) -> Outputs:
@@ -85,6 +91,11 @@ class StackedClassifier(ClassifierMixin, Stacker):
         `data` is another dataset with the same predicates.
         """
         return self._outputs(X, data, level)
+
+    @available_if(_ranks)
+    def decision_function(self, X: Any, *, data: Dataset | None = None) -> Outputs:
+        """In place of `predict_proba`, the scores of a `OneClassClassifier`."""
+        return log_odds(self._outputs(X, data, None))
 
     def predict(
         self, X: Any, *, data: Dataset | None = None, level: int | None = None

@@ -149,6 +149,9 @@ def _result(subject: Subject, names: list[str]) -> str:
         lines.append(f"WITH ids, outputs, {best} AS best")
         columns["value"] = f"{literal(classes)}[best]"
         columns["probability"] = f"outputs[{subject.positive if len(classes) == 2 else 'best'}]"
+    if subject.ranks:
+        del columns["probability"]
+        columns["score"] = "log(outputs[1]) - log(outputs[0])"
     if classes and not subject.is_yes_or_no:
         columns["probabilities"] = "outputs"
     ids = [f"ids[{i}] AS {_column(name, list(columns))}" for i, name in enumerate(names)]

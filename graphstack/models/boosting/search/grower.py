@@ -52,6 +52,7 @@ class Shape(NamedTuple):
     counted: bool = False  # a leaf counts once for each solution
     count_draws: int | None = None  # for each example, to estimate a cyclic test's solutions
     flat: bool = False  # examples that fail the test get nothing
+    column_share: float = 1.0  # below 1, a tree sees only so many of the columns, drawn at random
 
 
 class Sapling:
@@ -139,6 +140,9 @@ class Sapling:
         return tree(0, 0)
 
     def _columns(self, promise: Floats) -> Longs:
+        if (share := self._shape.column_share) < 1:
+            lots = np.random.default_rng(self._seed).permutation(len(promise))
+            return np.flatnonzero(lots < max(share * len(promise), BEST_COLUMNS))
         most = MOST_VOTES if self._search.of_votes else MOST_COLUMNS
         small = len(promise) <= most and self._search.pool.cells <= MOST_CELLS
         if (small and not self._search.drifts) or len(promise) <= BEST_COLUMNS:

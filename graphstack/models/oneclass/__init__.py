@@ -1,0 +1,1 @@
+"""Learning from marked examples and unlabelled ones."""
