@@ -8,7 +8,6 @@ training examples are unlabelled. The test has its true labels, and all its nega
 """
 
 import argparse
-import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -26,7 +25,7 @@ from graphstack.formats.facts.fact_text import FactText, background_text, mode_t
 from graphstack.models.boosting.jars.process import jar_path, run_jar
 
 SHARES = (0.2, 0.4, 0.6)
-JAR_TREES = 5
+JAR_TREES, JAR_UNLABELLED = 5, 2  # the second is for each marked example
 LEARNERS: dict[str, Callable[..., Any]] = {
     "default": gs.OneClassClassifier,
     "default, with marked_share=1": partial(gs.OneClassClassifier, marked_share=1),
@@ -44,14 +43,16 @@ def dataset(name: str, folder: Path) -> gs.Dataset:
     return gs.read("cora", target="topic=Theory")
 
 
-def by_the_jar(data: gs.Dataset, marked: np.ndarray, test: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """BoostSRL's -occ, with an empty file of negatives, as its manual has it."""
+def by_the_jar(
+    data: gs.Dataset, marked: np.ndarray, others: np.ndarray, test: np.ndarray, y: np.ndarray
+) -> float:
+    """BoostSRL's -occ, which is too slow to be given more than a few unlabelled examples."""
     text, types = FactText(data, np.unique(test[:, 0])), data.target.types
     shared = {
         "facts": text.facts(),
         "bk": background_text(mode_texts(data, "label", types), node_size=2, max_depth=4),
     }
-    examples = {"train": (marked, marked[:0]), "test": (test[y], test[~y])}
+    examples = {"train": (marked, others), "test": (test[y], test[~y])}
     with tempfile.TemporaryDirectory() as scratch:
         for name, (yes, no) in examples.items():
             Path(scratch, name).mkdir()
@@ -64,10 +65,8 @@ def by_the_jar(data: gs.Dataset, marked: np.ndarray, test: np.ndarray, y: np.nda
         run_jar("BoostSRL", ["-l", "-train", "train", *common], Path(scratch))
         asking = ["-i", "-test", "test", "-model", "train/models", "-aucJarPath", folder]
         run_jar("BoostSRL", [*asking, *common], Path(scratch))
-        results = Path(scratch, "test", "results_label.db").read_text("ascii")
-    said, scores = np.array(re.findall(r"(?m) (\S+)$", results), float), np.empty(len(y))
-    scores[y], scores[~y] = said[: y.sum()], 1 - said[y.sum() :]
-    return scores
+        scores, labels = np.loadtxt(Path(scratch, "test", "AUC", "aucTemp.txt")).T
+    return float(average_precision_score(labels, scores))
 
 
 def trials(data: gs.Dataset, seed: int, learners: list[str], jar: bool) -> list[dict[str, Any]]:
@@ -81,9 +80,11 @@ def trials(data: gs.Dataset, seed: int, learners: list[str], jar: bool) -> list[
             if name in LEARNERS:
                 model = LEARNERS[name](data).fit(X.iloc[split.train], np.isin(split.train, marked))
                 scores = model.decision_function(X.iloc[split.test])
+                precision = average_precision_score(y[split.test], scores)
             else:
-                scores = by_the_jar(data, rows[marked], rows[split.test], y[split.test])
-            precision = average_precision_score(y[split.test], scores)
+                others = np.random.default_rng(seed).permutation(np.setdiff1d(split.train, marked))
+                taught = rows[marked], rows[others[: JAR_UNLABELLED * len(marked)]]
+                precision = by_the_jar(data, *taught, rows[split.test], y[split.test])
             seconds = time.process_time() - started if name in LEARNERS else np.nan
             found.append({"learner": name, "share": share, "ap": precision, "seconds": seconds})
     return found

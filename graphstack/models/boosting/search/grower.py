@@ -21,6 +21,7 @@ from graphstack.models.boosting.search import branching, kernels
 from graphstack.models.boosting.search.branching import DEPTH, FIRST_TEST, SECOND_TEST, YES
 from graphstack.models.boosting.search.candidates import LITERAL_COST, Candidate
 from graphstack.models.boosting.search.pool import Level, Threads, root_level
+from graphstack.models.boosting.search.refining import SIGNIFICANT
 from graphstack.models.boosting.search.search import Search
 
 LEAST_SECONDS = 12  # a second test is sought in the best quarter of the columns, or in so many
@@ -52,7 +53,7 @@ class Shape(NamedTuple):
     counted: bool = False  # a leaf counts once for each solution
     count_draws: int | None = None  # for each example, to estimate a cyclic test's solutions
     flat: bool = False  # examples that fail the test get nothing
-    column_share: float = 1.0  # below 1, a tree sees only so many of the columns, drawn at random
+    column_share: float = 1.0  # below 1, a tree sees only a random share of the weak columns
 
 
 class Sapling:
@@ -142,7 +143,8 @@ class Sapling:
     def _columns(self, promise: Floats) -> Longs:
         if (share := self._shape.column_share) < 1:
             lots = np.random.default_rng(self._seed).permutation(len(promise))
-            return np.flatnonzero(lots < max(share * len(promise), BEST_COLUMNS))
+            drawn = lots < max(share * len(promise), BEST_COLUMNS)
+            return np.flatnonzero(drawn | (promise > SIGNIFICANT))
         most = MOST_VOTES if self._search.of_votes else MOST_COLUMNS
         small = len(promise) <= most and self._search.pool.cells <= MOST_CELLS
         if (small and not self._search.drifts) or len(promise) <= BEST_COLUMNS:
