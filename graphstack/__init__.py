@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from graphstack.formats.tables import from_tables
     from graphstack.models.boosting.classifier import RDNBoostClassifier
     from graphstack.models.boosting.mln import MLNBoostClassifier
+    from graphstack.models.boosting.oneclass.classifier import OneClassClassifier
     from graphstack.models.boosting.regressor import RDNBoostRegressor
     from graphstack.models.directed.classifier import NoisyOrClassifier
     from graphstack.models.files import load_model
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
     from graphstack.models.networks.network import RelationalDependencyNetwork
     from graphstack.models.paths.lifted import walks
     from graphstack.models.paths.ranker import PathRanker
-    from graphstack.models.oneclass.classifier import OneClassClassifier
     from graphstack.models.rulesets.foil import FOILClassifier, NFOILClassifier
     from graphstack.models.rulesets.rule_set import RuleSetClassifier, RuleSetRegressor
     from graphstack.models.rulesets.tree import ProbabilityTreeClassifier
@@ -69,7 +69,7 @@ _HOMES = {
     "Problem": "decisions.domains",
     "MarkovLogicNetwork": "models.markov.estimator",
     "NoisyOrClassifier": "models.directed.classifier",
-    "OneClassClassifier": "models.oneclass.classifier",
+    "OneClassClassifier": "models.boosting.oneclass.classifier",
     "RDNBoostClassifier": "models.boosting.classifier",
     "RDNBoostRegressor": "models.boosting.regressor",
     "RelationalDependencyNetwork": "models.networks.network",

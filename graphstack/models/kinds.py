@@ -37,7 +37,9 @@ KINDS = {
     "ProbabilityTreeClassifier": Kind("rulesets.tree:ProbabilityTreeClassifier", {"tree": {}}),
     "PathRanker": Kind("paths.ranker:PathRanker", {"paths": {}}),
     "SpreadClassifier": Kind("spread.classifier:SpreadClassifier", {"spread": {}}),
-    "OneClassClassifier": Kind("oneclass.classifier:OneClassClassifier", {"one-class": {}}),
+    "OneClassClassifier": Kind(
+        "boosting.oneclass.classifier:OneClassClassifier", {"one-class": {}}
+    ),
     "StackedClassifier": Kind("stacking.classifier:StackedClassifier"),
     "StackedRegressor": Kind("stacking.regressor:StackedRegressor"),
     "RelationalDependencyNetwork": Kind("networks.network:RelationalDependencyNetwork"),

@@ -24,11 +24,11 @@ from graphstack.errors import InputError, listing, unknown
 from graphstack.logic.rules import Link, paths
 from graphstack.models.boosting.estimator import BoostedTrees
 from graphstack.models.boosting.losses import MAX_LOG_ODDS_STEP, Examples, Floats, Loss
+from graphstack.models.boosting.oneclass.distance import learn_distance
 from graphstack.models.boosting.search.grower import Shape
 from graphstack.models.checks import check_number, checked_dataset, distinct_examples
 from graphstack.models.documents import damaged, validated
 from graphstack.models.fallback import LazyFallbacks
-from graphstack.models.oneclass.distance import learn_distance
 from graphstack.models.rule_model import RuleClassifier
 from graphstack.templates.voters import everyone
 
