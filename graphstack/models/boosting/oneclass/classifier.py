@@ -204,8 +204,8 @@ class OneClassClassifier(RuleClassifier, BoostedTrees):
             learner._boost(examples, loss)
             self.ensemble_, self.fallbacks_ = learner.ensemble_, learner.fallbacks_
         else:
-            how = {"shape": learner._shape(loss), "schedule": learner._schedule(None)}
-            learn = partial(learn_distance, examples=examples, **how)  # type: ignore[arg-type]
+            shape, schedule = learner._shape(loss), learner._schedule(None)
+            learn = partial(learn_distance, examples=examples, shape=shape, schedule=schedule)
             self.ensemble_ = learn(learner.data)
             self.fallbacks_ = LazyFallbacks(self.ensemble_, learner.data, examples.rows, learn)
         some = np.random.default_rng(0).permutation(self._marked)[:MOST_MARKED_KEPT]

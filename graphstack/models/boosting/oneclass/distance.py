@@ -8,7 +8,7 @@ tree, so the model is an ordinary ensemble.
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from graphstack.data import Dataset
 from graphstack.engine.prover import own
@@ -89,7 +89,7 @@ class _Fit:
         return self.beta @ np.array([values[leaves] for values, (leaves, _) in pairs])
 
 
-def _stepped(weights: Floats, slopes: Floats | list[float]) -> Floats:
+def _stepped(weights: Floats, slopes: ArrayLike) -> Floats:
     moved = weights * np.exp(-STEP * np.asarray(slopes))
     return moved / moved.sum()
 
