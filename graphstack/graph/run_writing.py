@@ -26,8 +26,8 @@ from graphstack.graph.relationship_types import type_to_write
 from graphstack.graph.run_records import LevelRecord, StoredRun
 from graphstack.graph.runs import read_links
 from graphstack.graph.values import stored_labels
-from graphstack.progress import Progress
 from graphstack.model import log_odds
+from graphstack.progress import Progress
 
 LINKS_A_BATCH = 4000  # larger transactions cost the server more for each relationship
 

@@ -108,6 +108,8 @@ def _columns(subject: Subject, query: Query, alias: str) -> dict[str, str]:
         value = (
             f"CASE WHEN {outputs[1]} > {sql.number(cutoff)} THEN {labels[1]} ELSE {labels[0]} END"
         )
+    if subject.ranks:
+        return {"value": value, "score": f"ln({outputs[1]}) - ln({outputs[0]})"}
     each = {f"probability_{name}": p for name, p in zip(classes, outputs, strict=True)}
     probability = outputs[subject.positive] if len(classes) == 2 else likeliest
     return {"value": value, "probability": probability, **({} if subject.is_yes_or_no else each)}

@@ -107,7 +107,7 @@ class OneClassClassifier(RuleClassifier, BoostedTrees):
     [False, True]
     """
 
-    abilities = frozenset({"cypher", "rank"})
+    abilities = frozenset({"cypher", "sql", "rank"})
 
     method: str = "boosting"
     marked_share: float = 0.7

@@ -2,6 +2,7 @@ import json
 import math
 import re
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,6 +148,15 @@ def test_no_score_is_called_a_probability_and_no_page_names_an_example(run, tmp_
         run.model.estimator, "predict_proba"
     )
     assert "resembles" in page and not re.search(r"ship\d+x", page)
+
+
+def test_its_sql_gives_the_same_scores(run):
+    table = ships()[0]
+    with duckdb.connect() as database:
+        database.register("ships", table)
+        found = database.sql(str(run.model.to_sql(dialect="duckdb"))).df()
+    assert len(found) and "probability" not in found
+    assert found["score"].tolist() == pytest.approx(run.model.decision_function(found["ships"]))
 
 
 def test_a_file_keeps_leaves_and_no_ids(run, tmp_path):
