@@ -231,3 +231,18 @@ def test_a_stored_sample_is_still_one(graph, cli, tmp_path):
     assert len(graph.predict(run.id, dataset=path, as_of=UNTIMED["as_of"])) == 200
     again = graph.load(path, sample=80, replace=True, as_of=UNTIMED["as_of"])
     assert len(again.entities["customers"]) == 80
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{**UNTIMED, "as_of": "now"}, TIMED["events"]])
+def test_the_sql_of_a_samples_model_scores_the_whole_database(options, tmp_path):
+    path = stored(shop(2), tmp_path / "shop.duckdb")
+    part = gs.read(path, sample=150, **options)
+    model = gs.RDNBoostClassifier(part, n_estimators=3).fit(*part.examples())
+    whole = read_for_model(path, reading_of(part))
+    with duckdb.connect(path, read_only=True) as connection:
+        found = connection.sql(model.to_sql(dialect="duckdb")).df()
+    assert len(found) == len(whole.entities[part.target.types[0]]) > 150
+    expected = model.predict_proba(found.iloc[:, 0].astype(str), data=whole)[:, 1]
+    assert np.ptp(expected) > 0.05
+    np.testing.assert_allclose(found["probability"], expected, atol=1e-6)
