@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
@@ -23,11 +24,13 @@ from graphstack.models.documents import MODEL_FILE
 from graphstack.models.paths.links import Links
 from graphstack.models.paths.ranker import PathRanker
 from graphstack.models.paths.splits import LinkSplit, split_links
+from graphstack.models.paths.wording import of_path
 
 MEASURES = ["mrr", "hits_at_1", "hits_at_3", "hits_at_10"]
 BASELINES = ["mrr_by_popularity", "mrr_by_chance"]
 # What the command line passes for options that were not given, and that have no meaning here.
 _UNSET = {"engine": "native", "use_labels": True}
+_MOST_THREADS = 4  # each holds a relation's training rows
 
 _log = logging.getLogger("graphstack")
 
@@ -128,7 +131,9 @@ class LinkJob:
         if (split := given.get("split", "auto")) not in ("auto", "random"):
             raise unknown("split", str(split), ["auto", "random"])
         self.reading = {name: given[name] for name in reading & given.keys() if given[name] != {}}
-        self._learning = {"n_jobs": -1} | {name: given[name] for name in learning & given.keys()}
+        self._learning = {"n_jobs": min(cpu_count(), _MOST_THREADS)} | {
+            name: given[name] for name in learning & given.keys()
+        }
         self._given, self._force = given, given.get("force", False)
         if "out" in given:
             check_file(given["out"], MODEL_FILE, force=self._force)
@@ -164,6 +169,12 @@ class LinkJob:
         if self._given.get("refit") and split.taught is not links:
             model.learn(links, targets)
         model.see(links)
+        notes = split.notes + [
+            f"The path {of_path(links, path)} joins the test links of "
+            f"{links.relations[relation].name} and no unlinked pair, so it only states them again. "
+            "To score suggestions of something new, --exclude one of its relations."
+            for relation, path in model.predictor_.restating(split.tested)
+        ]
         each = ranks.groupby("relation")
         table = each[MEASURES].mean().reset_index()
         table.insert(1, "tested", each.size().to_numpy() // 2)
@@ -173,7 +184,7 @@ class LinkJob:
             "split": split.name,
             "train": int(np.isin(split.taught.triples[:, 1], targets).sum()),
             "test": len(split.tested),
-            "notes": split.notes,
+            "notes": notes,
             "scores": ranks[MEASURES + BASELINES].mean().to_dict(),
             "relations": table.to_dict("records"),
         }

@@ -9,11 +9,12 @@ from scipy import sparse
 
 from graphstack.models.paths import kernels
 from graphstack.models.paths.links import Links, Longs
+from graphstack.models.paths.meetings import Meetings, meet
 from graphstack.models.paths.walks import Path, Scorer, Walker, random_state
 
 TWINS_FROM = 0.8  # two relations that share so many of their links state the same thing
 WALKS, TABLE = 1000, 1 << 17  # listed from each end of a link; paths that are told apart
-SEARCHED, MEASURED = 300, 12  # links
+MEASURED = 12  # queries
 LONGER = 0.5  # what a further step costs a path, as a share of its merit
 SHORT, FOR_LONG_PATHS = 3, 15_000  # steps; and the links that longer paths may follow for a query
 MAX_RULES, LEAST_SUPPORT, FOR_RULES = 500, 3, 5_000_000
@@ -41,24 +42,29 @@ def twins(links: Links) -> NDArray[np.bool_]:
 
 
 def joining_paths(
-    walker: Walker, blank: Scorer, queries: Longs, length: int, random: np.random.Generator
+    walker: Walker,
+    blank: Scorer,
+    queries: Longs,
+    length: int,
+    most: int,
+    random: np.random.Generator,
 ) -> list[Path]:
     """The paths by which walks join the ends of two or more hidden links, the likeliest first."""
     base = walker.step_count + 1
     length = min(length, int(62 / np.log2(base)))
-    found = kernels.Meetings(
+    found = Meetings(
         np.zeros((2, WALKS, 5), np.int64),
         np.zeros((2, WALKS)),
         np.zeros((TABLE, 3), np.int64),
         np.zeros((TABLE, 2)),
     )
     state, plan = random_state(random), blank.plan(0)
-    kernels.meet(walker.graph, plan, walker.work, queries[:SEARCHED], length, state, found)
+    meet(walker.graph, plan, walker.work, queries, length, state, found)
     codes, _, support = found.paths[kept := found.paths[:, 2] > 1].T
     digits = codes[:, None] // base ** np.arange(length)[::-1] % base
     merits = (found.merits[kept, 1] + np.sqrt(found.merits[kept, 0])) * (1 - 1 / support)
     order = np.argsort(-merits * LONGER ** (digits > 0).sum(axis=1), kind="stable")
-    return [tuple(each - 1 for each in row if each) for row in digits[order[:5000]].tolist()]
+    return [tuple(each - 1 for each in row if each) for row in digits[order[:most]].tolist()]
 
 
 def affordable(
@@ -76,11 +82,12 @@ def affordable(
             own[column] = {(side, each): int(found[each]) for each in above[: depth + 1]}
         costs.append(own)
     kept, spent = [], [0.0, 0.0]  # on short paths and on long ones
+    limits = budget / 2, min(FOR_LONG_PATHS, budget / 4)
     paid: set[tuple[int, int]] = set()
     for column, path in enumerate(all_.paths):
         rows, is_long = costs[0][column] | costs[1][column], len(path) > SHORT
         cost = sum(rows[each] for each in rows.keys() - paid) / (2 * len(tried))
-        if len(path) < 2 or spent[is_long] + cost <= (FOR_LONG_PATHS if is_long else budget / 2):
+        if len(path) < 2 or spent[is_long] + cost <= limits[is_long]:
             kept.append(path)
             paid |= rows.keys()
             spent[is_long] += cost

@@ -5,6 +5,7 @@ weighted sample of them. One slope and one base then turn the scores into log-od
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,9 @@ from graphstack.models.paths.walks import NO_BLOCK, NO_RULES, Scorer, Walker, ra
 
 REACHED, OTHERS = 16, 4  # wrong ends drawn for a query: among those that a walk reaches, and not
 # All relations share these: queries, links followed for one query, and links followed in all.
-QUERIES, FOR_A_QUERY, FOR_ALL = 15_000, 4_000_000, 1_000_000_000
-LEAST_QUERIES, MOST_QUERIES, LEAST_FOR_A_QUERY = 300, 3000, 40_000
+QUERIES, FOR_A_QUERY, FOR_ALL = 30_000, 4_000_000, 1_000_000_000
+LEAST_QUERIES, MOST_QUERIES, LEAST_FOR_A_QUERY = 200, 2000, 40_000
+SEARCHED = 150  # links whose ends are joined to find paths; twice as many for a large relation
 HELD_BACK, LEAST_TO_HOLD_BACK = 0.15, 20  # of the queries, to see how far the scores can be trusted
 SINGLE_STEPS, PROFILES, TOLERANCE = 0.1, 0.2, 1e-4  # the first two are shares of the penalty
 _BATCH, _FLATTEST = 250, 0.01  # the least slope keeps the order of the scores
@@ -54,30 +56,41 @@ class Teacher:
     random: np.random.Generator
 
     def learn(
-        self, length: int, most: int, constants: bool, l1: float, l2: float, sharers: int
+        self,
+        length: int,
+        most: int,
+        constants: bool,
+        l1: float,
+        l2: float,
+        sharers: int,
+        share: float,
     ) -> Scorer:
-        """`sharers` is the number of relations that share the budgets."""
-        asked, profile = self.random.permutation(self.asked), 2 * self.seen.step_count
+        """The budgets are for `sharers` relations, of whose links this one has a `share`."""
+        asked = self.random.permutation(self.asked)
+        of_ends = np.zeros((2, 2 * self.seen.step_count))
         # Half of the queries lose their near twins too, so that the model can do without them.
         queries = np.column_stack([asked[:, ::2], self.random.integers(2, size=len(asked))])
-        count = int(np.clip(QUERIES // sharers, LEAST_QUERIES, MOST_QUERIES))
+        count = int(np.clip(QUERIES * share, LEAST_QUERIES, MOST_QUERIES))
         held = int(HELD_BACK * min(count, len(asked))) * (len(asked) >= LEAST_TO_HOLD_BACK)
-        scorer = Scorer(
-            self.relation, [], NO_RULES, self.hiding, np.ones(2), np.zeros((2, profile))
-        )
-        found = candidates.joining_paths(self.seen, scorer, queries[held:], length, self.random)
-        scorer = replace(scorer, paths=list(dict.fromkeys([*self._shortest(), *found[:most]])))
+        scorer = Scorer(self.relation, [], NO_RULES, self.hiding, np.ones(2), of_ends)
+        searched = queries[held : held + SEARCHED * (1 + (min(count, len(asked)) > 1000))]
+        found = candidates.joining_paths(self.seen, scorer, searched, length, most, self.random)
+        scorer = replace(scorer, paths=list(dict.fromkeys([*self._shortest(), *found])))
         budget = max(FOR_A_QUERY // sharers, LEAST_FOR_A_QUERY)
+        # In a small graph of many relations, more walks only go over the same links again.
+        budget = min(budget, max(4 * len(self.links.triples), FOR_A_QUERY // sharers**2))
         paths, cost = candidates.affordable(self.seen, scorer, queries, budget)
         paths = [each for each in paths if len(each) != 1 or not self.hiding[0, each[0]]]
-        queries = queries[: min(count, max(LEAST_QUERIES, int(FOR_ALL / sharers / (1 + cost))))]
+        queries = queries[: min(count, max(LEAST_QUERIES, int(FOR_ALL * share / (1 + cost))))]
         held = min(held, int(HELD_BACK * len(queries)))
         rules = self._rules(self.seen) if constants else NO_RULES
         scorer = replace(scorer, paths=paths, rules=rules, weights=np.ones(len(paths) + 2))
 
         # The first weights only show which wrong ends are hard, so that the second draw has them.
-        first = self._rows(scorer, queries[held : held + max(200, len(queries) // 3)])
-        scorer = self._fit(replace(scorer, weights=0 * scorer.weights), first, l1, l2)
+        first = self._rows(scorer, queries[held : held + max(80, len(queries) // 4)])
+        scorer = self._fit(
+            replace(scorer, weights=0 * scorer.weights), first, l1, l2, 5 * TOLERANCE
+        )
         rows = self._rows(scorer, queries)
         tried = self._fit(scorer, rows.only(rows.query >= held), l1, l2)
         unseen = rows.is_link & (rows.query < (held or len(queries)))
@@ -156,13 +169,14 @@ class Teacher:
         parts.append(walker.profiles(ends[kept], queries[query], plan.hiding))
         return Rows(sparse.hstack(parts, "csr"), place == 0, weights[kept], query)
 
-    def _fit(self, scorer: Scorer, rows: Rows, l1: float, l2: float) -> Scorer:
+    def _fit(
+        self, scorer: Scorer, rows: Rows, l1: float, l2: float, tolerance: float = TOLERANCE
+    ) -> Scorer:
         every, width = np.append(scorer.weights, scorer.of_ends), len(scorer.weights)
         counts = np.bincount(rows.columns.indices, minlength=len(every))
         # A path's penalty is on its usual effect, since walks past hubs have small probabilities.
-        penalty = np.bincount(rows.columns.indices, rows.columns.data**2, len(every)) / counts.clip(
-            1
-        )
+        squares = np.bincount(rows.columns.indices, rows.columns.data**2, len(every))
+        penalty = squares / counts.clip(1)
         penalty[: width - 2] *= [SINGLE_STEPS if len(each) < 2 else 1 for each in scorer.paths]
         penalty[width:], used = PROFILES, np.flatnonzero(counts)
         start, every = Linear(np.zeros(1), every[used, None]), np.zeros(len(every))
@@ -176,14 +190,14 @@ class Teacher:
             l2=l2 * penalty[used],
             intercept=False,
             start=start,
-            tolerance=TOLERANCE,
+            tolerance=tolerance,
         ).coefficients[:, 0]
         return replace(scorer, weights=every[:width], of_ends=every[width:].reshape(2, -1))
 
     def _calibration(self, scorer: Scorer, queries: Longs) -> tuple[float, float]:
         """The slope and base that fit these links, and a weighted sample of all unlinked pairs."""
         linked = scorer.of_pairs(self.seen, self._hidden(queries * (1, 1, 0)), 0, queries[:, 1])
-        prior, heads, chances = self._candidates(scorer, 0, (LEAST_QUERIES,))
+        prior, heads, chances = self._candidates(scorer, 0, (max(100, len(queries)),))
         starts = np.column_stack([heads, np.full(len(heads), -1), np.zeros_like(heads)])
         rows = self._sample(scorer, 0, starts, starts[:, 1])
         unlinked = rows.columns @ np.append(scorer.weights, scorer.of_ends[1])
@@ -192,26 +206,17 @@ class Teacher:
             np.full(len(linked), len(self.asked) / len(linked)),
             rows.weights / (len(heads) * chances[rows.query]),
         )
-        # Half a pair of each kind, so that a relation which never errs still has finite odds.
+        # Half an unlinked pair among the links, so that the odds are always finite.
         scores, weights = np.r_[scores, linked.mean()], np.r_[weights, 0.5]
         truth, share = np.arange(len(scores)) < len(linked), len(self.asked) / weights.sum()
-        start = Linear(np.log([share / (1 - share)]), -np.ones((1, 1)))
-        found = fit_linear(
-            scores[:, None],
-            truth,
-            "logistic",
-            weights=weights,
-            offset=scores,
-            l2=weights[0],
-            start=start,
-            tolerance=1e-4 * share,
-        )
+        fit = partial(fit_linear, y=truth, link="logistic", weights=weights, tolerance=1e-4 * share)
+        flat = Linear(np.log([share / (1 - share)]), -np.ones((1, 1)))
+        found = fit(scores[:, None], offset=scores, l2=weights[0], start=flat)
         if (slope := 1 + found.coefficients.item()) < _FLATTEST:
-            slope, offset = _FLATTEST, _FLATTEST * scores
-            found = fit_linear(
-                0 * scores[:, None], truth, "logistic", weights=weights, offset=offset,
-                start=start._replace(coefficients=np.zeros((1, 1))), tolerance=1e-4 * share,
-            )  # fmt: skip
+            slope, found = (
+                _FLATTEST,
+                fit(0 * scores[:, None], offset=_FLATTEST * scores, start=flat),
+            )
         return slope, found.intercept.item()
 
 

@@ -200,6 +200,8 @@ def _listed(links: Links, listed: dict[str, list[list[str]]]) -> Longs:
     """The relation is -1 where the links have none of that name."""
     parts = [np.empty((0, 3), np.int64)]
     for name, ends in listed.items():
+        if name not in links.numbers and f"{name}/2" in links.data.about.get("origins", {}):
+            continue  # it was excluded
         relation = links.numbers.get(name, -1)
         heads, tails = map(links.nodes, links.relations[relation].types, ends)
         parts.append(np.column_stack([heads, np.full(len(heads), relation), tails]))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from scipy.special import digamma
 
 from graphstack.errors import GraphstackWarning, InputError, listing
 from graphstack.models.paths.links import Floats, Links, Longs
-from graphstack.models.paths.walks import DECIMALS, Scorer, Walker
+from graphstack.models.paths.walks import DECIMALS, NO_RULES, Path, Scorer, Walker
 from graphstack.progress import Progress
 
 COLUMNS = ["head", "relation", "tail"]
@@ -40,6 +40,19 @@ class Predictor:
     @cached_property
     def walker(self) -> Walker:
         return walker_of(self.links)
+
+    @cached_property
+    def layouts(self) -> dict[Any, Any]:
+        """Where the data is stored, by connection. Finding out takes a pass over all of it."""
+        return {}
+
+    def ready(self) -> "Predictor":
+        """Index everything now, so that the first suggestion is as quick as the rest."""
+        for step in (2 * relation + side for relation in self.scorers for side in (0, 1)):
+            self.scorers[step // 2].plan(step % 2)
+            self.links.nodes(self.links.ends(step)[0], [""])
+        self.best(self.links.node_count - 1, [step], 1)
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         return {"links": self.links, "scorers": self.scorers}
@@ -131,6 +144,23 @@ class Predictor:
                 head, tail = (end, node) if step % 2 else (node, end)
                 listed.append(Scored(score, head, step // 2, tail))
         return listed
+
+    def restating(self, tested: Longs) -> Iterator[tuple[int, Path]]:
+        """Each relation whose strongest path joins these links, and no unlinked pair."""
+        for relation, at in _by_relation(tested):
+            scorer, heads, tails = self.scorers.get(relation), *tested[at[:200], ::2].T
+            if scorer is None or not scorer.paths or len(at) < 10:
+                continue
+            path = scorer.paths[(scorer.weights * scorer.support[:, 1])[:-2].argmax()]
+            plan = replace(scorer, paths=[path], rules=NO_RULES).plan(0)
+            joined = 0
+            for head, tail in zip(heads, tails, strict=True):
+                ends = self.walker.reach(plan, (head, -1, 0))[0]
+                if not np.isin(ends, self.walker.ends(head, 2 * relation)).all():
+                    break
+                joined += tail in ends
+            if joined == len(heads) and len(path) > 1:
+                yield relation, path
 
     @cached_property
     def looping(self) -> set[int]:

@@ -124,6 +124,7 @@ class PathRanker(LinkModel):
         known, hiding, seed = walker_of(taught), twins(taught), seed_of(self.random_state)
         relations = taught.triples[:, 1]
         targets = [each for each in targets if each in relations]
+        sizes = np.bincount(relations)
         dated = [each for each in targets if self.by_time and each in taught.dated_by]
         cutoff = forward_cutoff(taught.times[np.isin(relations, dated)], LATEST_ASKED)
         before = known if cutoff is None else walker_of(taught.only(taught.times < cutoff))
@@ -136,7 +137,9 @@ class PathRanker(LinkModel):
                 asked, seen = later, before
             random, triples = np.random.default_rng([seed, relation]), taught.triples[asked]
             teacher = Teacher(taught, seen, known, relation, triples, hiding[relation], random)
-            scorer = teacher.learn(*settings, *penalties, len(targets))
+            scorer = teacher.learn(
+                *settings, *penalties, len(targets), sizes[relation] / sizes[targets].sum()
+            )
             progress.advance()
             return scorer
 
@@ -145,12 +148,13 @@ class PathRanker(LinkModel):
         scorers = Parallel(self.n_jobs, require="sharedmem")(map(delayed(learned), targets))
         self.predictor_ = Predictor(taught, dict(zip(targets, scorers, strict=True)))
         self.predictor_.__dict__["walker"], self.reading_ = known, reading_of(taught.data)
+        self.predictor_.ready()
         return self
 
     def see(self, links: Links) -> None:
         """From now on, predict from these links."""
         if links is not self._fitted.links:
-            self.predictor_ = Predictor(links, self._fitted.scorers)
+            self.predictor_ = Predictor(links, self._fitted.scorers).ready()
 
     def decision_function(self, triples: Any) -> Floats:
         """The log-odds of each row of a DataFrame of head, relation and tail.
@@ -295,7 +299,7 @@ class PathRanker(LinkModel):
         model = cls(data, **found.parameters)
         links = links_of(data, [each.relation for each in found.learned])
         scorers = [documents.scorer_of(links, each, found.types) for each in found.learned]
-        model.predictor_ = Predictor(links, {each.relation: each for each in scorers})
+        model.predictor_ = Predictor(links, {each.relation: each for each in scorers}).ready()
         model.reading_ = found.reading
         return model
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -79,10 +80,10 @@ class Witness:
     def __init__(self, predictor: Predictor, graph: Any) -> None:
         self._predictor, self._links, self._walker = predictor, predictor.links, predictor.walker
         self._connection = graph and graph._connection
-        try:
-            self._layout = graph and layout_for(self._connection, self._links.data)
-        except GraphstackError:  # the graph does not hold this data
-            self._layout = None
+        if graph and self._connection not in predictor.layouts:
+            with suppress(GraphstackError):  # the graph does not hold this data
+                predictor.layouts[self._connection] = layout_for(self._connection, self._links.data)
+        self._layout = predictor.layouts.get(self._connection)
 
     def explain(
         self, triple: Sequence[int], top: int, *, in_favour: bool = False

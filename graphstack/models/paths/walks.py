@@ -105,9 +105,9 @@ class Walker:
         return self.profiles(np.arange(self.node_count))
 
     def priors(self, nodes: Longs, weights: Floats) -> Floats:
-        if len(nodes) > self.node_count:
+        if 4 * len(nodes) > self.node_count:
             return np.asarray(self.every_profile @ weights)[nodes]
-        return np.asarray(self.profiles(nodes) @ weights)
+        return np.asarray(self.every_profile[nodes] @ weights)
 
     def are_linked(self, starts: Longs, step: int, ends: Longs) -> NDArray[np.bool_]:
         found = np.zeros(len(starts), bool)

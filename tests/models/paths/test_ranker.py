@@ -119,6 +119,13 @@ def test_dated_links_are_split_by_time_and_the_future_changes_nothing(with_ids):
     )
 
 
+def test_a_path_that_only_states_the_links_again_is_named():
+    complete = employees() + [(f"p{n}", "lives_in", f"city{n}") for n in range(5)]
+    assert (
+        "-based_in-> B joins" in gs.run(of_triples(complete), target="lives_in", **SHORT).notes[0]
+    )
+
+
 def test_rules_name_a_constant_where_that_helps():
     triples = [(f"p{n}", "plays", f"game{n % 8}") for n in range(200)]
     triples += [(f"p{n}", "likes", f"song{n % 8}") for n in range(8, 200)]
