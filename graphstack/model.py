@@ -53,7 +53,8 @@ class Level:
 
     If it `uses_labels`, a voter whose label is known casts that instead of a prediction. The
     trees see each number rounded to `decimals` places. Where examples have a time, level 1 has no
-    source: it uses labels as rows of the past.
+    source: it uses labels as rows of the past. A level that `reads_facts` may test them beside its
+    predicates, and may test on a neighbour any predicate that holds no label.
 
     Almost every training example had a voter by the `templates` in `needs_voters`, and one with a
     known label by those in `needs_labels`. A lower level scores an example that has not.
@@ -69,6 +70,7 @@ class Level:
     decimals: int = 0
     needs_voters: Groups = ()
     needs_labels: Groups = ()
+    reads_facts: bool = False
 
     @property
     def reads_history(self) -> bool:
@@ -166,7 +168,8 @@ class Fitted(NamedTuple):
 class Lesson(NamedTuple):
     """What a run teaches: the labelled examples at `members`, and other targets `jointly`.
 
-    With `hold_out`, every level gives those examples out-of-fold outputs.
+    With `hold_out`, every level gives those examples out-of-fold outputs. The examples at
+    `validation` are not learned from, and help to choose among models.
     """
 
     members: NDArray[np.intp]
@@ -174,6 +177,7 @@ class Lesson(NamedTuple):
     folds: int | None = None
     jointly: Sequence[str] = ()
     hold_out: bool = False
+    validation: NDArray[np.intp] = np.empty(0, np.intp)
 
 
 class StandIn(NamedTuple):

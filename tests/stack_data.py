@@ -85,6 +85,22 @@ def friendships(size=24, *, planted=True, seed=0, name="friendships"):
     return builder.build(target="meets")
 
 
+def minefield(side=24, seed=0, name="minefield"):
+    """Most cells say how many mines are beside them, so a neighbour's clue explains others away."""
+    random, builder = np.random.default_rng(seed), DatasetBuilder(name)
+    ids = np.array([f"c{number}" for number in range(side * side)], dtype=object)
+    places = np.array(np.divmod(np.arange(len(ids)), side)).T
+    beside = np.abs(places[:, None] - places).sum(axis=2) == 1
+    mines, told = random.random(len(ids)) < 0.3, random.random(len(ids)) < 0.85
+    builder.declare_type("count", "category")
+    clues = [f"n{count}" for count in (1 * beside @ mines)[told]]
+    builder.add_facts(Predicate("clue", ("cell", "count")), [ids[told].tolist(), clues])
+    links = [ids[each].tolist() for each in np.nonzero(beside)]
+    builder.add_facts(Predicate("touches", ("cell", "cell")), links)
+    builder.add_labels(Predicate("mine", ("cell",)), "binary", [ids.tolist()], mines.tolist())
+    return builder.build(target="mine")
+
+
 def with_flipped(data, places):
     """The same facts, with the opposite label at these places of `data.examples()`."""
     values = data.labels.values.copy()

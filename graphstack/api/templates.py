@@ -162,6 +162,7 @@ class TemplateCalls:
                 f"DATASET --template {template} -K 1`."
             )
         voting = [each for each in run.levels if each.has_ballots] if index is None else []
+        voting = [each for each in voting if printed.uses(each, template)] or voting
         tally = printed.tally_of(template, run, voting or [runs.level_of(run, index)])
         schema = self._checked_schema(template, run)
         _log.info("This writes the votes of %s in %s:", template, run.id)

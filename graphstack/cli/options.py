@@ -32,7 +32,11 @@ Latest = Annotated[
     str | None, option(help="Hold out the latest by this date or number.", metavar="PREDICATE")
 ]
 SplitKind = Annotated[
-    str, Option(help="auto holds out later examples or other groups if the use does; or random.")
+    str,
+    Option(
+        help="auto holds out later examples or other groups if the use does; or random, "
+        "or the name of a split column."
+    ),
 ]
 TestFrom = Annotated[
     str | None,

@@ -47,7 +47,7 @@ def run(
     ] = None,
     iterations: Annotated[
         int | None,
-        option("-K", "--iterations", help="Times to stack, from 0. Default: once, if it helps."),
+        option("-K", "--iterations", help="Times to stack, from 0. Default: while it helps."),
     ] = None,
     folds: Annotated[
         int | None, option("-J", "--folds", help="Folds. Default: 5, or 3 with --paper.")
@@ -168,9 +168,11 @@ def runs(
 
 def _show(made: "Run") -> None:
     found, roles = made.to_dict(), made.predictions["role"]
+    validated = f", {(roles == 'validation').sum():,} to validate" * ("validation" in set(roles))
     print_text(
         f"{made.id}: {made.target} of {made.dataset}; {made.split}, "
-        f"{(roles == 'out_of_fold').sum():,} to train and {(roles == 'test').sum():,} to test"
+        f"{(roles == 'out_of_fold').sum():,} to train{validated} "
+        f"and {(roles == 'test').sum():,} to test"
     )
     if made.settings["learner"] == "one-class":
         print_text("The test is marked against unlabelled, so precision is a lower bound.")

@@ -81,12 +81,13 @@ class Dataset:
     def examples(self, split: str | None = None) -> tuple[pd.DataFrame, NDArray[Any]]:
         """X, a DataFrame of ids and any times ("at"), and y: truth values, class names or floats.
 
-        `split` is "train" or "test", where the source has its own split. Of a link between many
-        entities, X has every link and a sample of the other pairs: see `weights`.
+        `split` is "train", "validation" or "test", where the source has its own split.
+        Of a link between many entities, X has every link and a sample of the other pairs: see
+        `weights`.
         """
         labels = self.labels
         if split not in SPLITS:
-            raise unknown("split", str(split), ["train", "test"])
+            raise unknown("split", str(split), ["train", "validation", "test"])
         chosen = np.full(len(labels.rows), True)
         if split is not None:
             chosen = labels.splits == SPLITS.index(split)

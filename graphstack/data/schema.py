@@ -20,7 +20,7 @@ TargetKind = Literal["binary", "classes", "number"]
 # Facts or examples, one a row: the world's index, then a code for each argument.
 Rows = NDArray[np.int32]
 
-SPLITS = (None, "train", "test")
+SPLITS = (None, "train", "test", "validation")
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from graphstack.data.hindsight import refuse_hindsight
 from graphstack.data.leaks import find_giveaways
 from graphstack.data.origins import Origin, column_named, dependents, origins_of, other_parts
+from graphstack.data.split_columns import split_columns, with_split
 from graphstack.data.targets import base_name, retarget
 from graphstack.errors import listing
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Names = Iterable[str] | str | None
 
 _ANY_TARGET = ""
+_SAYS_SPLIT = "says which split an example is in"
 
 _log = logging.getLogger("graphstack")
 
@@ -37,6 +39,7 @@ def screened(data: "Dataset", keep: Names = None) -> "Dataset":
     data = keeping(data, keep)
     if data.target_name is None:
         return data
+    data = _with_own_split(data)
     refuse_hindsight(restored(data, data._aside))
     origins, kept = origins_of(data), kept_keys(data)
     own = _own_key(data, origins)
@@ -51,6 +54,17 @@ def screened(data: "Dataset", keep: Names = None) -> "Dataset":
         reasons.setdefault(key, f"came from {root}")
     reasons = {k: why for k, why in (reasons | found).items() if k in data.tables and k not in kept}
     _say(reasons)
+    return set_aside(data, reasons)
+
+
+def _with_own_split(data: "Dataset") -> "Dataset":
+    """What says which split an example is in is no fact. The first such column splits them."""
+    kept = kept_keys(data)
+    found = {name: each for name, each in split_columns(data).items() if kept.isdisjoint(each.keys)}
+    if found and not data.labels.splits.any():
+        data = with_split(data, next(iter(found)))
+    keys = [key for each in found.values() for key in each.keys if key in data.tables]
+    _say(reasons := dict.fromkeys(keys, _SAYS_SPLIT))
     return set_aside(data, reasons)
 
 
@@ -139,10 +153,10 @@ def _notes(reasons: Mapping[str, str]) -> list[str]:
         keys = sorted(key for key in reasons if reasons[key] == why)
         name = keys[0].rpartition("/")[0]
         one, each = ("it", "it") if len(keys) == 1 else ("one", "each")
-        notes.append(
-            f"Left out {listing(keys)}: {each} {why}. If {one} is known when predicting, keep it "
-            f"with --keep {name} (keep= in Python)."
-        )
+        advice = f"If {one} is known when predicting, keep it with --keep {name} (keep= in Python)."
+        if why == _SAYS_SPLIT:
+            advice = "A run uses the first such split, or the one that --split names."
+        notes.append(f"Left out {listing(keys)}: {each} {why}. {advice}")
     return notes
 
 

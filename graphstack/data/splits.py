@@ -2,9 +2,10 @@
 
 import logging
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from graphstack.data.forward import complete_by, periods_of, start_of_latest
 from graphstack.data.profiles import Indexes, traits
 from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.schema import SPLITS
+from graphstack.data.split_columns import split_columns, with_split
+from graphstack.data.targets import base_name
 from graphstack.data.times import duration_text, read_time, time_text
 from graphstack.data.timing import Timing
 from graphstack.data.together import (
@@ -39,12 +42,16 @@ _log = logging.getLogger("graphstack")
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Positions in `data.examples()`; `groups` numbers the training examples that share a fold."""
+    """Positions in `data.examples()`; `groups` numbers the training examples that share a fold.
+
+    The source's `validation` examples are neither learned from nor scored.
+    """
 
     train: Indexes
     test: Indexes
     name: str
     groups: Indexes | None = None
+    validation: Indexes = field(default_factory=lambda: np.empty(0, np.intp))
 
 
 def make_splits(
@@ -67,9 +74,25 @@ def make_splits(
     `repeats=None` then leaves out each in turn; elsewhere it means five.
 
     Examples that each have a time are only split forward, and `repeats` are successive periods.
+    `split` may also name one of the source's split columns.
     """
     if split not in KINDS:
-        raise unknown("split", str(split), KINDS)
+        if split not in (columns := split_columns(data)):
+            raise unknown("split", str(split), [*KINDS, *columns])
+        data = with_split(data, split)
+        if not data.has_split or any(x is not None for x in (test_size, group, latest, test_from)):
+            raise InputError(
+                f"--split {split} needs labelled training and test examples in it, and none of "
+                "--test-size, --group, --latest and --test-from."
+            )
+        (named,) = make_splits(data, seed=seed)
+        return [replace(named, name=named.name.replace("own split", f"split {split}"))]
+    is_validation = data.labels.splits == SPLITS.index("validation")
+    if is_validation.any() and not is_validation.all() and not data.has_split:
+        how = {"test_size": test_size, "group": group, "latest": latest, "test_from": test_from}
+        return _beside_validation(
+            data, is_validation, split=split, repeats=repeats, seed=seed, **how
+        )
     if (group is not None) + (latest is not None) + (split != "auto") > 1:
         raise InputError("Give only one of --group, --latest and --split random.")
     if test_size is not None and not (isinstance(test_size, Real) and 0 < test_size < 1):
@@ -108,7 +131,7 @@ def make_splits(
     if test_size is None and latest is None and split == "auto" and data.has_split:
         own = _own_split(data, sets)
         if own is not None:
-            return [own]
+            return [_validated(data, own)]
     use = use_of(data, rows, y) if latest is None else _ordered_by(data, latest)
     seeds = [[seed, repeat] for repeat in range(repeats or 5)]
     share = TEST_SIZE if test_size is None else test_size
@@ -128,6 +151,27 @@ def make_splits(
     if use.times is None and not kinds:
         return [replace(each, groups=None) for each in splits]
     return splits
+
+
+def _beside_validation(data: Dataset, is_validation: NDArray[np.bool_], **how: Any) -> list[Split]:
+    """A source with no test labels is tested on some of its training examples."""
+    base, rest = base_name(data, str(data.target_name)), np.flatnonzero(~is_validation)
+    old = data.declared[base]
+    labels = replace(old, rows=old.rows[rest], values=old.values[rest], splits=old.splits[rest] * 0)
+    splits = make_splits(data._sharing_facts(declared={**data.declared, base: labels}), **how)
+    splits = [replace(each, train=rest[each.train], test=rest[each.test]) for each in splits]
+    return splits if data.timing else [_validated(data, each) for each in splits]
+
+
+def _validated(data: Dataset, split: Split) -> Split:
+    """With the source's validation examples, less any that repeats one that is in use."""
+    labels = data.labels
+    if not len(places := np.flatnonzero(labels.splits == SPLITS.index("validation"))):
+        return split
+    sets = copy_sets(data, labels.rows, labels.values)
+    return replace(
+        split, validation=places[~np.isin(sets[places], sets[[*split.train, *split.test]])]
+    )
 
 
 def _forward_splits(
@@ -174,7 +218,7 @@ def _forward_splits(
 def _own_split(data: Dataset, copied: Indexes) -> Split | None:
     labels = data.labels
     in_test = labels.splits == SPLITS.index("test")
-    train, test = np.flatnonzero(~in_test), np.flatnonzero(in_test)
+    train, test = np.flatnonzero(labels.splits == SPLITS.index("train")), np.flatnonzero(in_test)
     same = find_rows(labels.rows[train], labels.rows[test]) >= 0
     sets = twins(labels.rows, labels.target)[1]
     mirrored = int(np.isin(sets[test], sets[train[~same]]).sum())

@@ -136,10 +136,10 @@ def _declare(data: "Dataset", name: str) -> tuple["Dataset", str]:
             for key, part in other_parts(origins, origin).items()
             if is_training and key in tables and _entity_types(data, tables[key]) == about
         }
-        held = "test" if "test" in parts.values() else "validation"
-        tested = [key for key in parts if parts[key] == held]
-        splits = {key: "test" if key in tested else "train" for key in [*keys, *parts]}
-        labels = _value_labels(data, [(tables[k], splits[k] if tested else None) for k in splits])
+        tested = [key for key in parts if parts[key] == "test"]
+        splits = {key: parts.get(key) or "train" for key in [*keys, *parts]}
+        is_split = set(splits.values()) != {"train"}
+        labels = _value_labels(data, [(tables[k], splits[k] if is_split else None) for k in splits])
         notes = [f"The test examples of {name} are those of {listing(tested)}."] if tested else []
         keys = list(splits)
     return replace(

@@ -44,6 +44,8 @@ from graphstack.translate.prolog import clause
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
 from graphstack.translate.trees import class_argument
 
+NEIGHBOURS_VOTES = 20
+
 
 def explain(
     model: Any,
@@ -250,7 +252,11 @@ def _contributions(
             votes=tuple(dict.fromkeys(vote[0] for vote in votes)),
         )
         found.append(contribution)
-    return tuple(found), list(dict.fromkeys(tested))
+    tested = list(dict.fromkeys(tested))
+    if witness.stage.level.reads_facts:  # each neighbour's vote has all its own voters to list
+        others = [each for each in tested if each[1:] != witness.ids]
+        tested = [each for each in tested if each[1:] == witness.ids] + others[:NEIGHBOURS_VOTES]
+    return tuple(found), tested
 
 
 def _reached(witness: Witness, outcome: Outcome) -> list[tuple[Conditions, list[float]]]:

@@ -13,7 +13,7 @@ def learned_from(subject: Subject) -> Rows | None:
     run = subject.run
     if run is None:
         return subject.levels[0].estimator._taught
-    roles = ["out_of_fold", *["test"] * run.settings["refit"]]
+    roles = ["out_of_fold", *["test", "validation"] * run.settings["refit"]]
     return run._rows[np.isin(run._roles, roles)]
 
 

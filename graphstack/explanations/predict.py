@@ -266,7 +266,9 @@ def _mark_taught(
         for level in np.unique(levels[taught]):
             here = taught & (levels == level)
             outputs[here] = run._outputs[level][places[here]]
-        roles[taught] = np.where(run._roles[places[taught]] == "test", "held_out", "out_of_fold")
+        roles[taught] = np.where(
+            run._roles[places[taught]] == "out_of_fold", "out_of_fold", "held_out"
+        )
     return roles
 
 

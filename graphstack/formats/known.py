@@ -9,7 +9,7 @@ from graphstack.formats.content import ending
 from graphstack.formats.databases import embedded
 from graphstack.formats.facts.layout import is_fact_source
 from graphstack.formats.facts.read import read_fact_files
-from graphstack.formats.graphs import graph_files, line_files, neo4j_exports
+from graphstack.formats.graphs import arrays, graph_files, line_files, neo4j_exports
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import delimited, files
 from graphstack.formats.tables.reader import Overrides
@@ -41,6 +41,7 @@ FORMATS = (
     Format("Neo4j's bulk import", neo4j_exports.is_bulk_import, neo4j_exports.read_bulk_import),
     Format("JSON", _ends_in(*files.JSON), files.read_json),
     Format("TU collections", line_files.is_tu, line_files.read_tu),
+    Format("a graph as NumPy arrays", _ends_in(".npz"), arrays.read_arrays),
     Format("GML or GraphML", _ends_in(".gml", ".graphml"), dataset=graph_files.read_graph_file),
     FACTS,
     Format("triples", line_files.is_triples, dataset=line_files.read_triples),

@@ -42,7 +42,7 @@ class LevelRecord:
 
     index: int
     rows: Rows
-    roles: Sequence[str]  # "out_of_fold", "test" or "unlabelled"
+    roles: Sequence[str]  # "out_of_fold", "test", "validation", "unused" or "unlabelled"
     predicted: NDArray[Any]  # truth values, class names or numbers
     probabilities: NDArray[np.float64] | None  # [row, class]
     scores: Mapping[str, float | None]

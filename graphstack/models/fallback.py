@@ -45,6 +45,10 @@ class LazyFallbacks(Fallbacks):
         self._ensemble, self._data, self._rows, self._learn = ensemble, data, rows, learn
         self._learned: dict[frozenset[End], Scorer] = {}
 
+    def of(self, ensemble: Ensemble, data: Dataset) -> "LazyFallbacks":
+        """Those of other trees, which were learned from the same examples."""
+        return LazyFallbacks(ensemble, data, self._rows, self._learn)
+
     @cached_property
     def needs(self) -> tuple[Need, ...]:
         return self._needs_of(self._ensemble)

@@ -11,6 +11,7 @@ from graphstack.model import Level, Outputs
 
 # Just over a half: two sums of the same votes in different orders round alike, ties included.
 ROUNDING = 0.500001
+MOST_VALUES = 100
 
 
 def outputs_of(estimator: Any, data: Dataset, rows: Rows, classes: NDArray[Any] | None) -> Outputs:
@@ -35,8 +36,8 @@ def free_name(wanted: str, data: Dataset, taken: Sequence[str] = ()) -> str:
 def with_predicates(data: Dataset, level: Level, rows: Rows, values: NDArray[Any]) -> Dataset:
     """`data` and the level's predicates, which have `values` (a column each) on `rows`.
 
-    The paper's are facts like any other. The default variant's are all that its upper levels
-    may test: the lower level's own prediction stands for the rest.
+    The paper's are facts like any other. The default variant's are all that a level may test,
+    unless it reads the facts: the lower level's own prediction stands for the rest.
     """
     target = data.target
     if not level.predicates:
@@ -46,26 +47,38 @@ def with_predicates(data: Dataset, level: Level, rows: Rows, values: NDArray[Any
             Table(Predicate(each.name, target.types), rows[holds.astype(bool)])
             for each, holds in zip(level.predicates, values.T, strict=True)
         ])  # fmt: skip
-    domain, codes = _number_domain(free_name("vote", data), values, level.decimals)
-    types = (*target.types, domain.name)
-    # A neighbour's vote contains the example's own label, so rules must not reach it.
+    names = [each.name for each in level.predicates]
+    modes = tuple(m for m in data.modes if level.reads_facts and not _has_vocabulary(data, m))
+    return with_numbers(data._sharing_facts(modes=modes), names, rows, values, level.decimals)
+
+
+def _has_vocabulary(data: Dataset, mode: Mode) -> bool:
+    """Level 0 has read the words. To search them again would take most of a level's time."""
+    marked = zip(mode.marks, data.tables[mode.key].predicate.types, strict=True)
+    return any(mark == "#" and len(data.domains[name]) > MOST_VALUES for mark, name in marked)
+
+
+def with_numbers(
+    data: Dataset, names: Sequence[str], rows: Rows, values: NDArray[np.float64], decimals: int
+) -> Dataset:
+    """`data` and a predicate for each column of `values`, which holds of the rows that have one."""
+    if not names:
+        return data
+    numbers, codes = np.unique(rounded(values, decimals), return_inverse=True)
+    domain = Domain(free_name("vote", data), "number", numbers[~np.isnan(numbers)] + 0.0)
+    types = (*data.target.types, domain.name)
+    facts = (
+        np.column_stack([rows, each]) for each in codes.astype(np.int32).reshape(values.shape).T
+    )
+    # A neighbour's vote may contain the example's own label, so the search must not reach it.
     tables = [
-        Table(Predicate(each.name, types), np.column_stack([rows, column]), example_only=True)
-        for each, column in zip(level.predicates, codes.T, strict=True)
+        Table(Predicate(name, types), each[each[:, -1] < len(domain)], example_only=True)
+        for name, each in zip(names, facts, strict=True)
     ]
-    marks = ("+",) * len(target.types) + ("-",)
-    modes = tuple(Mode(each.name, marks) for each in level.predicates)
-    return data._with_tables(tables, [domain])._sharing_facts(modes=modes)
+    modes = (Mode(name, ("+",) * len(data.target.types) + ("-",)) for name in names)
+    return data._with_tables(tables, [domain])._sharing_facts(modes=(*data.modes, *modes))
 
 
 def rounded(values: NDArray[np.float64], decimals: int) -> NDArray[np.float64]:
     """Numbers as a level's trees see them."""
     return np.floor(values * 10.0**decimals + ROUNDING) / 10.0**decimals
-
-
-def _number_domain(
-    name: str, values: NDArray[np.float64], decimals: int
-) -> tuple[Domain, NDArray[np.int32]]:
-    numbers, codes = np.unique(rounded(values, decimals), return_inverse=True)
-    texts = np.array([repr(number) for number in numbers.tolist()], dtype=object)
-    return Domain(name, "number", texts), codes.reshape(values.shape).astype(np.int32)

@@ -142,6 +142,10 @@ class RuleModel(Estimator):
         """In a stack, the estimator of the levels above this one."""
         return self
 
+    def _for_depth(self) -> Self:
+        """Of the estimator for votes, the one for levels that also read the facts."""
+        return self
+
     def _quicker(self) -> Self:
         """An estimator that comes near this one in less time, for the folds within folds."""
         return self

@@ -37,6 +37,7 @@ class Training:
     groups: Any = None
     threads: int = 1
     X: Any = None  # as it was given, for a splitter
+    validation: Known | None = None  # labels that choose among models, and teach none
 
     @cached_property
     def truth(self) -> Outputs:

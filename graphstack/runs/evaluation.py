@@ -95,8 +95,8 @@ def check(data: Dataset, split: Split, settings: Settings) -> None:
 
 
 def refitted(model: Learner, split: Split, settings: Settings) -> Learner:
-    """The same levels and templates, learned from the training and the test examples."""
-    everybody = np.sort(np.concatenate([split.train, split.test]))
+    """The same levels and templates, learned from the examples of every part."""
+    everybody = np.sort(np.concatenate([split.train, split.test, split.validation]))
     if model.own_data.timing is not None:  # with those that were not complete before the test
         everybody = np.arange(len(model.own_data.labels.rows))
     log.info("Learning again from all %s labels", f"{len(everybody):,}")
@@ -124,4 +124,5 @@ def _model(data: Dataset, split: Split, settings: Settings, graph: Any) -> Learn
 def _lesson(split: Split, settings: Settings) -> Lesson:
     """Folds keep groups whole, as the split does, if there are enough groups for that."""
     enough = split.groups is not None and len(np.unique(split.groups)) >= (settings.folds or 3)
-    return Lesson(split.train, split.groups if enough else None, settings.folds, settings.jointly)
+    lesson = Lesson(split.train, split.groups if enough else None, settings.folds, settings.jointly)
+    return lesson._replace(validation=split.validation)

@@ -71,9 +71,9 @@ def run(dataset: Any, **options: Any) -> Run:
         Learn from only so many labels. If the split is the default random one, the rest are tested.
     group, latest : str, optional
         A predicate whose groups are held out whole; a date or number whose latest examples are.
-    split : {"auto", "random"}
+    split : str
         "auto" tests as the model will be used: on later examples or on other groups, if those to
-        be predicted are such.
+        be predicted are such. Or "random", or the name of one of the source's split columns.
     test_from : str or date, optional
         If each example has a time, when the test begins; by default at the latest fifth. Only
         labels that are complete by then are learned from.

@@ -24,6 +24,7 @@ from graphstack.runs.sizes import size_table
 from graphstack.translate.subject import Subject
 
 TRAINING, TEST, UNLABELLED = "out_of_fold", "test", "unlabelled"
+VALIDATION, UNUSED = "validation", "unused"  # labelled, and neither learned from nor scored
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +43,7 @@ class Run:
         that was `predicted` and the `actual` one.
     sizes : with `max_rules`, the test scores of the first rule, the first two and so on, and those
         of the full model.
-    predictions : the last level's, for every training, test and unlabelled example.
+    predictions : the last level's, for every example, with its `role`.
     positive : of two classes, the one that precision, recall and `probability` are about.
     threshold : that class's probability past which it is predicted; None for a half.
     measure : the score that suits the task: "accuracy", "auc_pr" for a rare class, or "rmse".
@@ -160,8 +161,11 @@ class Run:
             data = stacked._sharing_facts(modes=modes)
         name = next(key for key, each in data.declared.items() if each.rows is data.labels.rows)
         labels, labelled = data.declared[name], self._roles != UNLABELLED
-        places, tested = self._label_places()[labelled], self._roles[labelled] == TEST
-        splits = np.where(tested, SPLITS.index("test"), SPLITS.index("train")).astype(np.int8)
+        places, roles = self._label_places()[labelled], self._roles[labelled]
+        codes = [SPLITS.index(each) for each in ("train", "test", "validation")]
+        splits = np.select([roles == TRAINING, roles == TEST, roles == VALIDATION], codes).astype(
+            np.int8
+        )
         split = replace(
             labels, rows=labels.rows[places], values=labels.values[places], splits=splits
         )

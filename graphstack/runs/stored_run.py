@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from graphstack.data import Dataset, Rows
-from graphstack.data.rows import find_rows, row_keys
+from graphstack.data.rows import find_rows, row_keys, unique_rows
 from graphstack.data.splits import Split
 from graphstack.graph import runs
 from graphstack.graph.catalog import layout_of_load
@@ -25,7 +25,7 @@ from graphstack.model import Outputs, Said
 from graphstack.models.kinds import from_document
 from graphstack.runs.evaluation import Evaluation, refitted
 from graphstack.runs.links import LinkRun
-from graphstack.runs.run import TEST, TRAINING, UNLABELLED, Run
+from graphstack.runs.run import TEST, TRAINING, UNLABELLED, UNUSED, VALIDATION, Run
 from graphstack.runs.settings import Settings
 from graphstack.runs.sizes import size_scores
 from graphstack.templates import Template
@@ -53,12 +53,17 @@ def finished(
     sizes = size_scores(data, split, settings, evaluation)
     if others["refit"]:
         model = refitted(model, split, settings)
-    parts = [data.labels.rows[split.train], data.labels.rows[split.test], _unlabelled(data)]
+    parts = [data.labels.rows[each] for each in (split.train, split.test, split.validation)]
+    unused = data.labels.rows[find_rows(data.labels.rows, np.concatenate(parts)) < 0]
+    parts += [unique_rows(unused) if data.timing is None else unused[:0], _unlabelled(data)]
     rows = np.concatenate(parts)
-    roles = np.repeat(np.array([TRAINING, TEST, UNLABELLED], object), list(map(len, parts)))
+    roles = np.repeat(
+        np.array([TRAINING, TEST, VALIDATION, UNUSED, UNLABELLED], object), list(map(len, parts))
+    )
     order = np.argsort(row_keys(rows), kind="stable")
     rows, roles = rows[order], roles[order]
-    said = zip(evaluation.training, evaluation.test, model.said(parts[2]), strict=True)
+    aside = [evaluation.model.said(each) for each in parts[2:4] if len(each)]
+    said = zip(evaluation.training, evaluation.test, *aside, model.said(parts[4]), strict=True)
     records = [
         _record(each, order, rows, roles, scores, model)
         for each, scores in zip(said, evaluation.levels, strict=True)

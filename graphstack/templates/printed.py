@@ -8,7 +8,7 @@ from graphstack.errors import InputError
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import literal, load_query
 from graphstack.graph.relationship_types import type_to_write, with_own_types
-from graphstack.graph.run_records import PredicateRecord, StoredLevel, StoredRun
+from graphstack.graph.run_records import LevelRecord, PredicateRecord, StoredLevel, StoredRun
 from graphstack.templates.queries import Schema, entity_cypher, example_cypher
 from graphstack.templates.template import TIE, Template
 
@@ -31,7 +31,7 @@ def voting_level(run: StoredRun, template: Template) -> StoredLevel | None:
     )
 
 
-def uses(level: StoredLevel, template: Template) -> bool:
+def uses(level: LevelRecord | StoredLevel, template: Template) -> bool:
     return any(each.template == template.name for each in level.predicates)
 
 

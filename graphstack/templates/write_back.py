@@ -15,7 +15,7 @@ from graphstack.model import Level, Poll
 from graphstack.templates.fitness import is_nearest
 from graphstack.templates.from_neo4j import MAX_PAIRS, checked_query
 from graphstack.templates.memory import estimate_pairs
-from graphstack.templates.printed import Tally, write_query
+from graphstack.templates.printed import Tally, uses, write_query
 from graphstack.templates.queries import Schema
 from graphstack.templates.template import Template
 from graphstack.templates.voters import everyone
@@ -42,7 +42,7 @@ def tallies(
             continue
         for type_name in () if template.kind == "shared" else set(data.target.types):
             checked_query(template, schema, type_name, writer.connection)
-        indexes = [each.index for each in voting]
+        indexes = [each.index for each in voting if uses(each, template)]
         tally = Tally(writer.id, data.target.types, indexes, voting[-1].predicates)
         found[template.name] = write_query(template, schema, tally, writer.connection)
     return found

@@ -179,5 +179,6 @@ def level_title(level: Level) -> str:
     if level.source is None:
         return f"Level {level.index}, from the facts alone"
     labels = " and known labels" * level.uses_labels
-    facts = "the facts and " * any(each.kind == "majority" for each in level.predicates)
+    is_paper = any(each.kind == "majority" for each in level.predicates)
+    facts = "the facts and " * (is_paper or level.reads_facts)
     return f"Level {level.index}, from {facts}the votes of level {level.source}{labels}"

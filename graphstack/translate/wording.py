@@ -1,5 +1,6 @@
 """A rule's conditions as sentences."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -409,6 +410,9 @@ class Wording:
     def _in_unit(self, amount: Amount, interval: Interval) -> str:
         statistic = amount.statistic if isinstance(amount, Quantity) else None
         if isinstance(amount, Quantity) and statistic in ("least", "greatest", "mean"):
+            meaning = self.meanings.get(getattr(amount.body[-1], "name", ""))
+            if meaning and meaning.is_share:
+                return interval.in_percent()
             name = variable_types(amount.body, self.ensemble)[amount.variable or 0]
             return self._range(interval, name, is_value=statistic != "mean")
         return interval.in_percent() if statistic == "share" else interval.in_words(np.empty(0))
@@ -428,6 +432,10 @@ class Wording:
         with suppress(JoinsBack):
             if needs_time(amount):
                 return self._past(namer).noun(amount)
+            if body[1:] and isinstance(last := body[-1], Literal) and last.name in self.meanings:
+                noun, others = self.meanings[last.name].noun([]), self._nouns(body[:-1], namer)
+                noun = re.sub("^the ", "each one's ", noun)
+                return f"the {OF_NUMBERS[statistic]}, over {others.rows(None)}, of {noun}"
             asked = self._nouns(body + condition, namer) if condition else None
             return self._nouns(body, namer).quantity(amount, asked)
         if window is not None:

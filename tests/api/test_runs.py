@@ -22,6 +22,7 @@ KINDS = {
     "numbers": (lambda name: town(60, kind="number", name=name), {"loss": "huber"}),
     "worlds": (lambda name: town(40, worlds=2, name=name), {}),
     "pairs": (lambda name: friendships(9, name=name), {"templates": ["shared"]}),
+    "deep": (lambda name: town(60, name=name), {"iterations": 2, "templates": None}),
     "paper": (lambda name: town(60, name=name), {"paper": True, "iterations": 2}),
     "plain": (lambda name: town(60, name=name), {"iterations": 0, "learner": "mln"}),
 }

@@ -93,6 +93,7 @@ def test_every_template_at_the_level_that_hears_labels(graph, run):
         (papers("printed hard pairs", pairs=True), ["shared"], {"paper": True}),
         (town(40, kind="classes", camps=3, name="printed camps"), ["depth:2"], {"refit": True}),
         (town(40, kind="number", name="printed ages"), ["diffusion:3"], {}),
+        (town(40, name="printed deep"), ["adjacent"], {"iterations": 2}),
         (town(30, worlds=2, name="printed worlds"), ["adjacent"], {}),
     ],
     ids=lambda each: getattr(each, "name", ""),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from learn_cases import random_data
 from report_cases import KINDS, awkward, fitted, model_of, outputs, random_model
-from stack_data import stack, town
+from stack_data import minefield, stack, town
 
 import graphstack as gs
 from graphstack.data import DatasetBuilder, Predicate
@@ -83,6 +83,15 @@ def test_votes_by_shared_values_where_some_hold_none(graph, options):
     builder.add_labels(Predicate("spam", ("post",)), "binary", *labels)
     model = fitted(stack(builder.build(), templates=["similar:tag"], **options))
     assert model.feature_importances_.filter(like="similar").sum() > 0
+    check(graph, model)
+
+
+@pytest.mark.slow
+def test_levels_that_test_their_neighbours_votes(graph):
+    data = minefield(10)
+    upper = gs.RDNBoostClassifier(data, n_estimators=8, node_size=1, splitter="random")
+    model = fitted(stack(data, iterations=2, final_estimator=upper))
+    assert "fact.vote_adjacent_mine" in model.to_cypher().replace("`", "")
     check(graph, model)
 
 

@@ -151,7 +151,7 @@ def _worlds(parts: Mapping[str | None, Part]) -> dict[str, Part]:
     for part in (first, *others):
         facts.append(merge(part.background.facts, part.facts.facts))
         rules.append({*part.background.rules, *part.facts.rules})
-    if not others or (same_facts(*facts) and rules[0] == rules[1]):
+    if all(same_facts(facts[0], facts[i]) and rules[0] == rules[i] for i in range(1, len(facts))):
         return {"all": first}
     return {str(split): part for split, part in parts.items()}
 

@@ -27,6 +27,7 @@ _SPLIT_NAMES = {
     **dict.fromkeys(["train", "training", "learn"], "train"),
     **dict.fromkeys(["test", "testing", "infer"], "test"),
 }
+_FOLDER_NAMES = _SPLIT_NAMES | dict.fromkeys(["val", "valid", "validation", "dev"], "validation")
 _SPLIT_STEM = re.compile(rf"(?i)(?:(.*)[-_.])?({'|'.join(_SPLIT_NAMES)})")
 _ROLE_FIRST = re.compile(rf"(?i)({'|'.join(_ROLES)})[-_.]({'|'.join(_SPLIT_NAMES)})\.(?:txt|pl)")
 
@@ -247,8 +248,9 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _splits(folder: Path) -> dict[str, Path]:
-    found = {_SPLIT_NAMES.get(each.name.lower()): each for each in _entries(folder)}
-    return {s: found[s] for s in ("train", "test") if s in found and found[s].is_dir()}
+    found = {_FOLDER_NAMES.get(each.name.lower()): each for each in _entries(folder)}
+    wanted = ("train", "test", "validation")
+    return {s: found[s] for s in wanted if s in found and found[s].is_dir()}
 
 
 def _folds(folder: Path) -> list[Path]:

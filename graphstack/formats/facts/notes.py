@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 # Where a folder holds several worlds, this and a world's number begin each world's lines.
 WORLD_MARK = "% world "
 
-Split = Literal["train", "test"] | None
+Split = Literal["train", "test", "validation"] | None
 
 
 class Batch(BaseModel):

@@ -15,7 +15,7 @@ from graphstack.data.examples import timed_ids
 from graphstack.data.origins import Origin
 from graphstack.data.reading import Meaning
 from graphstack.data.rows import row_keys
-from graphstack.data.schema import Kind, TargetKind
+from graphstack.data.schema import SPLITS, Kind, TargetKind
 from graphstack.data.spelling import YES
 from graphstack.data.times import Seconds, read_duration
 from graphstack.data.timing import Timing
@@ -370,10 +370,10 @@ def _unless(hidden: Mask, codes: Codes) -> Codes:
 
 
 def _splits(plan: Plan, labelled: Mask) -> dict[str | None, Mask]:
-    is_test = plan.sheet.is_test
-    if is_test is None or not (labelled & is_test).any():
+    splits = plan.sheet.splits
+    if splits is None or (splits[labelled] == SPLITS.index("train")).all():
         return {None: labelled}
-    return {"train": labelled & ~is_test, "test": labelled & is_test}
+    return {SPLITS[code]: labelled & (splits == code) for code in np.unique(splits[labelled])}
 
 
 def _complete(arguments: list[Argument]) -> list[Coded]:

@@ -71,7 +71,7 @@ def _table(plan: Plan, plans: Plans, recipe: Recipe) -> dict[str, Any]:
         headings[name] = sheet.headings.get(old.lower(), old)
     forms = {name: _form(plan, sheet.columns[name], recipe) for name in used}
     faults = {
-        "came in parts, such as train and test": sheet.is_test is not None,
+        "came in parts, such as train and test": sheet.splits is not None,
         "was nested in another": any(each.hint == "row" for each in sheet.columns.values()),
         "is known by a DataFrame's index": plan.key == [INDEX] and sheet.index is not None,
     }

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphstack.data.origins import split_name
+from graphstack.data.schema import SPLITS
 from graphstack.errors import GraphstackError, listing
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import names
@@ -33,10 +34,7 @@ def stacked_sheets(parts: Sequence[Sheet]) -> Sheet:
 
 
 def join_test_rows(sheets: Mapping[str, Sheet], recipe: Recipe) -> Mapping[str, Sheet]:
-    """Put the rows of the target table's other parts below its own.
-
-    Validation rows are the test split if no test row has a label, and else are trained on.
-    """
+    """Put the rows of the target table's other parts below its own."""
     found = split_column((recipe.target or "").partition("=")[0].strip(), sheets)
     if found is None or split_name(found[0])[1] != "train":
         return sheets
@@ -47,14 +45,8 @@ def join_test_rows(sheets: Mapping[str, Sheet], recipe: Recipe) -> Mapping[str, 
         is_described = spec is not None and (spec.columns or spec.rows or spec.key is not None)
         if not is_described and _are_parts(train, sheet, label, sheets):
             parts[name] = split_name(name)[1]
-    labelled = [
-        part
-        for name, part in parts.items()
-        if (each := sheets[name].columns.get(label)) and each.filled
-    ]
-    held = {"test"} if "test" in labelled else {"test", "validation"}
     for name in sorted(parts, key=lambda name: parts[name] == "test"):
-        train = _joined(train, sheets[name], is_test=parts[name] in held)
+        train = _joined(train, sheets[name], str(parts[name]))
     return {**{name: each for name, each in sheets.items() if name not in parts}, train.name: train}
 
 
@@ -84,17 +76,17 @@ def _overlap(first: Column, second: Column) -> bool:
     return bool((first.find(second) >= 0).any())
 
 
-def _joined(train: Sheet, test: Sheet, *, is_test: bool) -> Sheet:
+def _joined(train: Sheet, test: Sheet, part: str) -> Sheet:
     empty = Column.of("", [""] * len(test))
     index = None
     if train.index and test.index and not _overlap(train.index, test.index):
         index = stacked([train.index, test.index])
     note = f"The last {len(test):,} rows of {train.name} are those of {test.name}."
-    if not is_test:
-        note = f"{train.name} also holds the {len(test):,} rows of {test.name}, to train on."
+    if part != "test":
+        note = f"{train.name} also holds the {len(test):,} rows of {test.name}, for validation."
     if own := [name for name in test.columns if name not in train.columns]:
         note += f" Only {test.name} has {listing(own)}, which is left out."
-    above = np.zeros(len(train), bool) if train.is_test is None else train.is_test
+    above = np.full(len(train), SPLITS.index("train")) if train.splits is None else train.splits
     return replace(
         train,
         columns={n: stacked([c, test.columns.get(n, empty)]) for n, c in train.columns.items()},
@@ -102,5 +94,5 @@ def _joined(train: Sheet, test: Sheet, *, is_test: bool) -> Sheet:
         file=train.file and f"{train.file} or {test.file or test.name}",
         index=index,
         warnings=(*train.warnings, *test.warnings, note),
-        is_test=np.concatenate([above, np.full(len(test), is_test)]),
+        splits=np.concatenate([above, np.full(len(test), SPLITS.index(part))]),
     )

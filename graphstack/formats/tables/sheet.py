@@ -84,7 +84,7 @@ class Sheet:
     separator: str | None = None
     index: Column | None = None  # a DataFrame's unnamed index
     warnings: tuple[str, ...] = ()
-    is_test: Mask | None = None  # which rows came from the table's test part, if it has one
+    splits: Codes | None = None  # if the table came in parts, each row's place in SPLITS
     # By column, the decimal mark of earlier rows, or "day first" or "month first".
     habits: Mapping[str, str] = field(default_factory=dict)
     source: str | None = None  # a file or database that has rows, and no lines
@@ -103,7 +103,7 @@ class Sheet:
             columns={name: column.take(rows) for name, column in self.columns.items()},
             lines=self.lines[rows],
             index=self.index and self.index.take(rows),
-            is_test=None if self.is_test is None else self.is_test[rows],
+            splits=None if self.splits is None else self.splits[rows],
         )
 
     def column(self, name: str) -> Column:

@@ -43,6 +43,8 @@ UPPER_SETTINGS = {
     "splitter": "random",
     "min_samples_leaf": 10,
 }
+# Beside the facts, what a vote means depends on them, so trees must be deeper.
+DEEP_SETTINGS = {"n_estimators": 40, "max_depth": 4}
 # A nest's level 0 only shows the upper levels how far to trust it, which few trees do as well.
 NESTED_SHARE_OF_TREES, LEAST_NESTED_TREES = 0.25, 5
 # With fewer groups than this, their spread says too little about luck.
@@ -131,6 +133,9 @@ class BoostedTrees(RuleModel):
     def _for_votes(self) -> Self:
         """It keeps the loss, the costs and advice."""
         return clone(self).set_params(**UPPER_SETTINGS, early_stopping=False)
+
+    def _for_depth(self) -> Self:
+        return clone(self).set_params(**DEEP_SETTINGS)
 
     def _quicker(self) -> Self:
         """Fewer trees, and longer steps to make up for them."""

@@ -165,7 +165,8 @@ def _climb(model: Any, data: Dataset, asked: Rows, top: Level, known: Known | No
     voters = asked if paper or top.source is None else everyone(data)
     stages: list[Stage] = []
     for level in chain_to(model.levels_, top.index):
-        rows = asked if level is top else with_outsiders(voters, asked)
+        # Rules that read the facts may test the predicates of any neighbour.
+        rows = asked if level is top and not level.reads_facts else with_outsiders(voters, asked)
         values: NDArray[Any] = np.empty((len(rows), 0))
         poll, facts = None, data
         if level.reads_history:

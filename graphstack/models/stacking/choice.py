@@ -1,13 +1,17 @@
-"""Choosing templates, and which levels to keep, from the training examples alone."""
+"""Choosing templates, and which levels to keep, from the training and validation examples."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.data.copies import twins
+from graphstack.data.rows import find_rows
 from graphstack.model import Outputs
 from graphstack.models.folds import Indexes
 from graphstack.models.stacking.soft import Views
+from graphstack.models.training import Training
 from graphstack.templates import Template, suggest
 
 MOST_TEMPLATES = 3
@@ -15,6 +19,9 @@ LEAST_SHARE_EXPLAINED = 0.002
 # The chance that luck passes for evidence, were the examples' errors independent. They are not
 # quite, since each fold learns from the others, and two levels are tried: so about 1 run in 40.
 FALSE_ALARMS = 0.005
+LEAST_GROUPS = 10
+# A deeper level must remove this share of the squared error, and be tried on so many examples.
+LEAST_GAIN, LEAST_IN_TRIAL = 0.01, 80
 
 
 def best_templates(views: Views, outputs: Sequence[Outputs]) -> list[Template]:
@@ -39,6 +46,47 @@ def best_templates(views: Views, outputs: Sequence[Outputs]) -> list[Template]:
     return chosen
 
 
+class Judge:
+    """Compares what two levels say in each view, on labels that reached neither.
+
+    Those are each fold's in its own view, and any validation labels, which the views share out.
+    """
+
+    def __init__(self, views: Views) -> None:
+        training, count = views.training, len(views.numbers)
+        others = training.validation or training.known(np.zeros(len(training.y), bool))
+        self._truth = np.vstack([training.truth, others.values])
+        self._places = np.append(views.places, find_rows(others.rows, views.rows))
+        self._views = np.append(views.fold, np.arange(len(others.rows)) % count)
+        self._validates = np.arange(len(self._truth)) >= len(training.y)
+        units = twins(others.rows, training.data.target)[1] if len(others.rows) else []
+        self._units = np.append(_witnesses(training), len(training.y) + np.intp(units))
+        self._trial = self._validates | (self._views == 0)
+        self.has_enough = self._trial.sum() >= LEAST_IN_TRIAL
+
+    def is_promising(self, before: Outputs, after: Outputs) -> bool:
+        """From the first view alone, whether the others are worth learning."""
+        places = self._places[self._trial]
+        return _gain(self._truth[self._trial], before[places], after[places]) > LEAST_GAIN / 2
+
+    def prefers(
+        self, before: Sequence[Outputs], after: Sequence[Outputs], least: float = -np.inf
+    ) -> bool:
+        """Whether `after` is clearly better, with a gain of at `least`. Validation has a veto."""
+        old, new = (np.stack(each)[self._views, self._places] for each in (before, after))
+
+        def is_better(first: Outputs, second: Outputs, among: Any) -> bool:
+            units = np.unique(self._units[among], return_inverse=True)[1]
+            truth = self._truth[among]
+            return bool(
+                truth.std(axis=0).any() and improves(truth, first[among], second[among], units)
+            )
+
+        if self._validates.any() and is_better(new, old, self._validates):
+            return False
+        return _gain(self._truth, old, new) >= least and is_better(old, new, slice(None))
+
+
 def improves(truth: Outputs, before: Outputs, after: Outputs, units: Indexes) -> bool:
     """Whether held-out outputs got better, by more than luck or calibration would do.
 
@@ -59,6 +107,21 @@ def improves(truth: Outputs, before: Outputs, after: Outputs, units: Indexes) ->
         return False
     standard_error = evidence.std(ddof=1) / np.sqrt(len(evidence))
     return bool(evidence.mean() > t.isf(FALSE_ALARMS, len(evidence) - 1) * standard_error)
+
+
+def _gain(truth: Outputs, before: Outputs, after: Outputs) -> float:
+    """The share of the squared error that is gone."""
+    old, new = (float(((truth - each) ** 2).sum()) for each in (before, after))
+    return 1 - new / old if old else 0.0
+
+
+def _witnesses(training: Training) -> Indexes:
+    """A number for each example, shared by those whose labels are not separate evidence."""
+    if training.groups is not None:
+        names, numbers = np.unique(training.groups, return_inverse=True)
+        if len(names) >= LEAST_GROUPS:
+            return numbers
+    return twins(training.rows, training.data.target)[1]
 
 
 def _merit(truth: Outputs, outputs: Outputs) -> float:

@@ -33,8 +33,8 @@ class StackedClassifier(ClassifierMixin, Stacker):
         Names such as "adjacent" and "depth:2", or `.cypher` files, which need `graph`. By default
         they are chosen from the training examples.
     iterations : int, optional
-        How many times to stack. By default once, and only if that clearly beats level 0 on the
-        training folds.
+        How many times to stack. By default levels are added while each is clearly better on the
+        training folds. From level 2 on, they also read the facts and the neighbours' votes.
     folds : int or splitter, optional
         A number or a scikit-learn splitter. By default five, or fewer for few examples.
     variant : {"default", "paper"}

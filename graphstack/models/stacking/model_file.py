@@ -53,6 +53,7 @@ class _Level(_Part):
     decimals: int = Field(ge=-200, le=200)
     needs_voters: Groups = ()
     needs_labels: Groups = ()
+    reads_facts: bool = False
 
 
 class _Document(_Part):
@@ -147,6 +148,7 @@ def _level(index: int, read: _Level, data: Dataset) -> Level:
         read.decimals,
         read.needs_voters,
         read.needs_labels,
+        read.reads_facts,
     )
     nobody = np.empty((0, 1 + len(data.target.types)), np.int32)
     schema = with_predicates(data, level, nobody, np.empty((0, len(predicates))))

@@ -5,24 +5,20 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from graphstack.data.copies import twins
 from graphstack.data.samples import is_sample
 from graphstack.errors import listing
 from graphstack.model import Fitted, Level, Outputs, Said
-from graphstack.models.folds import Indexes
-from graphstack.models.stacking.choice import best_templates, improves
+from graphstack.models.stacking.choice import LEAST_GAIN, Judge, best_templates
 from graphstack.models.stacking.history import fit_history
 from graphstack.models.stacking.needs import with_needs
-from graphstack.models.stacking.nesting import inner_outputs, make_nests, nest_of
+from graphstack.models.stacking.out_of_fold import Drafts, OutOfFold
 from graphstack.models.stacking.soft import Views
 from graphstack.models.training import Training
 from graphstack.templates import Template, suggest
 
 log = logging.getLogger("graphstack")
 
-LEAST_GROUPS = 10
+MOST_CHOSEN = 8
 
 
 class Plan(NamedTuple):
@@ -30,6 +26,7 @@ class Plan(NamedTuple):
 
     base: Any
     upper: Any
+    deep: Any
     templates: Sequence[Template] | None
     iterations: int | None
     folds: Any
@@ -39,10 +36,7 @@ class Plan(NamedTuple):
 
 
 def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
-    """Level 0, the label-free levels, and then one that hears the known labels.
-
-    That last one stands beside the last label-free level: both take the same level's votes.
-    """
+    """Level 0, the label-free levels, and then one that hears the known labels."""
     choosing, count = plan.iterations is None, plan.iterations
     if training.data.timing is not None:
         unstacked = _unstacked(training, plan, hold_out_last)
@@ -66,82 +60,92 @@ def fit_soft(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
         partial(training.fit, plan.base, training.data),
     ]
     of_folds, of_all = training.each(lambda job: jobs[job](), [0, 1])
-    said, first = [of_folds], Level(0, of_all)
-    learned = [Said.unstacked(first, len(training.rows), views.own(said[0]))]
-    templates = _templates(plan, views, said[0])
+    first = Said.unstacked(Level(0, of_all), len(training.rows), views.own(of_folds))
+    templates = _templates(plan, views, of_folds)
     if plan.templates is None:
         log.info("Templates chosen from the training examples: %s", listing(templates))
-    drafts = [
-        Level(index, None, min(index, count) - 1, uses_labels=index > count)
-        for index in range(1, count + 1 + plan.use_labels)
-    ]
-    said += _out_of_fold(
-        plan, views, said[0], drafts if choosing or hold_out_last else drafts[: count - 1]
+    held = OutOfFold(
+        views,
+        of_folds,
+        plan.base._quicker(),
+        plan.seed,
+        partial(_templates, plan),
+        lambda *lesson: _learn(plan, *lesson).level,
     )
-    taught = training.known(views.members).rows
-    for draft in drafts:
-        assert draft.source is not None
-        labels = " and the known labels" if draft.uses_labels else ""
-        log.info(
-            "Level %d: learning from the votes of level %d%s", draft.index, draft.source, labels
-        )
-        outputs = views.own(said[draft.index]) if draft.index < len(said) else None
-        heard = views.learn(plan.upper, draft, templates, said[draft.source])
-        level = with_needs(heard.level, training.data, taught, plan.graph)
+    chains = _chosen(plan, views, held) if choosing else _chains(plan, _label_free(count))
+    if hold_out_last:
+        held.said(chains[-1])
+    learned, taught = [first], training.known(views.members).rows
+    for drafts in chains:
+        draft, below = drafts[-1], held.said(drafts[:-1])
+        sources = "the facts and " * draft.reads_facts + f"the votes of level {draft.source}"
+        sources += " and the known labels" * draft.uses_labels
+        log.info("Level %d: learning from %s", draft.index, sources)
+        heard = _learn(plan, views, draft, templates, below)
+        level = with_needs(views.finished(heard), training.data, taught, plan.graph)
+        outputs = views.own(held.said(drafts)) if choosing or hold_out_last else None
         learned.append(heard._replace(level=level, outputs=outputs))
-    kept = _worth_keeping(training, learned) if choosing else len(learned)
-    return Fitted(learned[:kept], tuple(each.level for each in learned[kept:]))
+    kept = _worth_keeping(Judge(views), held, chains) if choosing else len(chains)
+    if not kept:
+        log.info("Stacking did not clearly beat level 0 on the training folds, so level 0 is kept")
+    return Fitted(learned[: kept + 1], tuple(each.level for each in learned[kept + 1 :]))
 
 
 def _templates(plan: Plan, views: Views, first: Sequence[Outputs]) -> Sequence[Template]:
     return plan.templates or best_templates(views, first) or [Template("adjacent")]
 
 
-def _out_of_fold(
-    plan: Plan, views: Views, first: Sequence[Outputs], drafts: Sequence[Level]
-) -> list[list[Outputs]]:
-    """What each of these upper levels says in each view, given what level 0 says.
+def _learn(
+    plan: Plan, views: Views, draft: Level, templates: Sequence[Template], below: Sequence[Outputs]
+) -> Said:
+    if draft.reads_facts and plan.templates is None:
+        # What a neighbour hears from its own neighbours is the first thing to ask of it.
+        templates = list(dict.fromkeys([*suggest(views.training.data)[:1], *templates]))
+    return views.learn(plan.deep if draft.reads_facts else plan.upper, draft, templates, below)
 
-    They are learned, and their templates chosen, in the nest that lacks the view's labels. Where
-    there is no such nest, a level repeats the one below.
+
+def _label_free(count: int) -> Drafts:
+    return tuple(Level(i, None, i - 1, reads_facts=i > 1) for i in range(1, count + 1))
+
+
+def _chains(plan: Plan, free: Drafts) -> list[Drafts]:
+    """The way up to each level: the label-free ones, and then one that hears the known labels.
+
+    That one stands beside level 1. It stands on a deeper level, whose neighbours' votes it may not
+    test itself.
     """
-    if not drafts:
-        return []
-    log.info("Stacking again without each fold, to predict it")
-    training = views.training
-    nests = make_nests(training, views.fold, plan.seed)
-    inner = inner_outputs(training, plan.base._quicker(), list(nests.values()), views.rows)
-    firsts = dict(zip(nests, inner, strict=True))
-
-    def stack(nest: int) -> list[Level]:
-        return _nested_levels(plan, Views(training, nests[nest], plan.graph), firsts[nest], drafts)
-
-    stacks = dict(zip(nests, training.each(stack, list(nests)), strict=True))
-
-    def climb(number: int) -> list[Outputs]:
-        if nest_of(number) not in stacks:
-            return [first[number]] * len(drafts)
-        said = [first[number]]
-        for level in stacks[nest_of(number)]:
-            assert level.source is not None
-            said.append(views.outputs(level, said[level.source], number))
-        return said[1:]
-
-    return [list(each) for each in zip(*training.each(climb, views.numbers), strict=True)]
+    below = free if len(free) > 1 else ()
+    last = Level(len(free) + 1, None, len(below), uses_labels=True, reads_facts=bool(below))
+    return [free[:end] for end in range(1, len(free) + 1)] + [(*below, last)] * plan.use_labels
 
 
-def _nested_levels(
-    plan: Plan, nest: Views, first: Sequence[Outputs], drafts: Sequence[Level]
-) -> list[Level]:
-    """No example of the nest is scored here, so one model of each level serves all its views."""
-    templates, said, levels = _templates(plan, nest, first), [first], []
-    for draft in drafts:
-        assert draft.source is not None
-        below = said[draft.source]
-        levels.append(nest.learn(plan.upper, draft, templates, below).level)
-        if any(each.source == draft.index for each in drafts):
-            said.append([nest.outputs(levels[-1], below[each], each) for each in nest.numbers])
-    return levels
+def _chosen(plan: Plan, views: Views, held: OutOfFold) -> list[Drafts]:
+    """Levels are added while each is clearly better than the last. One fold is tried first."""
+    judge, every, count = Judge(views), _label_free(MOST_CHOSEN), 1
+    shallow = _chains(plan, every[:1])
+    held.said(every[:1])
+    while count < MOST_CHOSEN and judge.has_enough:
+        pair = every[:count], every[: count + 1]
+        if not judge.is_promising(*(held.said(each, [0])[0] for each in pair)):
+            break
+        log.info("Trying level %d, which also reads the facts, on each fold", count + 1)
+        if not judge.prefers(*map(held.said, pair), least=LEAST_GAIN):
+            break
+        count += 1
+    deep = _chains(plan, every[:count]) if count > 1 else shallow
+    rivals = (held.said(each[-1]) for each in (shallow, deep))
+    return deep if count > 1 and judge.prefers(*rivals) else shallow
+
+
+def _worth_keeping(judge: Judge, held: OutOfFold, chains: list[Drafts]) -> int:
+    """The last level to keep. It must clearly beat level 0 out of fold."""
+    said, best = [held.said(each) for each in ((), *chains)], 0
+    for index in range(1, len(said)):
+        # A later level knows more, so it stays unless the one before is clearly better.
+        worse = best and judge.prefers(said[index], said[best])
+        if not worse and judge.prefers(said[0], said[index]):
+            best = index
+    return best
 
 
 def _unstacked(training: Training, plan: Plan, hold_out: bool) -> Said:
@@ -151,26 +155,3 @@ def _unstacked(training: Training, plan: Plan, hold_out: bool) -> Said:
     level = Level(0, training.fit(plan.base, data))
     held_out = None if fold is None else training.out_of_fold(plan.base, data, fold)
     return Said.unstacked(level, len(training.rows), held_out)
-
-
-def _worth_keeping(training: Training, learned: list[Said]) -> int:
-    """How many levels to keep. The last must clearly beat level 0 out of fold."""
-    said = [each.outputs for each in learned if each.outputs is not None]
-    truth, units, best = training.truth, _witnesses(training), 0
-    for index in range(1, len(said)):
-        # A later level knows more, so it stays unless the one before is clearly better.
-        worse = best and improves(truth, said[index], said[best], units)
-        if not worse and improves(truth, said[0], said[index], units):
-            best = index
-    if not best:
-        log.info("Stacking did not clearly beat level 0 on the training folds, so level 0 is kept")
-    return best + 1
-
-
-def _witnesses(training: Training) -> Indexes:
-    """A number for each example, shared by those whose labels are not separate evidence."""
-    if training.groups is not None:
-        names, numbers = np.unique(training.groups, return_inverse=True)
-        if len(names) >= LEAST_GROUPS:
-            return numbers
-    return twins(training.rows, training.data.target)[1]

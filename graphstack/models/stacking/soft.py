@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.data import Dataset, Rows
 from graphstack.data.rows import find_rows
 from graphstack.model import Level, Outputs, Poll, Said, Stacked
 from graphstack.models.folds import Indexes
-from graphstack.models.levels import free_name, outputs_of, with_predicates
+from graphstack.models.levels import free_name, outputs_of, rounded, with_numbers, with_predicates
+from graphstack.models.stacking.neighbours import Column, columns_of, measured, written_out
 from graphstack.models.stacking.nesting import OUTSIDE
 from graphstack.models.training import Training
 from graphstack.templates import Template, Voters
@@ -55,7 +57,10 @@ class Views:
     def learn(
         self, estimator: Any, draft: Level, templates: Sequence[Template], below: Sequence[Outputs]
     ) -> Said:
-        """Fit the level `draft` to the votes of `below`, and give what each member heard."""
+        """Fit the level `draft` to the votes of `below`, and give what each member heard.
+
+        Its trees test neighbours as columns, which `outputs` supplies, until it is `finished`.
+        """
         training, data, members = self.training, self.training.data, self.members
         level = replace(
             draft,
@@ -65,10 +70,15 @@ class Views:
             decimals=_decimals(training.part(members)),
         )
         polls, base_rates = self.polls(below, uses_labels=level.uses_labels)
-        own = [each[self.places] for each in below]
-        votes = soft_votes(level, data, training.rows, own, polls, base_rates, self.graph)
-        values = self._held_out(votes)
+        columns = columns_of(data, level)
+        places = np.arange(len(self.rows)) if columns else self.places
+        own = [each[places] for each in below]
+        votes = soft_votes(level, data, self.rows[places], own, polls, base_rates, self.graph)
+        values = self._held_out(votes[:, self.places] if columns else votes)
         taught = with_predicates(data, level, training.rows[members], values)
+        if columns:
+            nearby = np.stack([_nearby(columns, level, each)[self.places] for each in votes])
+            taught = _with(taught, columns, level, training.rows[members], self._held_out(nearby))
         level = replace(level, estimator=training.fit(estimator, taught, members))
         return Said(level, None, values, self.fold[members], polls, base_rates)
 
@@ -77,8 +87,26 @@ class Views:
         data = self.training.data
         poll, base_rate = self._poll(below, number, level.uses_labels)
         (votes,) = soft_votes(level, data, self.rows, [below], [poll], [base_rate], self.graph)
-        heard = with_predicates(data, level, self.rows, votes)
+        heard, columns = with_predicates(data, level, self.rows, votes), columns_of(data, level)
+        heard = _with(heard, columns, level, self.rows, _nearby(columns, level, votes))
         return outputs_of(level.estimator, heard, self.rows, self.training.classes)
+
+    def refitted(self, level: Level, without: Sequence[int]) -> Level:
+        """The level that `learn` gave, learned again without the examples of these folds."""
+        others, fitted = self.members & ~np.isin(self.fold, without), level.estimator
+        if not self.training.counted(others).any() or not hasattr(fitted, "data"):
+            return level
+        return replace(level, estimator=self.training.fit(fitted, fitted.data, others))
+
+    def finished(self, said: Said) -> Level:
+        """The level that `learn` gave, as one that needs no columns."""
+        data, level = self.training.data, said.level
+        if not (columns := columns_of(data, level)):
+            return level
+        taught = with_predicates(data, level, self.training.rows[self.members], said.values)
+        return replace(
+            level, estimator=written_out(level.estimator, columns, taught, level.decimals)
+        )
 
     def polls(
         self, outputs: Sequence[Outputs], *, uses_labels: bool
@@ -115,6 +143,14 @@ class Views:
         known = self.training.known(self._seen(number))
         poll = cast(self.voters, said, known if uses_labels else None)
         return poll, tuple(known.values.mean(axis=0).tolist())
+
+
+def _nearby(columns: list[Column], level: Level, votes: Outputs) -> Outputs:
+    return measured(columns, rounded(votes, level.decimals))
+
+
+def _with(data: Dataset, columns: list[Column], level: Level, rows: Rows, values: Any) -> Dataset:
+    return with_numbers(data, [each.name for each in columns], rows, values, level.decimals)
 
 
 def _predicates(training: Training, templates: Sequence[Template]) -> tuple[Stacked, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, unknown
-from graphstack.model import Ability, Fitted, Learner, Lesson, Level, Outputs, Said, Trace
+from graphstack.model import Ability, Fitted, Known, Learner, Lesson, Level, Outputs, Said, Trace
 from graphstack.models.base import Estimator
 from graphstack.models.checks import check_jobs
 from graphstack.models.kinds import kind_of
@@ -168,7 +168,11 @@ class Stacker(Estimator, Learner):
 
     def _training(self, lesson: Lesson) -> Training:
         X, y = self.data.examples()
-        return self._checked(X.iloc[lesson.members], y[lesson.members], None, lesson.groups)
+        training = self._checked(X.iloc[lesson.members], y[lesson.members], None, lesson.groups)
+        if not len(places := lesson.validation):
+            return training
+        others = Training(self.data, self.data.labels.rows[places], y[places], training.classes)
+        return replace(training, validation=Known(others.rows, others.truth))
 
     def _fit(self, training: Training, *, hold_out_last: bool) -> Fitted:
         plan = self._plan()
@@ -289,7 +293,8 @@ class Stacker(Estimator, Learner):
         count = None if self.iterations is None else int(self.iterations)
         labels = bool(self.use_labels)
         upper = self._upper()
-        return Plan(self.estimator, upper, templates, count, self.folds, labels, seed, self.graph)
+        learners = self.estimator, upper, self.final_estimator or upper._for_depth()
+        return Plan(*learners, templates, count, self.folds, labels, seed, self.graph)
 
     def _upper(self) -> Any:
         if self.final_estimator is not None:

@@ -52,10 +52,11 @@ def test_a_vote_is_the_smoothed_mean_of_labels_and_predictions(data, fitted):
             assert vote == pytest.approx((sum(heard) + y.mean() / 2) / (len(heard) + 1 / 2))
 
 
-def test_levels_chain_and_the_labelled_one_stands_beside_the_last(data):
+def test_levels_chain_and_the_labelled_one_stands_on_a_deep_one_or_beside_level_1(data):
     model = stack(data, iterations=2).fit(*data.examples())
     shape = [(level.source, level.uses_labels) for level in model.levels_]
-    assert shape == [(None, False), (0, False), (1, False), (1, True)]
+    assert shape == [(None, False), (0, False), (1, False), (2, True)]
+    assert stack(data).fit(*data.examples()).levels_[2].source == 0
     assert len(stack(data, use_labels=False).fit(*data.examples()).levels_) == 2
 
 

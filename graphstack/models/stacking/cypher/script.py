@@ -145,13 +145,16 @@ class Stack:
         node: str,
         given: Sequence[str | None],
     ) -> Facts:
-        head, value = self._head, f"example.{quote(each.name)}"
+        head, places = self._head, range(len(self._head))
+        is_own = list(given[: len(head)]) == head
+        holder = "example" if is_own else "fact"
+        value = f"{holder}.{quote(each.name)}"
         if each.kind == "own":
-            value = rounded(f"example.level{level.source}[{each.column}]", level)
-        if each.kind != "majority":
-            return Facts(None, lambda _: [*head, value])
-        if list(given) == head:
-            return Facts(None, lambda _: head, (value,))
-        places = range(len(head))
-        found = f"{argument_nodes(self._scratch, place, places)} WHERE fact.{quote(each.name)}"
-        return collected(node, found, [None if i == place else f"_at_{i}" for i in places])
+            value = rounded(f"{holder}.level{level.source}[{each.column}]", level)
+        found = argument_nodes(self._scratch, place, places)
+        others = [None if i == place else f"_at_{i}" for i in places]
+        if each.kind == "majority":
+            own = Facts(None, lambda _: head, (value,))
+            return own if is_own else collected(node, f"{found} WHERE {value}", others)
+        own = Facts(None, lambda _: [*head, value])
+        return own if is_own else collected(node, found, [*others, value])
