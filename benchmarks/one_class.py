@@ -1,7 +1,7 @@
 """Average precision from a share of the positives, as a Markdown table. It needs no server.
 
     python benchmarks/one_class.py "$GRAPHSTACK_DATA" --seeds 0 1 2 3 4
-    python benchmarks/one_class.py "$GRAPHSTACK_DATA" --data uwcse --jar
+    python benchmarks/one_class.py "$GRAPHSTACK_DATA" --data uwcse --jar 0
 
 Each seed makes a random 60/40 split, and marks a share of the training positives. All other
 training examples are unlabelled. The test has its true labels, and all its negatives.
@@ -25,10 +25,9 @@ from graphstack.formats.facts.fact_text import FactText, background_text, mode_t
 from graphstack.models.boosting.jars.process import jar_path, run_jar
 
 SHARES = (0.2, 0.4, 0.6)
-JAR_TREES, JAR_UNLABELLED = 5, 2  # the second is for each marked example
+JAR_TREES = 3
 LEARNERS: dict[str, Callable[..., Any]] = {
     "default": gs.OneClassClassifier,
-    "default, with marked_share=1": partial(gs.OneClassClassifier, marked_share=1),
     "distance": partial(gs.OneClassClassifier, method="distance"),
     "as negatives, 10 trees": gs.RDNBoostClassifier,
     "as negatives, 50 trees": partial(gs.RDNBoostClassifier, n_estimators=50),
@@ -69,13 +68,15 @@ def by_the_jar(
     return float(average_precision_score(labels, scores))
 
 
-def trials(data: gs.Dataset, seed: int, learners: list[str], jar: bool) -> list[dict[str, Any]]:
+def trials(
+    data: gs.Dataset, seed: int, learners: list[str], jar: int | None
+) -> list[dict[str, Any]]:
     (X, y), split = data.examples(), make_splits(data, split="random", seed=seed)[0]
     positives = np.random.default_rng(seed).permutation(split.train[y[split.train]])
     found = []
     for share in SHARES:
         marked = positives[: round(share * len(positives))]
-        for name in [*learners, *["BoostSRL -occ"] * jar]:
+        for name in [*learners, *["BoostSRL -occ"] * (jar is not None)]:
             started, rows = time.process_time(), data.labels.rows
             if name in LEARNERS:
                 model = LEARNERS[name](data).fit(X.iloc[split.train], np.isin(split.train, marked))
@@ -83,7 +84,7 @@ def trials(data: gs.Dataset, seed: int, learners: list[str], jar: bool) -> list[
                 precision = average_precision_score(y[split.test], scores)
             else:
                 others = np.random.default_rng(seed).permutation(np.setdiff1d(split.train, marked))
-                taught = rows[marked], rows[others[: JAR_UNLABELLED * len(marked)]]
+                taught = rows[marked], rows[others[: jar * len(marked)]]
                 precision = by_the_jar(data, *taught, rows[split.test], y[split.test])
             seconds = time.process_time() - started if name in LEARNERS else np.nan
             found.append({"learner": name, "share": share, "ap": precision, "seconds": seconds})
@@ -96,7 +97,7 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", default=["uwcse", "imdb", "cora"])
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     parser.add_argument("--learners", nargs="*", default=list(LEARNERS), choices=list(LEARNERS))
-    parser.add_argument("--jar", action="store_true")
+    parser.add_argument("--jar", type=int, help="run it, with so many unlabelled for each marked")
     options = parser.parse_args()
     print("| Data | Learner | 20% | 40% | 60% | CPU seconds |\n" + "|---" * 6 + "|")
     for name in options.data:

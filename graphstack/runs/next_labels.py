@@ -62,6 +62,8 @@ def next_labels(
     if not (isinstance(top, Integral) and 1 <= top <= MOST_ASKED):
         raise InputError(f"--top must be a whole number from 1 to {MOST_ASKED:,}, not {top!r}.")
     subject, data = _subject(model, data, how)
+    if subject and subject.ranks:
+        raise InputError("A one-class model only ranks. Check its first examples: predict --top.")
     known, rows = _known_and_wanted(subject, data, among)
     outputs = np.ones((len(rows), max(1, len(subject.classes) if subject else 0)))
     for trace in subject.trace(rows, data) if subject else ():

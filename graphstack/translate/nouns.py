@@ -98,7 +98,8 @@ class Nouns:
             and statistic == "distinct"
             and many[-1].literal.args.index(variable) == many[-1].thing
         ):
-            return f"the number of different ones among {self.rows(None)}"
+            goes_on = self._parted(None)[1] != many  # to rows that are only asked to exist
+            return f"the number of different ones among {self.rows(variable if goes_on else None)}"
         noun = self.value(variable, plural=statistic == "distinct" and bool(many))
         if not many:
             return f"{_possessive(owner)} {noun}"

@@ -86,6 +86,9 @@ class Candidate(NamedTuple):
     def values(self, skipped: int = 0) -> Floats:
         """For each row of the path's root or, past `skipped` links, of the frame there."""
         path = self.path
+        if self.joined:
+            counts = path.root.counts(self.joined)
+            return np.where(counts > 0, counts, np.nan)
         if self.statistic == "share":
             part = self._replace(statistic="count")
             whole = part._replace(filters=self.filters[: -self.asked], asked=0)

@@ -15,6 +15,7 @@ from graphstack.engine.proof_kernels import Floats, Longs
 from graphstack.logic.rules import Statistic
 from graphstack.models.boosting.search import kernels
 from graphstack.models.boosting.search.candidates import ANY, Candidate, Filter, Pair
+from graphstack.models.boosting.search.comparing import Childless
 from graphstack.models.boosting.search.paths import Attribute, Path
 from graphstack.models.boosting.search.pool import Level, Pool, binned, root_level, round_between
 
@@ -80,7 +81,7 @@ class Refiner:
         )
         self._scores: dict[Any, Scored] = {}
 
-    def scored(self, candidate: Candidate | Pair) -> Scored:
+    def scored(self, candidate: Candidate | Pair | Childless) -> Scored:
         if candidate not in self._scores:
             values, (_, _, slopes, (node,), terms) = candidate.values()[self._judged], self._level
             gain, cut = kernels.best_cut(values, values.argsort(), slopes, node, terms)

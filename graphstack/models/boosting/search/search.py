@@ -11,7 +11,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from functools import cached_property
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,8 +31,8 @@ from graphstack.models.boosting.search.candidates import (
     LITERAL_COST,
     Candidate,
     Filter,
-    Pair,
 )
+from graphstack.models.boosting.search.comparing import Childless, childless, equalities
 from graphstack.models.boosting.search.language import languages_of
 from graphstack.models.boosting.search.paths import Attribute, Path, Step
 from graphstack.models.boosting.search.pool import Level, Pool, Threads, binned
@@ -57,6 +58,7 @@ COLUMN_WORK, PATH_WORK = 15_000, 60_000  # beside the rows
 FINE_BINS, COARSE_BINS = 240, 48
 _OF_ONE_NUMBER: tuple[Statistic, ...] = ("greatest",)
 SEEDS, MAX_PAIRED, MAX_ROOTS, EAGER_ROUNDS = 3, 64, 8, 8
+MOST_COMPARED = 12  # kinds of missing child, and pairs of categories
 
 
 class Lead(NamedTuple):
@@ -260,8 +262,7 @@ class Search:
             heapq.heappush(self._leads, lead)
 
     def _take(self, lead: Lead) -> None:
-        # Rounded, so that folds of nearly one size share their joins.
-        path, step, budget = lead.path, lead.step, 2 ** round(math.log2(self._budget(FOR_ONE_JOIN)))
+        path, step, budget = lead.path, lead.step, self._join_budget
         goals = path.goals_with(step)
         if (same := (canonical(goals, self.arity), lead.counted)) in self._offered:
             return
@@ -411,6 +412,25 @@ class Search:
                 ]
                 heapq.heapify(self._leads)
 
+    @cached_property
+    def _compared(self) -> list[Candidate | Childless]:
+        paths = [each for each in self._paths if not each.language.example_only]
+        suggested = [each for each in paths if (lead := self._paths[each]) and lead.suggested]
+        lacking = (each for each in childless(suggested) if self._affordable(each.rows))
+        found: list[Candidate | Childless] = [*islice(lacking, MOST_COMPARED)]
+        for each in islice(equalities(paths), MOST_COMPARED):
+            try:
+                each.path.root.counts(each.joined, self._join_budget)
+                found.append(each)
+            except TooCostlyError:
+                self.cut_short = True
+        return found
+
+    @property
+    def _join_budget(self) -> int:
+        """Rounded, so that folds of nearly one size share their joins."""
+        return 2 ** round(math.log2(self._budget(FOR_ONE_JOIN)))
+
     def _is_word(self, column: int) -> bool:
         entry, _ = self.pool.entry(column)
         return isinstance(entry.source, Block) and len(entry.codes) > MAX_SET
@@ -453,9 +473,10 @@ class Search:
         ]
         paired = list(dict.fromkeys([*usable[:8], *(own if len(own) <= MAX_PAIRED else usable)]))
         found += refiner.pairs(paired) if len(paired) > 1 else ()
+        found += map(refiner.scored, self._compared)
         exact = level.nodes[0, kernels.COUNT] / 2
         for score, cut, candidate in sorted(found, key=lambda each: -each.score):
-            if isinstance(candidate, Pair):
+            if not isinstance(candidate, Candidate) or candidate.joined:
                 wanted = score > best
             else:  # one that is offered already may be worth its exact threshold
                 wanted = score > (best / 2 if candidate.filters else max(best, exact))
