@@ -4,7 +4,7 @@ import json
 import logging
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from inspect import signature
 from typing import Any, NoReturn
 
@@ -25,11 +25,12 @@ from graphstack.models.paths.links import Links
 from graphstack.models.paths.ranker import PathRanker
 from graphstack.models.paths.splits import LinkSplit, split_links
 from graphstack.models.paths.wording import of_path
+from graphstack.runs.settings import Settings
 
 MEASURES = ["mrr", "hits_at_1", "hits_at_3", "hits_at_10"]
 BASELINES = ["mrr_by_popularity", "mrr_by_chance"]
-# What the command line passes for options that were not given, and that have no meaning here.
-_UNSET = {"engine": "native", "use_labels": True}
+# What the command line passes for options that were not given.
+_UNSET = {each.name: each.default for each in fields(Settings)}
 _MOST_THREADS = 4  # each holds a relation's training rows
 
 _log = logging.getLogger("graphstack")

@@ -10,6 +10,8 @@ import graphstack as gs
 
 pytestmark = pytest.mark.slow
 
+SHORT = ["--max-length", "3", "--json"]
+
 
 def create_shop(graph):
     tables = {name: each.astype(str).to_dict("records") for name, each in shop(42).items()}
@@ -31,7 +33,7 @@ def test_a_relationship_type_leads_to_suggestions_that_are_no_facts(empty_graph,
     graph = empty_graph
     create_shop(graph)
     data = graph.load(from_graph=True, name="shop", key=["User.name", "Product.sku", "Genre.name"])
-    made = cli("run", "shop", "--learner", "paths", "--target", "BOUGHT", "--json")
+    made = cli("run", "shop", "--learner", "paths", "--target", "BOUGHT", *SHORT)
     run = json.loads(made.stdout)
     assert run["split"].startswith("split by BOUGHT.date")
     assert graph.runs()[["measure", "score"]].values.tolist() == [["mrr", run["levels"][0]["mrr"]]]
@@ -52,6 +54,22 @@ def test_a_relationship_type_leads_to_suggestions_that_are_no_facts(empty_graph,
     assert "ranks links" in cli("evaluate", "shop").stderr
     graph.drop(run["run"])
     assert graph.query("MATCH (p:GsPrediction) RETURN p").empty
+
+
+def test_files_need_no_server_and_next_months_are_read_the_same_way(cli, tmp_path):
+    for month, users in (("june", 42), ("july", 48)):
+        (tmp_path / month).mkdir()
+        for name, table in shop(users).items():
+            table.to_csv(tmp_path / month / f"{name}.csv", index=False)
+    model, july = str(tmp_path / "model.json"), ["--dataset", str(tmp_path / "july")]
+    learning = ["--learner", "paths", "--target", "bought", "--no-store", "--out", model]
+    assert cli("run", str(tmp_path / "june"), *learning, *SHORT).json["test"] > 10
+    best = cli("suggest", model, "u47", *july, "--json").json["suggestions"][0]
+    scored = cli("predict", model, f"u47,{best['tail']}", *july, "--reasons", "--json").json
+    assert scored["predictions"][0]["probability"] == pytest.approx(best["probability"])
+    assert best["paths"][0] in cli("suggest", model, "u47", *july).stdout
+    listed = cli("walks", july[1], "users", "products", "--max-length", "1")
+    assert listed.stdout == "bought(A, B)\n"
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from graphstack.models.paths import documents, wording
 from graphstack.models.paths.candidates import twins
 from graphstack.models.paths.cypher import Writer
 from graphstack.models.paths.learning import Teacher
-from graphstack.models.paths.links import Floats, Links, links_of
+from graphstack.models.paths.links import TRUE, Floats, Links, links_of
 from graphstack.models.paths.predictor import COLUMNS, Predictor, walker_of
 from graphstack.models.paths.reasons import LinkExplanation, Witness
 from graphstack.models.paths.splits import forward_cutoff
@@ -111,8 +111,9 @@ class PathRanker(LinkModel):
         if not names and data.target_name in links.numbers:
             names = [data.target_name]
         targets = sorted({r for name in names for r in links.named(name)}) or links.linking()
-        if not np.isin(links.triples[:, 1], targets).any():
-            choices = listing(each.name for each in links.relations)
+        flags = [r for r in targets if TRUE in links.relations[r].types]
+        if flags or not np.isin(links.triples[:, 1], targets).any():
+            choices = listing(each.name for each in links.relations if TRUE not in each.types)
             raise InputError(
                 f"{data.name} has no such links to learn from. Name a relation with --target "
                 f"(relations=), from: {choices}."
