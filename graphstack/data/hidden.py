@@ -14,7 +14,7 @@ from graphstack.data.origins import dependents, listed_rows, origins_of
 from graphstack.data.reading import Reading, reading_of, with_reading
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import Rows
-from graphstack.data.spelling import NO, YES
+from graphstack.data.spelling import NO, YES, folded
 from graphstack.data.targets import match_name
 from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, listing
@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 
 CLOSED = "none"  # as a declaration: even what the source calls unknown is false
 NO_VALUE = "(none)"
+_GAPS = {"unknown", "unk", "missing", "notknown", "notrecorded", "notstated", "don'tknow"}
 WAYS_OUT = (
-    "Leave it out with --exclude (exclude=), or take what is unknown as false by reading the data "
-    f"with --hidden {CLOSED} (hidden=)."
+    "You can leave it out with --exclude (exclude=), or take what is unknown as false by reading "
+    f"the data with --hidden {CLOSED} (hidden=)."
 )
 
 
@@ -52,10 +53,15 @@ def with_hidden(data: "Dataset", names: Iterable[str] | str | None) -> "Dataset"
     refuse_timed(data, "unknown facts")
     # A label that is not stated is unknown already, and a recipe may serve several targets.
     names = [name for name in map(str, names) if not match_name(name, data.declared)]
-    keys = sorted({key for name in names for key in data._keys_named(name)})
+    keys = _undecided(data, {key for name in names for key in data._keys_named(name)})
     data = with_reading(data, {**reading_of(data), "hidden": keys})
     for key in (key for key in keys if key in data.tables):
         found = partly(data, key)
+        if gaps := sorted(v for v in set(found.values) if folded(str(v)) in _GAPS):
+            raise InputError(
+                f"{key} has the value {gaps[0]!r}, which would count as known. Empty those cells, "
+                f'or say missing = "{gaps[0]}" in a recipe.'
+            )
         is_flag = len(data.tables[key].predicate.types) == 1
         if is_flag and not found.known.all() and False not in set(found.values):
             raise InputError(
@@ -68,6 +74,7 @@ def with_hidden(data: "Dataset", names: Iterable[str] | str | None) -> "Dataset"
 def hidden_as_in(data: "Dataset", reading: Reading) -> "Dataset":
     """With the declarations of an earlier reading, and its own."""
     own, earlier = (each.get("hidden", []) for each in (reading_of(data), reading))
+    earlier = _undecided(data, earlier)
     if not earlier or own == [CLOSED] or set(earlier) <= set(own):
         return data
     keys = own if own and earlier == [CLOSED] else sorted({*own, *earlier})
@@ -159,6 +166,12 @@ def _origin(data: "Dataset", key: str) -> dict[str, Any]:
 def _lists(origin: dict[str, Any]) -> bool:
     """Whether fact files name unknown atoms. A graph's absent property is unknown only if said."""
     return origin.get("kind") in ("stated", "rule") and bool(origin.get("missing"))
+
+
+def _undecided(data: "Dataset", keys: Iterable[str]) -> list[str]:
+    """Less those whose file lists the unknown atoms and no false one: there, the rest are false."""
+    origins = {key: _origin(data, key) for key in keys}
+    return sorted(key for key, each in origins.items() if each.get("false") or not _lists(each))
 
 
 def _count(data: "Dataset", key: str) -> int:

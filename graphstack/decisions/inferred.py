@@ -29,6 +29,9 @@ def folded(name: str) -> str:
 
 def from_dataset(problem: Problem, data: "Dataset") -> Problem:
     """The problem's goal or, if it has none, the dataset's."""
+    from graphstack.data.hidden import refuse_unknown  # planning alone imports no numpy
+
+    refuse_unknown(data, "and in a state every fact is true or false. State them.")
     if len(data.worlds) > 1:
         raise InputError(f"{data.name} has several worlds, so it is not one state.")
     types = {folded(name): name for name in problem.domain.bits}
@@ -88,12 +91,16 @@ class Inferrer:
             if key not in self._predicates:
                 raise unknown("predicate", fact[0], domain.predicates)
             predicate, holds = self._predicates[key]
-            if len(terms) != len(types := domain.predicates[predicate]):
+            types, is_true = domain.predicates[predicate], True
+            if len(terms) == len(types) + 1 and terms[-1] in ("yes", "no"):  # a table's flag
+                terms, is_true = terms[:-1], terms[-1] == "yes"
+            if len(terms) != len(types):
                 raise InputError(
                     f"{written(fact)} is not of the form {written((predicate, *types))}."
                 )
             atom = (predicate, *map(note, terms, types))
-            true.add(atom) if holds is None else goal.append((holds, atom))
+            if is_true:
+                true.add(atom) if holds is None else goal.append((holds, atom))
         for missing in sorted(named.keys() - objects.keys()):
             raise InputError(
                 f"it does not have {missing}, which the goal names. Add it as an entity, or "

@@ -189,8 +189,8 @@ class RuleModel(Estimator):
         rows, labels = checked_dataset(self.data)._encode(X), np.asarray(y)
         refuse_unknown(
             self.data,
-            f"which a {type(self).__name__} would take as false. Learn from them with a default "
-            f"run or a StructuralEMClassifier. Or: {WAYS_OUT}",
+            f"which {type(self).__name__} would take as false. A default run or a "
+            f"StructuralEMClassifier learns from such a predicate. {WAYS_OUT}",
         )
         self._check_rows(self.data)
         if labels.ndim == 2 and labels.shape[1] == 1:

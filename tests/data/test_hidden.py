@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import graphstack as gs
-from graphstack.data.hidden import partly, unknown_counts
+from graphstack.data.hidden import hidden_as_in, partly, unknown_counts
 
 PEOPLE = pd.DataFrame({"id": list("abcd"), "smokes": [True, False, None, None]})
 PEOPLE = PEOPLE.assign(age=[30.5, 41, None, 60], ill=[True, False, False, True])
@@ -71,6 +71,20 @@ def test_alchemys_question_marks(tmp_path):
     linked = gs.read(tmp_path / "a.mln", target="Cancer")
     with pytest.raises(gs.GraphstackError, match=r"Friends/2 links entities.*--hidden none"):
         gs.StructuralEMClassifier(gs.RDNBoostClassifier(linked)).fit(*linked.examples())
+
+
+def test_a_file_that_marks_only_its_unknown_atoms_is_believed(tmp_path):
+    atoms = "Cancer(A)\nSmokes(A)\n?Smokes(C)\nFriends(A,B)\nFriends(C,D)\n"
+    written(tmp_path, a_mln="Smokes(p)\nCancer(p)\nFriends(p,p)\n", a_db=atoms)
+    data = gs.read(tmp_path, target="Cancer")
+    for each in (gs.read(data, hidden="Smokes"), hidden_as_in(data, {"hidden": ["Smokes/1"]})):
+        assert values(each, "Smokes/1") == {"A": True, "B": False, "C": None, "D": False}
+
+
+def test_a_gap_that_is_written_as_a_word_is_refused():
+    people = PEOPLE.assign(smokes=["yes", "no", "Unknown", "Unknown"])
+    with pytest.raises(gs.GraphstackError, match='missing = "Unknown"'):
+        gs.read({"people": people}, target="people.ill", hidden="smokes")
 
 
 def test_boostsrls_hidden_file_takes_the_truth_out_of_the_examples(tmp_path):

@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from dataclasses import replace
 
+import pandas as pd
 import pytest
 from random_domains import RandomDomain
 
 import graphstack as gs
+from graphstack.decisions.planning import ground
 
 # The logistics table of Kersting, van Otterlo and De Raedt: V1 to V5 and V10, dry and in rain.
 ON_BOARD = [("on", "parcel", "lorry")]
@@ -102,15 +105,51 @@ def test_a_state_that_the_rules_do_not_cover_is_refused():
         found.act(other)
 
 
-def test_growing_rules_stop_at_the_limit_and_give_only_settled_values():
+def test_growing_rules_stop_at_the_limit_and_give_only_settled_values(monkeypatch):
+    monkeypatch.setattr(ground, "MAX_STATES", 1)
     found = gs.plan(ROADS.replace("CHANCE", "1"), max_rules=6)
     assert (found.value, found.steps, found.converged) == (pytest.approx(0.81), 5, False)
     assert "limit of 6 rules" in " ".join(str(found).split())
     with pytest.raises(gs.GraphstackError, match="does not settle"):
-        found.value_of([("at", "a")])
+        found.value_of([("at", "a"), ("road", "a", "b")])
     with pytest.raises(gs.GraphstackError, match=r"after 5 steps.*--steps 5"):
         gs.plan(ROADS.replace("CHANCE", "1/2"), max_rules=6)
     assert gs.plan(ROADS.replace("CHANCE", "1/2"), steps=2).value == pytest.approx(0.81 / 4)
+
+
+def test_where_the_rules_stop_a_small_problem_is_solved_by_listing_its_states():
+    found = gs.plan(ROADS.replace("CHANCE", "1/2"), max_rules=6)
+    assert (found.value, found.action) == (pytest.approx((0.45 / 0.55) ** 2), ("go", "a", "b"))
+    assert "listing this problem's own states" in " ".join(str(found).split())
+    assert found.value_of([("at", "a")]) == 0
+    assert gs.play(found, episodes=3).table["solved"].all()
+
+
+def test_listing_equals_the_naive_iteration():
+    for twin in map(RandomDomain, range(30)):
+        for state, (value, action) in ground.ground_values(
+            gs.read_problem(*twin.files), 0.9, 10, 3
+        ).items():
+            assert value == pytest.approx(twin.value(state, 3), abs=1e-9)
+            assert not action or twin.worth(state, action, 3) == pytest.approx(value, abs=1e-9)
+
+
+def test_another_reward_is_refused():
+    richer = replace(gs.read_problem("logistics"), goal_reward=500)
+    with pytest.raises(gs.GraphstackError, match="another :goal-reward"):
+        gs.plan("logistics", steps=1).value_of(richer)
+
+
+def test_a_state_may_have_flags_but_no_unknown_facts():
+    def state(at, **options):
+        places = pd.DataFrame({"id": list("abc"), "at": at})
+        roads = pd.DataFrame({"place_id": list("ab"), "to_place_id": list("bc")})
+        return gs.from_tables({"place": places, "road": roads}, **options)
+
+    roads = ROADS.replace("CHANCE", "1")
+    assert gs.plan(roads, steps=2, state=state([False, True, False])).value == pytest.approx(0.9)
+    with pytest.raises(gs.GraphstackError, match="unknown facts"):
+        gs.plan(roads, steps=2, state=state([None, True, False], hidden="at"))
 
 
 def test_invariants_of_ones_own_are_proved_and_used():

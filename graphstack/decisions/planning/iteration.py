@@ -38,7 +38,7 @@ class Iteration:
     def __init__(
         self, space: Space, goals: Sequence[Pattern], discount: float, reward: float, max_rules: int
     ) -> None:
-        self._space, self._discount, self._reward = space, discount, reward
+        self._space, self.discount, self.reward = space, discount, reward
         self._max_rules, self._options = max_rules, options_in(space)
         self._floors: dict[Pattern, float] = {}  # what each is known to be worth at least
         self.rules = self._pruned([Valued(reward, each, None, 0) for each in goals], 0)
@@ -51,7 +51,7 @@ class Iteration:
     def step(self) -> bool:
         """One backup. Returns whether any state gained. After OverBudget, `rules` are as before."""
         found = [
-            Valued(self._discount * value, state, option.name, self.steps + 1)
+            Valued(self.discount * value, state, option.name, self.steps + 1)
             for option in self._options
             if any(option.can_bring_about(rule.state) for rule in self.rules)
             for value, state, idle in self._expected(option)
@@ -99,7 +99,7 @@ class Iteration:
         kept: list[_Term] = []
         states: list[Pattern] = []
         for term in sorted(terms, key=lambda each: (-each.value, each.state.size)):
-            hopeless = self._is_reached(term.state, term.value + left * self._reward)
+            hopeless = self._is_reached(term.state, term.value + left * self.reward)
             if not hopeless and not self._space.covers(states, term.state, True):
                 states.append(self._space.reduced(term.state, True))
                 kept.append(term._replace(state=states[-1]))
@@ -107,7 +107,7 @@ class Iteration:
 
     def _is_reached(self, state: Pattern, expected: float) -> bool:
         """Whether the rules so far promise as much as an action with this expected value."""
-        value = self._discount * expected / ROUNDING
+        value = self.discount * expected / ROUNDING
         if self._floors.get(state, 0.0) >= value:
             return True
         better = list(takewhile(lambda rule: rule.value >= value, self.rules))

@@ -9,6 +9,7 @@ from typing import Any
 from graphstack.decisions.checks import number_in, text_of, whole_number
 from graphstack.decisions.domains import Atom, Problem, named_in, negated, written
 from graphstack.decisions.matching import Facts, Pattern
+from graphstack.decisions.planning.ground import Best, State, ground_values
 from graphstack.decisions.planning.invariants import invariants_of
 from graphstack.decisions.planning.iteration import Iteration, Valued
 from graphstack.decisions.planning.wording import conditions_of, names_of
@@ -59,26 +60,35 @@ class Plan:
     """
 
     def __init__(
-        self, problem: Problem, space: Space, found: Iteration, converged: bool, limit: str = ""
+        self,
+        problem: Problem,
+        space: Space,
+        found: Iteration,
+        converged: bool,
+        limit: str = "",
+        horizon: int | None = None,
     ) -> None:
         self.problem, self._space, self._limit = problem, space, limit
+        self._terms = found.discount, found.reward, horizon
+        self._listed: dict[frozenset[tuple[str, str]], dict[State, Best]] = {}  # by their objects
         self.steps, self.converged = found.steps, converged
         self._earlier = [*found.earlier, found.rules]
         self._rules = _shortened(found.rules, space)
         self.rules = tuple(map(self._worded, self._rules))
         self.invariants = tuple(", ".join(conditions_of(each, space)) for each in space.impossible)
-        self.value, self.action = self._best(Facts(problem.facts, problem.types))
+        self.value, self.action = self._best(problem)
+        self._is_listed = bool(self._listed)
 
     def value_of(self, state: Any, steps: int | None = None) -> float:
         """The value of another state: a Problem with this goal, its file, a Dataset, or facts.
 
         `steps` asks for its value with fewer steps to go than the plan has.
         """
-        return self._best(self._facts(state), steps)[0]
+        return self._best(self._covered(state), steps)[0]
 
     def act(self, state: Any, steps: int | None = None) -> Atom | None:
         """The best action in another state, which is given as to `value_of`."""
-        return self._best(self._facts(state), steps)[1]
+        return self._best(self._covered(state), steps)[1]
 
     def to_dict(self) -> dict[str, Any]:
         """What `graphstack plan --json` prints."""
@@ -93,9 +103,9 @@ class Plan:
         }
 
     def __repr__(self) -> str:
-        horizon = f"with {self.steps:,} step{'s' * (self.steps != 1)} to go"
-        horizon = "with no limit on the steps" if self.converged else horizon
-        lines = [f"The rules {horizon}. The first that holds counts.", ""]
+        reach = f"with {self.steps:,} step{'s' * (self.steps != 1)} to go"
+        reach = "with no limit on the steps" if self.converged else reach
+        lines = [f"The rules {reach}. The first that holds counts.", ""]
         actions = [rule.action or "(the goal)" for rule in self.rules]
         width = max(map(len, ["Action", *actions]))
         lines.append(f"{'Value':>9}  {'Action':{width}}  If")
@@ -106,11 +116,15 @@ class Plan:
             lines += ["", "They are for states in which none of these holds:"]
             lines += [f"  {each}" for each in self.invariants]
         if self._limit:
-            stop = (
-                f"{self._limit} They are exact for the states that they cover, as they do this one."
+            exact = (
+                "The value and action below are exact, from listing this problem's own states."
+                if self._is_listed
+                else "They are exact for the states that they cover, as they do this one."
             )
-            lines += ["", *textwrap.wrap(stop, WIDTH)]
+            lines += ["", *textwrap.wrap(f"{self._limit} {exact}", WIDTH)]
         none = "none, since the goal holds" if self.value else "none, since none reaches the goal"
+        if not self.value and (horizon := self._terms[-1]) is not None:
+            none += f" in {horizon:,} step{'s' * (horizon != 1)}"
         lines += ["", f"Value of {self.problem.name}: {self.value:.7g}"]
         return "\n".join([*lines, f"Best action: {written(self.action) if self.action else none}"])
 
@@ -119,7 +133,7 @@ class Plan:
         action = rule.action and written((rule.action, *(names[t] for t in rule.state.args)))
         return PlanRule(rule.value, action, tuple(conditions_of(rule.state, self._space)))
 
-    def _facts(self, state: Any) -> Facts:
+    def _covered(self, state: Any) -> Problem:
         problem, own = in_state(self.problem, state), self.problem
         if (problem.domain, problem.goal, named_in(problem)) != (
             own.domain,
@@ -127,6 +141,8 @@ class Plan:
             named_in(own),
         ):
             raise InputError(f"{problem.name} has another domain or goal. Call plan for it.")
+        if problem.goal_reward not in (None, own.goal_reward, self._terms[1]):
+            raise InputError(f"{problem.name} has another :goal-reward. Call plan for it.")
         facts = Facts(problem.facts, problem.types)
         for pattern in self._space.impossible:
             if (values := pattern.first(facts, self._space.names)) is not None:
@@ -135,10 +151,11 @@ class Plan:
                     f"The rules do not cover this state, which breaks an invariant: {found}. "
                     "Correct the state, or call plan for it."
                 )
-        return facts
+        return problem
 
-    def _best(self, facts: Facts, steps: int | None = None) -> tuple[float, Atom | None]:
+    def _best(self, problem: Problem, steps: int | None = None) -> Best:
         value, action, rules = 0.0, None, self._rules
+        facts = Facts(problem.facts, problem.types)
         if steps is not None:
             steps = whole_number("steps", steps, 0, MAX_STEPS if self.converged else self.steps)
             rules = self._earlier[min(steps, self.steps)]
@@ -149,12 +166,21 @@ class Plan:
                 break
         # With no chance in the domain, a way to the goal that has been found is the shortest.
         if self._limit and steps is None and not (value and self._space.domain.is_deterministic):
-            raise InputError(
-                f"{self._limit} That does not settle this state's value. Ask for --steps "
-                f"{self.steps} (steps=) or fewer, raise --max-rules (max_rules=), or give "
-                "--invariants (invariants=) that rule out impossible states."
-            )
+            return self._by_listing(problem)
         return value, action
+
+    def _by_listing(self, problem: Problem) -> Best:
+        known = self._listed.setdefault(frozenset(problem.objects.items()), {})
+        if problem.facts not in known:
+            known |= ground_values(problem, *self._terms)
+        if problem.facts not in known:
+            raise InputError(
+                f"{self._limit} That does not settle this state's value, and it leads to too many "
+                f"states to list. Ask for --steps {self.steps} (steps=) or fewer, raise "
+                "--max-rules (max_rules=), or give --invariants (invariants=) that rule out "
+                "impossible states."
+            )
+        return known[problem.facts]
 
 
 def plan(
@@ -222,12 +248,12 @@ def plan(
     try:
         while found.steps < most:
             if not found.step():
-                return Plan(task, space, found, True)
+                return Plan(task, space, found, True, horizon=steps)
     except OverBudget:
         stop = f"The rules kept growing, so planning stopped after {found.steps} steps, at {limit}."
-        return Plan(task, space, found, False, stop)
+        return Plan(task, space, found, False, stop, steps)
     unsettled = f"The values were still rising at the limit of {MAX_STEPS:,} steps."
-    return Plan(task, space, found, False, unsettled * (steps is None))
+    return Plan(task, space, found, False, unsettled * (steps is None), steps)
 
 
 def _shortened(rules: Sequence[Valued], space: Space) -> list[Valued]:

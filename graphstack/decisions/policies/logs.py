@@ -17,7 +17,7 @@ import networkx as nx
 import pandas as pd
 
 from graphstack.data.schema import Kind
-from graphstack.data.spelling import as_flag
+from graphstack.data.spelling import as_flag, respellings
 from graphstack.data.text import as_text
 from graphstack.decisions.domains import Atom, Problem, written
 from graphstack.decisions.inferred import Inferrer, folded
@@ -31,6 +31,8 @@ from graphstack.formats.facts.program import Program
 from graphstack.formats.folders import find_tables, read_tables, table_name
 from graphstack.formats.known import FACTS, format_of
 from graphstack.formats.recipe_format import TableRecipe
+from graphstack.formats.tables.column import Column
+from graphstack.formats.tables.numbers import could_be_number, is_amount, read_numbers
 from graphstack.formats.tables.sheet import Request, Sheet
 from graphstack.formats.tables.typed import from_frame
 from graphstack.logic.facts import rows_of
@@ -39,6 +41,7 @@ from graphstack.logic.tokens import amount
 
 ACTION_COLUMN = "action"
 MAX_EXAMPLES = 5_000_000  # legal actions, over all the states of a log
+MAX_VALUES = 200  # a category with more is expected to have new ones
 _FACT_FILES = (".pl", ".pro", ".txt", ".db", ".facts")
 
 Log = dict[str, list[Atom]]  # each state's facts and actions, by its id
@@ -64,16 +67,15 @@ class LoggedWorld:
                 raise unknown("predicate", name, schema.predicates)
             if len(terms) != len(types := schema.predicates[name]):
                 raise InputError(f"{name} takes {len(types)} arguments, not {len(terms)}.")
-            texts = [
-                (schema.kinds.get(its) == "category" and as_flag(as_text(term))) or as_text(term)
-                for term, its in zip(terms, types, strict=True)
-            ]
+            texts = [self._spelled(name, *each) for each in zip(terms, types, strict=True)]
             for text, its in zip(texts, types, strict=True):
                 if its not in schema.kinds:
                     objects[its].add(text)
                 elif schema.kinds[its] == "number" and not math.isfinite(amount(text)):
                     raise InputError(f"{name} takes a number where it is given {text!r}.")
             facts.add((name, *texts))
+        if absent := sorted(set(schema.always) - {each[0] for each in facts}):
+            raise InputError(f"The state lacks {listing(absent)}, which every logged state had.")
         facts |= {(ROLL + its, each) for its, names in objects.items() for each in names}
         choices = {n: [sorted(objects[t]) for t in types] for n, types in schema.actions.items()}
         if sum(math.prod(map(len, each)) for each in choices.values()) > MAX_ACTIONS:
@@ -82,6 +84,16 @@ class LoggedWorld:
             )
         actions = [(name, *args) for name, each in choices.items() for args in product(*each)]
         return State(frozenset(facts), tuple(actions))
+
+    def _spelled(self, name: str, term: Any, type_name: str) -> str:
+        if self.schema.kinds.get(type_name) != "category":
+            return as_text(term)
+        text, known = as_flag(as_text(term)) or as_text(term), self.schema.values.get(type_name)
+        if known is None or text in known:
+            return text
+        if not (found := respellings([text], known)):
+            raise InputError(f"The log never had {text!r} for {name}, only {listing(known)}.")
+        return found[text]
 
     def answer(self, action: Atom) -> Atom:
         return action
@@ -121,7 +133,9 @@ def read_log(given: Any) -> tuple[Log, list[str] | None]:
         return _of_steps(sheets[0])
     log = defaultdict(list)
     for sheet in sheets:
-        for number, row in enumerate(_rows(sheet)):
+        last = list(sheet.columns.values())[-1]
+        amounts = [last.name] * is_amount(last.without(last.blanks))  # whole numbers may be ids
+        for number, row in enumerate(_rows(sheet, amounts)):
             if "" in row:
                 raise InputError(
                     f"{sheet.place(number)}: a cell is empty. Fill it, or drop the row."
@@ -166,7 +180,22 @@ def world_of(log: Log, actions: Sequence[str] | None) -> LoggedWorld:
     heads = {name: tuple(types[name, i] for i in range(arities[name])) for name in sorted(arities)}
     predicates = {name: each for name, each in heads.items() if name not in actions}
     predicates |= {ROLL + each: (each,) for each in sorted(set(types.values()) - kinds.keys())}
-    return LoggedWorld(Schema(predicates, {name: heads[name] for name in sorted(actions)}, kinds))
+    schema = Schema(predicates, {name: heads[name] for name in sorted(actions)}, kinds)
+    seen = {
+        its: _one_spelling_each(values[place])
+        for place, its in types.items()
+        if kinds.get(its) == "category" and len(values[place]) <= MAX_VALUES
+    }
+    common = set(predicates).intersection(*({each[0] for each in facts} for facts in log.values()))
+    always = tuple(filter(schema.is_value, sorted(common)))
+    return LoggedWorld(replace(schema, values=seen, always=always))
+
+
+def _one_spelling_each(texts: Iterable[str]) -> tuple[str, ...]:
+    kept: list[str] = []
+    for text in sorted({as_flag(each) or each for each in texts}, reverse=True):
+        kept += [text] * (not respellings([text], kept))
+    return tuple(sorted(kept))
 
 
 def visits_in(log: Log, world: World) -> list[Visit]:
@@ -180,6 +209,11 @@ def visits_in(log: Log, world: World) -> list[Visit]:
         chosen = [(names[folded(e[0])], *e[1:]) for e in entries if folded(e[0]) in names]
         facts = [each for each in entries if folded(each[0]) not in names]
         try:
+            if len(chosen) > 1:
+                raise InputError(
+                    f"it has {len(chosen)} actions, as if several steps shared its id. Give each "
+                    "step of each episode an id of its own."
+                )
             for state, action in _steps(world, inferrer, facts, chosen):
                 if action not in state.actions:
                     raise InputError(f"{written(action)} is not legal there, or the goal holds.")
@@ -219,13 +253,26 @@ def _steps(
             yield world.state_of([*facts, *rolls]), (name, *terms)
 
 
-def _rows(sheet: Sheet) -> Iterator[tuple[str, ...]]:
-    return zip(*(column.cells() for column in sheet.columns.values()), strict=True)
+def _rows(sheet: Sheet, measured: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    columns = sheet.columns | {name: _plain(sheet, sheet.columns[name]) for name in measured}
+    return zip(*(column.cells() for column in columns.values()), strict=True)
+
+
+def _plain(sheet: Sheet, column: Column) -> Column:
+    """A column that is mostly numbers, with one spelling for each and no marks for missing ones."""
+    stated = column.without(column.blanks)
+    fits = [could_be_number(text) for text in stated.texts]
+    if 2 * stated.counts[fits].sum() <= stated.filled:
+        return column
+    if not all(fits):
+        raise InputError(f"{sheet.cite(stated, fits.index(False))} among numbers. Mend it.")
+    numbers, codes = read_numbers(sheet, stated, None)
+    return replace(stated, codes=codes, values=numbers)
 
 
 def _of_steps(sheet: Sheet) -> tuple[Log, list[str]]:
     log, actions = {}, set()
-    for number, row in enumerate(_rows(sheet)):
+    for number, row in enumerate(_rows(sheet, sheet.columns.keys() - {ACTION_COLUMN})):
         cells = dict(zip(sheet.columns, row, strict=True))
         if not (action := cells.pop(ACTION_COLUMN)) or action in cells:
             raise InputError(f"{sheet.place(number)}: the action is missing, or names a column.")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +28,15 @@ class Schema:
     """The types of the arguments of each predicate and action. A type not in `kinds` is of objects.
 
     `has_block(a)` says that the state has the block a. In a Dataset such a fact, and one that is
-    about no object, gets the state as a first argument, so that rules can reach it.
+    about no object, gets the state as a first argument, so that rules can reach it. Of a log,
+    `values` has those of each category that has few, and `always` the values that no state lacked.
     """
 
     predicates: Mapping[str, tuple[str, ...]]
     actions: Mapping[str, tuple[str, ...]]
     kinds: Mapping[str, Kind]
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    always: tuple[str, ...] = ()
 
     def is_of_state(self, name: str) -> bool:
         return self.is_roll(name) or all(each in self.kinds for each in self.predicates[name])
