@@ -1,8 +1,8 @@
 """The examples that a closed world makes false: all of them, or a sample that stands for all.
 
-Pairs that have something in common are the ones that a model scores highly, so they decide its
-precision. Half the sample is drawn among those, and half among all. Each pair's chance of being
-drawn is known, and its weight is one over that (Horvitz and Thompson, 1952).
+The pairs that a model scores highly decide its precision. So a third of the sample is drawn among
+pairs that have something in common, a third among entities that have many links, and a third among
+all. A pair's weight is one over its chance of being drawn (Horvitz and Thompson, 1952).
 """
 
 import math
@@ -63,7 +63,7 @@ def unstated(
     if len(types) == 1 or sum(sizes) <= 2 * wanted:
         rows = closed_world(data, types, name, worlds)
         return rows[find_rows(rows, known) < 0], None
-    rows, weights = _draw(data, types, members, wanted)
+    rows, weights = _draw(data, types, members, known, wanted)
     false = find_rows(rows, known) < 0
     rows, more = rows[false], weights[false] - 1
     # The total is known, so it need not be left to chance.
@@ -125,23 +125,28 @@ def _sizes(data: "Dataset", members: Sequence[Rows]) -> list[int]:
 
 
 def _draw(
-    data: "Dataset", types: Sequence[str], members: Sequence[Rows], wanted: int
+    data: "Dataset", types: Sequence[str], members: Sequence[Rows], known: Rows, wanted: int
 ) -> tuple[Rows, Floats]:
-    """A block is the pairs that share a world or a trait. Each gets a Poisson number of draws."""
+    """A block is the pairs that share a world or a trait. Each gets a Poisson number of draws.
+
+    Each world has a second block, in which an entity stands once for each of its `known` links.
+    """
     random, sizes = np.random.default_rng(0), np.array(_sizes(data, members), float)
-    traits = _traits(data, types, members)
-    near = np.prod([each.sum(axis=0) for each in traits], axis=0, dtype=float)
-    anywhere = np.maximum(wanted / 2 / sizes.sum(), LEAST_FOR_A_WORLD / sizes.clip(1))
-    rates = np.concatenate([anywhere.clip(max=MOST_DRAWS), _rates(near, wanted / 2)])
-    blocks = [
-        sparse.hstack([_matrix(np.arange(len(m)), m[:, 0], (len(m), len(sizes))), each], "csr")
-        for m, each in zip(members, traits, strict=True)
-    ]
-    drawn = np.repeat(np.arange(len(rates)), random.poisson(rates * np.append(sizes, near)))
-    ends = [
-        each.indices[random.integers(each.indptr[drawn], each.indptr[drawn + 1])]
-        for each in (block.tocsc() for block in blocks)
-    ]
+    blocks, worlds = [], len(data.worlds)
+    for place, (each, near) in enumerate(zip(members, _traits(data, types, members), strict=True)):
+        shape, linked = (len(each), worlds), find_rows(known[:, [0, place + 1]], each)
+        links = sparse.csr_array((np.ones(len(known)), (linked, known[:, 0])), shape)
+        everyone = _matrix(np.arange(len(each)), each[:, 0], shape)
+        blocks.append(sparse.hstack([everyone, links, near], "csr"))
+    counts, third = np.prod([each.sum(axis=0) for each in blocks], axis=0), wanted / 3
+    anywhere = np.maximum(third / sizes.sum(), LEAST_FOR_A_WORLD / sizes.clip(1))
+    by_links = np.full(worlds, third / max(counts[worlds : 2 * worlds].sum(), third))
+    rates = np.concatenate([anywhere, by_links, _rates(counts[2 * worlds :], third)])
+    drawn, ends = np.repeat(np.arange(len(rates)), random.poisson(rates * counts)), []
+    for each in (block.tocsc() for block in blocks):
+        times = each.data.astype(np.int64)
+        starts = np.append(0, times.cumsum())[each.indptr]
+        ends.append(each.indices.repeat(times)[random.integers(starts[drawn], starts[drawn + 1])])
     places = unique_rows(np.column_stack(ends).astype(np.int32))
     expected = []
     for some in np.array_split(places, len(places) // _AT_ONCE + 1):

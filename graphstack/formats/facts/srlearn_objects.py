@@ -127,7 +127,7 @@ def to_srlearn(data: Dataset) -> tuple[Any, Any, Any]:
     from srlearn import Background, Database
 
     check_dataset(data)
-    modes, folders, notes = to_texts(snapshot(data))
+    modes, folders, notes = to_texts(snapshot(data).with_all_pairs())
     train, test = Database(), Database()
     for database, texts in ((train, folders["train"]), (test, folders["test"])):
         database.modes = list(modes)
