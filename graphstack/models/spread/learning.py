@@ -90,7 +90,13 @@ def learn_sum(
     tried = [_calibrated(each, usual, truth, weights) for each in held_out]
     best = _first_unless_beaten([errors for _, errors in tried])
     factor, (base, found) = tried[best][0], sums[best]
-    return Sum(usual + factor * (base - usual), {r: factor * each for r, each in found.items()})
+    final = Sum(usual + factor * (base - usual), {r: factor * each for r, each in found.items()})
+    if len(others) < len(nodes):
+        return final
+    # Few labels are often picked class by class, so their shares need not be those of the rest.
+    # This is one step of Saerens, Latinne and Decaestecker (2002); more would add noise.
+    shares = softmax(final.scores(evidence, others), axis=1).mean(axis=0)
+    return final._replace(base=final.base + np.log(shares + 1e-9) - usual)
 
 
 def likeness(data: Dataset, rows: Rows, reaches: Sequence[Reach]) -> Floats | None:

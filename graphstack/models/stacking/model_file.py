@@ -70,7 +70,7 @@ def to_document(model: Any) -> dict[str, Any]:
         templates = model.levels_[-1].templates  # as they were read, whatever became of the files
     parameters = _Parameters(
         templates=[each.to_json() for each in templates] if templates else None,
-        iterations=0 if model._first.can("written") else _whole(model.iterations),
+        iterations=_whole(model.iterations) if model._is_as_given else 0,
         folds=_whole(model.folds),
         variant="paper" if model.variant == "paper" else "default",
         use_labels=bool(model.use_labels),

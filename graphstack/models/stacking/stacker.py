@@ -107,6 +107,10 @@ class Stacker(Estimator, Learner):
         """Level 0's estimator, which after fitting may be the rival of the one that was given."""
         return self.levels_[0].estimator if self.__sklearn_is_fitted__() else self.estimator
 
+    @property
+    def _is_as_given(self) -> bool:
+        return type(self._first) is type(self.estimator)
+
     def levels(self) -> tuple[Level, ...]:
         return self.levels_
 
@@ -146,7 +150,7 @@ class Stacker(Estimator, Learner):
             iterations=last.index - last.polls_labels,
             use_labels=last.uses_labels,
         )
-        if type(self._first) is not type(self.estimator):
+        if not self._is_as_given:
             again.estimator = clone(self._first)
         again.learn(lesson)
         return again
