@@ -1,6 +1,5 @@
 """Learning from only a given number of labels."""
 
-from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -15,7 +14,7 @@ def with_budget(data: Dataset, split: Split, count: int, seed: int, *, test_rest
     """The split with exactly `count` of its training examples, each class in its own share.
 
     Every class gets at least one. With `test_rest`, the others join the test, unless they are
-    copies of one that is learned from.
+    copies of one that is learned from. Validation labels would be more labels, and are left out.
     """
     if data.timing is not None:
         raise InputError(
@@ -40,4 +39,4 @@ def with_budget(data: Dataset, split: Split, count: int, seed: int, *, test_rest
         test = np.union1d(test, split.train[~np.isin(sets[split.train], sets[train])])
         name = f"a random split with {count:,} labels"
     groups = None if split.groups is None else split.groups[chosen]
-    return replace(split, train=train, test=test, name=name, groups=groups)
+    return Split(train, test, name, groups)

@@ -1,5 +1,6 @@
 """Which unlabelled examples to label next."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -22,7 +23,6 @@ from graphstack.translate.subject import Subject
 
 MOST_ASKED, MOST_CANDIDATES, MOST_KNOWN = 1000, 3000, 1000
 NOISE = 0.3  # of a label, beside a variance of 1 for what the quantities say
-ALIKE = 0.5  # a cosine
 
 
 def next_labels(
@@ -77,10 +77,9 @@ def next_labels(
     alike = likeness(data, np.concatenate([rows[some], known]), reaches)
     if alike is not None:
         places = _most_telling(alike, doubt[some], top)
-        chosen, notes = (
-            some[places],
-            [_company(data, alike, at, len(some), len(rows)) for at in places],
-        )
+        lead = "It would be the most similar labelled one for " + "about " * (len(some) < len(rows))
+        counts = (round(n * len(rows) / len(some)) for n in _company(alike, places, len(some)))
+        chosen, notes = some[places], [f"{lead}{counted(n, data.target.types[0])}." for n in counts]
     elif has_classes:
         chosen = np.argsort(-doubt, kind="stable")[:top]
         notes = [""] * len(chosen)
@@ -163,11 +162,12 @@ def _doubt(subject: Subject, chances: Floats) -> str:
     return f"The model says {first} and {second}."
 
 
-def _company(data: Dataset, alike: Floats, place: int, sampled: int, wanted: int) -> str:
-    close = alike[place] > ALIKE * np.sqrt(alike[place, place] * alike.diagonal())
-    close[place] = False
-    others = counted(round(close[:sampled].sum() * wanted / sampled), data.target.types[0])
-    labelled = f", and {close[sampled:].sum() or 'none'} with one" * (
-        len(close) < sampled + MOST_KNOWN
-    )
-    return f"It is like {'about ' * (sampled < wanted)}{others} with no label{labelled}."
+def _company(alike: Floats, chosen: NDArray[np.intp], size: int) -> Iterator[int]:
+    """For each choice, how many of the `size` other candidates are more like it than any before."""
+    lengths = np.sqrt(alike.diagonal()).clip(1e-12)
+    cosines = alike[:size] / lengths[:size, None] / lengths
+    nearest = cosines[:, size:].max(axis=1, initial=0)
+    for place in chosen:
+        nearest[place] = np.inf
+        yield int((cosines[:, place] > nearest).sum())
+        nearest = np.maximum(nearest, cosines[:, place])

@@ -32,9 +32,7 @@ def test_it_lists_distinct_unlabelled_entities_with_reasons():
 
     assert table["papers"].nunique() == 10
     assert set(table["papers"]) <= set(data.unlabelled()["papers"])
-    assert (
-        table["reason"].str.match(r"The model says .*\. It is like \d+ papers? with no label").all()
-    )
+    assert table["reason"].str.match(r"The model says .*\. It would be .* for \d+ papers?\.").all()
     assert len(gs.next_labels(data, top=1000)) == 270
 
 
