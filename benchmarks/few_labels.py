@@ -1,9 +1,11 @@
 """Test accuracy with few labels, and what asking for labels gains.
 
     python benchmarks/few_labels.py runs [DATASET]... [--seeds 10] [--first-seed 0]
+    python benchmarks/few_labels.py sums [DATASET]...
     python benchmarks/few_labels.py asking [DATASET]...
 
 `runs` is `graphstack run DATASET --train-size N --seed S`, beside the same with `--no-spread`.
+`sums` fits only the `SpreadClassifier` on those splits, which is far quicker.
 `asking` starts from random labels and adds 100, at random or from `next_labels`. Every model of a
 seed is scored on the same 1,000 entities, which cannot be asked for.
 
@@ -18,6 +20,8 @@ from accuracy import read
 from sklearn.model_selection import train_test_split
 
 import graphstack as gs
+from graphstack.data.budget import with_budget
+from graphstack.data.splits import make_splits
 
 LABELS = {"cora": 140, "citeseer": 120, "pubmed": 60, "webkb": 50}
 FIRST, ASKED, ROUNDS, TESTED = 40, 100, 5, 1000
@@ -43,6 +47,21 @@ def runs(name, seeds, options):
                 f"{len(each)}, median {np.median(each[:, 3]):.1f} CPU seconds",
                 flush=True,
             )
+
+
+def sums(name, seeds, _):
+    data, scores = read(name), []
+    X, y = data.examples()
+    for seed in seeds:
+        split = with_budget(data, *make_splits(data, seed=seed), LABELS[name], seed, test_rest=True)
+        model = gs.SpreadClassifier(data, random_state=seed).fit(
+            X.iloc[split.train], y[split.train]
+        )
+        chances = model.predict_proba(X.iloc[split.test])
+        right = model.classes_[chances.argmax(axis=1)] == y[split.test]
+        scores.append([right.mean(), chances.max(axis=1).mean()])
+    accuracy, confidence = np.transpose(scores)
+    print(f"{name}: accuracy {summary(accuracy)}, confidence {confidence.mean():.3f}", flush=True)
 
 
 def one_trial(data, seed):
@@ -79,7 +98,7 @@ def summary(scores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("measure", choices=["runs", "asking"])
+    parser.add_argument("measure", choices=["runs", "sums", "asking"])
     parser.add_argument("datasets", nargs="*", default=list(LABELS)[:3])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--tree-seeds", type=int, default=3, help="how many of them trees get")
@@ -87,7 +106,7 @@ def main():
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     for name in options.datasets:
-        {"runs": runs, "asking": asking}[options.measure](name, seeds, options)
+        {"runs": runs, "sums": sums, "asking": asking}[options.measure](name, seeds, options)
 
 
 if __name__ == "__main__":
