@@ -29,7 +29,9 @@ class Progress:
         with self._lock:
             self._done += units
             spent = monotonic() - self._started
-            if spent < self._due or not 0 < self._done < self._total:
+            # The first hundredth, which warms things up, says little of the rest.
+            least = self._total / 100 if spent < LONGEST_SILENCE else 0
+            if spent < self._due or not least < self._done < self._total:
                 return
             self._due = spent + min(spent, LONGEST_SILENCE)
             share = self._done / self._total
