@@ -5,6 +5,7 @@ value once, as it is, and says in one text which row has which.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,27 @@ class Ends:
     def __getitem__(self, rows: slice) -> dict[str, Any]:
         used, places = np.unique(self.places[rows].ravel(), return_inverse=True)
         return {"nodes": "\n".join(self.nodes[used]), "places": _joined(pa.array(places))}
+
+
+@dataclass(frozen=True)
+class Maps:
+    """A map for each of `rows`, made a batch at a time, since maps take much memory.
+
+    Each key has its values, and for each row a place among them or -1.
+    """
+
+    keys: dict[str, tuple[np.ndarray, NDArray[np.integer]]]
+    rows: NDArray[np.integer]
+
+    def __getitem__(self, batch: slice) -> list[dict[str, Any]]:
+        maps: list[dict[str, Any]] = [{} for _ in self.rows[batch]]
+        for key, (values, places) in self.keys.items():
+            own = places[self.rows[batch]]
+            for each, value in zip(
+                compress(maps, own >= 0), values[own[own >= 0]].tolist(), strict=True
+            ):
+                each[key] = value
+        return maps
 
 
 def _joined(texts: pa.Array) -> str:

@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +19,7 @@ from graphstack.data.schema import SPLITS
 from graphstack.errors import GraphstackError
 from graphstack.graph.catalog import FORMAT_VERSION
 from graphstack.graph.claims import Claim, claim
+from graphstack.graph.columns import Maps
 from graphstack.graph.connection import Connection, OutOfMemory, Statement
 from graphstack.graph.cypher import load_query
 from graphstack.graph.layout import Layout
@@ -164,16 +166,14 @@ class RunWriter:
         self._work.write(load_query("runs/delete_level"), {"run": self.id, "index": level.index})
         return found
 
-    def _write_level(
-        self, level: LevelRecord, nodes: np.ndarray, predictions: list[dict[str, Any]]
-    ) -> None:
+    def _write_level(self, level: LevelRecord, nodes: np.ndarray, predictions: Maps) -> None:
         key = {"run": self.id, "index": level.index}
         properties = _level_properties(level)
         self._work.write(load_query("runs/create_level"), {**key, "properties": properties})
         order = _locking_order(level)
         self._work.write_batches(
             load_query("runs/create_predictions", type=type_to_write(self.connection, "PREDICTED")),
-            {"nodes": nodes[order], "predictions": [predictions[place] for place in order]},
+            {"nodes": nodes[order], "predictions": replace(predictions, rows=order)},
             key,
             size=LINKS_A_BATCH,
         )
@@ -233,36 +233,35 @@ def _level_properties(level: LevelRecord) -> dict[str, Any]:
 
 def _predictions(
     level: LevelRecord, labels: Labels, classes: list[Any], positive: int, ranks: bool = False
-) -> list[dict[str, Any]]:
+) -> Maps:
     """The properties of each row's PREDICTED relationship."""
-    predicted = np.asarray(level.predicted).tolist()
-    columns: dict[str, Sequence[Any]] = {
-        "value": predicted,
-        "role": list(map(str, level.roles)),
-        "actual": _actual(labels, level.rows, np.asarray(level.roles) == "test"),
+    rows, roles = np.arange(len(level.rows)), np.asarray(level.roles, object)
+    columns = {
+        "value": np.asarray(level.predicted),
+        "role": roles,
+        "actual": np.array(_actual(labels, level.rows, roles == "test"), object),
     }
     if level.probabilities is not None and ranks:
-        columns["score"] = log_odds(level.probabilities).tolist()
+        columns["score"] = log_odds(level.probabilities)
     elif level.probabilities is not None and len(classes) == 2:
-        columns["probability"] = level.probabilities[:, positive].tolist()
+        columns["probability"] = level.probabilities[:, positive]
     elif level.probabilities is not None:
-        places = {name: place for place, name in enumerate(classes)}
-        columns["probabilities"] = lists = level.probabilities.tolist()
-        columns["probability"] = [
-            each[places[name]] for each, name in zip(lists, predicted, strict=True)
-        ]
+        chosen = list(map(classes.index, columns["value"].tolist()))
+        columns["probabilities"] = level.probabilities
+        columns["probability"] = level.probabilities[rows, chosen]
     own = [place for place, each in enumerate(level.predicates) if each.template is None]
     if own and level.values is not None:
-        columns["own"] = level.values[:, own].tolist()
+        columns["own"] = level.values[:, own]
     if level.heard is not None:
-        columns["poll"] = level.heard.tolist()
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        columns["poll"] = level.heard
+    placed = {name: (each, rows) for name, each in columns.items()}
     for number, poll in enumerate(level.polls):
         voters = find_rows(poll.rows, level.rows)
         assert (voters >= 0).all(), "a voter has no prediction to carry its ballot"
-        for place, ballot in zip(voters.tolist(), poll.ballots.tolist(), strict=True):
-            rows[place][f"ballot_{number}"] = ballot
-    return rows
+        places = np.full(len(rows), -1)
+        places[voters] = np.arange(len(voters))
+        placed[f"ballot_{number}"] = poll.ballots, places
+    return Maps(placed, rows)
 
 
 def _actual(labels: Labels, rows: Rows, tested: np.ndarray) -> list[Any]:
