@@ -176,6 +176,13 @@ class LinkJob:
             "To score suggestions of something new, --exclude one of its relations."
             for relation, path in model.predictor_.restating(split.tested)
         ]
+        rest = ranks["mrr"][~ranks["adjacent"]]
+        if len(rest) and rest.mean() < 0.8 * ranks["mrr"].mean():
+            notes.append(
+                f"The ends of {ranks['adjacent'].mean():.0%} of the test links are joined in "
+                "training, the other way round or by another relation, which makes those easy. "
+                f"The MRR of the rest is {rest.mean():.3f}."
+            )
         each = ranks.groupby("relation")
         table = each[MEASURES].mean().reset_index()
         table.insert(1, "tested", each.size().to_numpy() // 2)

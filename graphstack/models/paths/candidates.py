@@ -20,11 +20,11 @@ SHORT, FOR_LONG_PATHS = 3, 15_000  # steps; and the links that longer paths may 
 MAX_RULES, LEAST_SUPPORT, FOR_RULES = 500, 3, 5_000_000
 
 
-def twins(links: Links) -> NDArray[np.bool_]:
+def twins(links: Links, within: float = 1.0) -> NDArray[np.bool_]:
     """For each relation, the steps from head to tail that would give its link away.
 
     The first row has those that never occur without the link, and so can suggest nothing new. The
-    second adds those that nearly always come with it.
+    second adds those that nearly always come with it. To allow for strays, lower `within`.
     """
     heads, relations, tails = links.triples.T
     pairs = np.concatenate([heads * links.node_count + tails, tails * links.node_count + heads])
@@ -33,7 +33,7 @@ def twins(links: Links) -> NDArray[np.bool_]:
     joined = sparse.csc_array((np.ones(len(rows), np.int32), (rows, steps)), shape)
     shared, sizes = (joined[:, ::2].T @ joined).tocoo(), np.bincount(steps, minlength=shape[1])
     found = np.zeros((len(links.relations), 2, shape[1]), bool)
-    always = shared.data == sizes[shared.col]
+    always = shared.data >= within * sizes[shared.col]
     mostly = shared.data >= TWINS_FROM * np.maximum(sizes[shared.col], sizes[2 * shared.row])
     found[shared.row, 0, shared.col], found[shared.row, 1, shared.col] = always, always | mostly
     own = np.arange(len(links.relations))

@@ -1,6 +1,6 @@
 """A dataset as links between numbered nodes, each with a time if its source gives one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -251,16 +251,28 @@ def _dates(
     data: Dataset, link: Predicate, rows: tuple[str, Longs] | None
 ) -> tuple[str, Any, Floats] | None:
     """The column that dates a relation, the pairs that it dates, and their days."""
-    origins = origins_of(data)
-    for column in _dating(data, link.types if rows is None else (rows[0],)):
-        dated, days = dated_rows(data, column)
+    origins, about = origins_of(data), link.types if rows is None else (rows[0],)
+    found = [(c.column, c.key, *dated_rows(data, c)) for c in _dating(data, about)]
+    for name, key, dated, days in [*found, *_years(data, about)]:
         if rows is not None:
             by_row = np.full(len(data.domains[rows[0]]), np.nan)
             by_row[dated[:, 1]] = days
-            return column.column, rows[1][:, 1:], by_row[rows[1][:, 0]]
-        if len(link.types) == 2 and column.key in origins and link.key in origins[column.key].needs:
-            return column.column, dated[:, 1:], days
+            return name, rows[1][:, 1:], by_row[rows[1][:, 0]]
+        if len(link.types) == 2 and key in origins and link.key in origins[key].needs:
+            return name, dated[:, 1:], days
     return None
+
+
+def _years(data: Dataset, about: tuple[str, ...]) -> Iterator[tuple[str, str, Rows, Floats]]:
+    """To the readers `since: 2015` is a number, but it dates a link."""
+    for key, origin in origins_of(data).items():
+        table = data.tables.get(key)
+        if origin.column.casefold() == "since" and table and table.predicate.types[:-1] == about:
+            domain = data.domains[table.predicate.types[-1]]
+            if domain.kind == "number" and np.isin(domain.numbers, range(1000, 2200)).all():
+                years = (domain.numbers[table.rows[:, -1]] - 1970).astype(int).astype("M8[Y]")
+                days = years.astype("M8[D]").astype(np.float64)
+                yield f"{origin.owner}.{origin.column}", key, table.rows[:, :-1], days
 
 
 def _births(data: Dataset, spans: dict[str, range], count: int) -> Floats:

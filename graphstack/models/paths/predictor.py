@@ -172,7 +172,8 @@ class Predictor:
         """A row for each triple and each of its ends, ranked among all nodes of that type.
 
         Other ends that make a `known` triple are left out. Within a tie every place is equally
-        likely, so that a model which knows nothing scores exactly as chance does.
+        likely, so that a model which knows nothing scores exactly as chance does. The ends are
+        `adjacent` if some other link joins them.
         """
         known = np.concatenate([self.links.triples, tested, known])
         known = known[known[:, 1] >= 0]
@@ -182,16 +183,17 @@ class Predictor:
         for relation, at in _by_relation(tested):
             if relation not in self.scorers:  # it had no link to learn from, so all ends tie
                 count = sum(map(len, self.links.data.entities.values()))
-                rows += [(relation, 0, count, 0, count, count)] * (2 * len(at))
+                rows += [(relation, 0, count, 0, count, count, False)] * (2 * len(at))
                 continue
             for side in (0, 1):
                 found = self._ranks(tested[at], 2 * relation + side, filtering)
                 rows += [(relation, *each) for each in progress.over(found)]
-        relations, above, tied, popular, as_popular, count = np.array(rows).T
+        relations, above, tied, popular, as_popular, count, adjacent = np.array(rows).T
         names = [self.links.relations[r].name if r >= 0 else "(not in training)" for r in relations]
         table = {"relation": names, "mrr": _reciprocal(above, tied)}
         table |= {f"hits_at_{k}": ((k - above) / tied).clip(0, 1) for k in HITS}
         table["mrr_by_popularity"] = _reciprocal(popular, as_popular)
+        table["adjacent"] = adjacent > 0
         return pd.DataFrame(table | {"mrr_by_chance": _reciprocal(0 * count, count)})
 
     def _ranks(self, triples: Longs, step: int, known: Walker) -> Iterator[tuple[int, ...]]:
@@ -216,7 +218,8 @@ class Predictor:
             popular -= _counts(degree[others], degree[answer])
             added[reached] = 0
             (above, level), (more, many) = counts, popular
-            yield above, level - above + 1, more, many - more + 1, len(span) - len(others) + 1
+            count, near = len(span) - len(others) + 1, walker.neighbours(start)
+            yield above, level - above + 1, more, many - more + 1, count, answer in near
 
 
 def _counts(scores: Floats, own: float) -> Longs:

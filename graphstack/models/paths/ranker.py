@@ -29,7 +29,7 @@ from graphstack.models.paths.learning import Teacher
 from graphstack.models.paths.links import TRUE, Floats, Links, links_of
 from graphstack.models.paths.predictor import COLUMNS, Predictor, walker_of
 from graphstack.models.paths.reasons import LinkExplanation, Witness
-from graphstack.models.paths.splits import forward_cutoff
+from graphstack.models.paths.splits import forward_cutoff, with_twins_dated
 from graphstack.models.paths.suggestions import suggestions
 from graphstack.models.paths.walks import MAX_LENGTH, Scorer
 from graphstack.progress import Progress
@@ -118,7 +118,7 @@ class PathRanker(LinkModel):
                 f"{data.name} has no such links to learn from. Name a relation with --target "
                 f"(relations=), from: {choices}."
             )
-        return links, targets
+        return with_twins_dated(links) if links.dated_by else links, targets
 
     def learn(self, taught: Links, targets: Sequence[int]) -> Self:
         """Learn these relations from a part of the dataset's links, and predict from that part."""
@@ -183,7 +183,7 @@ class PathRanker(LinkModel):
                 "from those that it does. Or let `run` hold some out, with --learner paths."
             )
         ranks = fitted.ranks(tested, np.concatenate([tested, *held.values()]))
-        return ranks.drop(columns="relation").mean()
+        return ranks.drop(columns=["relation", "adjacent"]).mean()
 
     def suggest(self, ids: Any = None, **options: Any) -> pd.DataFrame:
         """The likeliest new links of some entities. The options are `graphstack.suggest`'s."""

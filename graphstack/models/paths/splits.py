@@ -1,5 +1,6 @@
 """Which links a run tests on, and which it may then see."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from graphstack.models.paths.candidates import twins
 from graphstack.models.paths.links import Floats, Links, Longs
 
 TEST_SIZE, MOST_TESTED, LEAST_LINKS = 0.1, 5000, 20
+WITHIN = 0.95  # a relation with this share of its links among another's gives those away
 
 
 class LinkSplit(NamedTuple):
@@ -29,6 +31,16 @@ def forward_cutoff(times: Floats, share: float) -> float | None:
         return None
     later = 1 - counts.cumsum()[:-1] / counts.sum()
     return float(distinct[1 + np.abs(later - share).argmin()])
+
+
+def with_twins_dated(links: Links) -> Links:
+    """A link with no date of its own takes that of a dated link which it states another way."""
+    is_dated, own = np.isin(links.triples[:, 1], list(links.dated_by)), links.keys(links.triples)
+    keys, places = _twin_keys(links, links.triples[is_dated])
+    at, times = own.searchsorted(keys).clip(max=len(own) - 1), links.times.copy()
+    found = (own[at] == keys) & ~is_dated[at]
+    times[at[found]] = links.times[is_dated][places[found]]
+    return replace(links, times=times)
 
 
 def split_links(
@@ -94,11 +106,6 @@ def _given(links: Links, targets: list[int], held: Longs) -> LinkSplit:
         notes.append(f"{repeats.sum():,} test links are training links too, and are no test.")
     if not len(held):
         raise InputError("The source holds out no such link. Give --test-size, to hold out some.")
-    if (share := _twinned(links, links.triples, held).mean()) >= 0.01:
-        notes.append(
-            f"{share:.0%} of the test links are in training the other way round or under another "
-            "name, which makes them easy. --test-size holds such links out together."
-        )
     return LinkSplit("the source's split", links, held, notes)
 
 
@@ -122,7 +129,11 @@ def _cutoff(times: Floats, share: float, test_from: str | None) -> float:
 
 def _twin_keys(links: Links, triples: Longs) -> tuple[Longs, Longs]:
     """The key of each link that would give one of these away, itself too; and which one."""
-    steps, places, keys = twins(links)[:, 1], [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    steps, places, keys = (
+        twins(links, WITHIN)[:, 1],
+        [np.empty(0, np.int64)],
+        [np.empty(0, np.int64)],
+    )
     for relation, step in np.argwhere(steps).tolist():
         at = np.flatnonzero(triples[:, 1] == relation)
         twin = triples[at, :: -1 if step % 2 else 1]

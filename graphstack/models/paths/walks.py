@@ -74,6 +74,10 @@ class Walker:
             return graph.ends[:0]
         return graph.ends[graph.starts[group] : graph.starts[group + 1]]
 
+    def neighbours(self, node: int) -> NDArray[np.int32]:
+        low, high = self.graph.starts[self.graph.groups[node : node + 2]]
+        return self.graph.ends[low:high]
+
     def reach(self, plan: kernels.Plan, query: Sequence[int]) -> tuple[Longs, Floats]:
         """The nodes that a path or rule leads to, and the sum of what those add to each."""
         work = self.work

@@ -1,6 +1,7 @@
 import json
 import pickle
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,6 +83,25 @@ def test_a_link_is_held_out_with_its_twin(back, kept):
     assert "held out with it" in run.notes[0]
     twin = f"r0(A, B) :- {back}(B, A)."
     assert (twin in gs.rules(run, format="prolog")) == (kept < 1)
+
+
+def test_links_that_are_partly_doubled_are_scored_apart_or_held_out_together():
+    triples = random_triples(150, 1, 300)
+    back = [(t, "r0", h) for h, _, t in triples[:180]]
+    note = gs.run(of_triples(triples + back), test_size=0.2, **SHORT).notes[-1]
+    assert float(note.partition("The MRR of the rest is ")[2][:-1]) < 0.1
+    inverse = [(t, "inverse", h) for h, _, t in triples[:200] + random_triples(150, 1, 5, seed=1)]
+    assert gs.run(of_triples(triples + inverse), target="r0", **SHORT).scores["mrr"][0] < 0.15
+
+
+def test_a_year_dates_a_link_and_its_undated_inverse():
+    graph = nx.MultiDiGraph()
+    for number, (head, _, tail) in enumerate(random_triples(150, 1, 300)):
+        graph.add_edge(head, tail, type="KNOWS", since=2000 + number * 7 % 20)
+        graph.add_edge(tail, head, type="KNOWN_BY")
+    run = gs.run(graph, target="KNOWS", **SHORT)
+    assert run.split.startswith("split by KNOWS.since at 2018-01-01")
+    assert run.scores["mrr"][0] < 0.15
 
 
 def test_a_folder_keeps_its_own_split_and_learns_nothing_from_it(tmp_path):
