@@ -53,7 +53,8 @@ def network(layer, x, links, y, split, score):
     model = (Residual if len(split.validation) else Plain)(layer, x.shape[1], y.max() + 1)
     x, target = torch.tensor(x.toarray(), dtype=torch.float32), torch.tensor(y)
     parts = (torch.tensor(each) for each in (links.indptr, links.indices))
-    links = torch.sparse_csr_tensor(*(each.long() for each in parts), torch.ones(links.nnz))
+    parts = *(each.long() for each in parts), torch.ones(links.nnz)
+    links = torch.sparse_csr_tensor(*parts, links.shape, check_invariants=True)
     optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=model.decay)
     best, chosen = -np.inf, None
     for epoch in range(1, model.epochs + 1):

@@ -9,6 +9,7 @@ is read from GRAPHSTACK_DATA.
 
 import argparse
 import os
+import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -104,7 +105,6 @@ def measure(task, options):
         scores, model = ours(data, split, options.seed)
         results["graphstack"].append((scores[-1], time.process_time() - started))
         results["level 0"].append((scores[0], np.nan))
-        print(f"{task} {number}:", np.round(scores, 3), *model.templates_, flush=True)
         if number < options.parts and not task.endswith("-few"):
             for name, found in parts(data, split, options.seed, scores[-1], model).items():
                 results[name].append((found, np.nan))
@@ -116,6 +116,10 @@ def measure(task, options):
                 started = time.process_time()
                 found = score(y[split.test], rival(x, links, y, split, score)[split.test])
                 results[name].append((found, time.process_time() - started))
+        latest = {
+            name: np.round(each[number], 4) for name, each in results.items() if each[number:]
+        }
+        print(task, number, np.round(scores, 3), *model.templates_, latest, file=sys.stderr)
     return {name: np.array(each) for name, each in results.items()}
 
 
