@@ -52,7 +52,7 @@ def split_links(
     seed: int,
 ) -> LinkSplit:
     """The source's own split; else the latest links, if they are dated; else some at random."""
-    held = links.held_out.get("test", links.held_out.get("validation"))
+    held = links.held_out.get("test")
     if held is not None and len(held) and test_size is None and test_from is None:
         return _given(links, targets, held)
     if test_size is not None:

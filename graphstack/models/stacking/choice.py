@@ -59,8 +59,10 @@ class Judge:
         self._places = np.append(views.places, find_rows(others.rows, views.rows))
         self._views = np.append(views.fold, np.arange(len(others.rows)) % count)
         self._validates = np.arange(len(self._truth)) >= len(training.y)
-        units = twins(others.rows, training.data.target)[1] if len(others.rows) else []
-        self._units = np.append(_witnesses(training), len(training.y) + np.intp(units))
+        self._units = _witnesses(training)
+        if len(others.rows):
+            units = len(training.y) + twins(others.rows, training.data.target)[1]
+            self._units = np.append(self._units, units)
         self._trial = self._validates | (self._views == 0)
         self.has_enough = self._trial.sum() >= LEAST_IN_TRIAL
 

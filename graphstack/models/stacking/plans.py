@@ -129,12 +129,12 @@ def _chosen(plan: Plan, views: Views, held: OutOfFold) -> list[Drafts]:
         if not judge.is_promising(*(held.said(each, [0])[0] for each in pair)):
             break
         log.info("Trying level %d, which also reads the facts, on each fold", count + 1)
-        if not judge.prefers(*map(held.said, pair), least=LEAST_GAIN):
+        if not judge.prefers(held.said(pair[0]), held.said(pair[1]), least=LEAST_GAIN):
             break
         count += 1
-    deep = _chains(plan, every[:count]) if count > 1 else shallow
-    rivals = (held.said(each[-1]) for each in (shallow, deep))
-    return deep if count > 1 and judge.prefers(*rivals) else shallow
+    deep = _chains(plan, every[:count])
+    is_better = count > 1 and judge.prefers(held.said(shallow[-1]), held.said(deep[-1]))
+    return deep if is_better else shallow
 
 
 def _worth_keeping(judge: Judge, held: OutOfFold, chains: list[Drafts]) -> int:
