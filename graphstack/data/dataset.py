@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from graphstack.data.display import dataset_html
 from graphstack.data.examples import to_frame, to_rows
-from graphstack.data.pairs import with_all_pairs
+from graphstack.data.pairs import weights_of, with_all_pairs
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Labels, Mode, Rows, Table, Target, default_modes
 from graphstack.data.screen import with_target, without
@@ -173,13 +173,7 @@ class Dataset:
         return {k: len(_merged(t.rows) if several else t.rows) for k, t in self.tables.items()}
 
     def _weights(self, rows: Rows) -> NDArray[np.float64]:
-        """Pairs that the user listed stand for themselves, even if the sample has some of them."""
-        if self.target_name is None or (drawn := self.labels.drawn) is None:
-            return np.ones(len(rows))
-        places = find_rows(rows, drawn.rows)
-        others = np.sum(find_rows(rows, self.labels.rows) < 0)
-        is_sample = 3 * others < np.sum(places >= 0)
-        return np.append(drawn.weights, 1.0)[places] if is_sample else np.ones(len(rows))
+        return np.ones(len(rows)) if self.target_name is None else weights_of(self.labels, rows)
 
     def _keys_named(self, name: str) -> list[str]:
         """The predicates, here or set aside, that a user means by `name` or `name/arity`."""

@@ -29,6 +29,7 @@ FOR_EACH_LINK, LEAST_SAMPLE, LEAST_FOR_A_WORLD = 10, 100_000, 20
 MOST_DRAWS = 5.0  # of one pair for one thing in common, on average
 MOST_TRAITS = 48  # of one entity, so that hubs cost no more than others
 FEW_LINKS = 4  # an entity with no more, such as an order, is looked through
+BEYOND_CHANCE = 50  # so many pairs of the sample tell whether a list holds it
 _AT_ONCE = 1 << 14
 
 Floats = NDArray[np.float64]
@@ -43,8 +44,8 @@ def closed_world(
     if size > MAX_CLOSED_WORLD_EXAMPLES:
         raise InputError(
             f"Listing every unstated {name} would make {size:,} examples; the limit is "
-            f"{MAX_CLOSED_WORLD_EXAMPLES:,}. Learn it by a plain run, which samples them, or list "
-            "the examples in the source."
+            f"{MAX_CLOSED_WORLD_EXAMPLES:,}. A plain run samples them, and predict scores "
+            "the pairs that you name."
         )
     parts = []
     for world in range(len(data.worlds)):
@@ -69,6 +70,21 @@ def unstated(
     # The total is known, so it need not be left to chance.
     more *= (sum(sizes) - len(known) - len(rows)) / more.sum()
     return rows, Drawn(rows, 1 + more)
+
+
+def weights_of(labels: Labels, rows: Rows) -> Floats:
+    """How many pairs each row stands for. Those of a list of the user's own stand for themselves.
+
+    Such a list meets the sample only by chance, so the weights met add up to about its length.
+    """
+    if labels.drawn is None:
+        return np.ones(len(rows))
+    places = find_rows(rows, labels.drawn.rows)
+    more, met = np.append(labels.drawn.weights - 1, 0.0)[places], np.sum(places >= 0)
+    own = np.sum(find_rows(rows, np.concatenate([labels.rows, labels.unlabelled])) < 0)
+    if 3 * own < met or (met >= BEYOND_CHANCE and more.sum() > met + 2 * own):
+        return 1 + more * max(0.0, 1 - own / max(more.sum(), 1e-9))
+    return np.ones(len(rows))
 
 
 def sample_note(drawn: Drawn | None) -> str:

@@ -139,7 +139,10 @@ def predict(
     if not is_asked and adds_examples(data, by_default=ids is None and not all_examples):
         data = asked_at(data)
     other = subject.is_from_file or data._cache is not subject.data._cache
-    asked = _unmarked(data) if subject.ranks else data
+    lists_labelled = all_examples or subject.ranks or (other and not len(data.labels.unlabelled))
+    # A sample has every link and few of the other pairs, so a list of it would flatter the model.
+    asked = data.with_all_pairs() if ids is None and lists_labelled else data
+    asked = _unmarked(asked) if subject.ranks else asked
     rows = _wanted(asked, ids, world, every=all_examples, other=other)
     outputs = np.empty((len(rows), max(1, len(subject.classes))))
     levels, uses = np.empty(len(rows), np.int64), []

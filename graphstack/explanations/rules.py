@@ -1,6 +1,7 @@
 """A model as a short list of rules, or as its full trees."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, overload
@@ -239,6 +240,8 @@ def _rules_of(
             else:
                 chosen = [replace(each, mean=math.nan) for each in chosen]
             heading = _heading(outcome, direction, _overall([], test) if unseen.any() else overall)
+            if subject.ranks:
+                heading = re.sub(r"( of all are(?: not)?)\)$", r"\1 marked)", heading)
             yield len(side), [_rule(each, outcome, heading, level, wording) for each in chosen]
 
 

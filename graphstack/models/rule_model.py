@@ -224,7 +224,8 @@ class RuleClassifier(ClassifierMixin, RuleModel):
         """Learn from the examples whose ids are in X. Only the labels in `y` are used."""
         self._check_settings()
         rows, labels, weights = self._examples(X, y, sample_weight)
-        if not np.array_equal(weights, stands_for := self.data._weights(rows)):
+        stands_for = self.data._weights(rows)
+        if not np.allclose(weights / weights.max(), stands_for / stands_for.max(), atol=0):
             weights = weights * stands_for
         classes, codes = class_codes(labels)
         refuse_one_class(classes[np.unique(codes[weights > 0])])

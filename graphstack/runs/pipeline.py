@@ -19,7 +19,7 @@ from graphstack.data.rows import find_rows
 from graphstack.data.screen import ready, screened
 from graphstack.data.splits import Split, make_splits
 from graphstack.data.timing import refuse_timed
-from graphstack.errors import InputError
+from graphstack.errors import InputError, listing
 from graphstack.explanations.held_out import learned_from
 from graphstack.files import check_file
 from graphstack.formats.recipes import recipe_names
@@ -271,7 +271,9 @@ def _marked(data: Dataset, keep: Names) -> Dataset:
     marked, target = with_unmarked(data), data.target
     if marked.target.kind != "binary":
         choice = (
-            f", with a target such as {target.name}={target.classes[0]}" if target.classes else ""
+            f", such as {target.name}=CLASS, from: {listing(target.classes)}"
+            if target.classes
+            else ""
         )
         raise InputError(
             f"--learner one-class must know which examples are marked. "
@@ -281,7 +283,7 @@ def _marked(data: Dataset, keep: Names) -> Dataset:
         raise InputError(NOTHING_UNLABELLED)
     if marked.labels.values.sum() < LEAST_MARKED:
         raise InputError(
-            f"A run needs {LEAST_MARKED} marked examples or more: some are for the test."
+            f"A run needs {LEAST_MARKED} marked examples or more. A no or a 0 is not a mark."
         )
     _log.info("Every example that is not marked as %s counts as unlabelled.", target.name)
     return marked if marked is data else screened(marked, keep)

@@ -92,6 +92,10 @@ def test_weights_are_applied_once_and_only_to_the_sample():
     odds = np.log(truth.sum() / (~truth).sum())
     for examples in ((X, y), (X, y, data.weights(X)), (X, y, [3] * len(y)), (every, truth)):
         assert base(*examples) == pytest.approx(odds)
+    assert base(X, y, data.weights(X) / 7) == pytest.approx(odds)
+    more = pd.concat([X, every[~truth].sample(3000, random_state=0)]).drop_duplicates()
+    assert base(more, np.append(y, [False] * (len(more) - len(y)))) == pytest.approx(odds)
+    assert (data.weights(every.sample(9000, random_state=0)) == 1).all()
 
 
 @pytest.mark.slow
@@ -118,6 +122,16 @@ def test_random_links_score_at_chance():
     data = society(by_club=0.003)
     scores = gs.run(data, trees=5, folds=2).scores
     assert scores["auc_pr"].tolist()[-1] < 0.01 and len(scores) == 1
+
+
+def test_predict_never_lists_the_sample_and_accuracy_is_that_of_all_pairs():
+    data = society(size=120)
+    stack = gs.StackedClassifier(gs.RDNBoostClassifier(data, n_estimators=2)).fit(*data.examples())
+    assert len(gs.predict(stack, data=society(0.35, size=126))) == 126**2
+    every = data.with_all_pairs().examples()
+    assert stack.score(*data.examples()) == pytest.approx(
+        np.mean(stack.predict(every[0]) == every[1]), abs=0.002
+    )
 
 
 def test_what_needs_every_pair_lists_them_or_says_so(tmp_path):

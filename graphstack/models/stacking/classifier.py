@@ -104,6 +104,10 @@ class StackedClassifier(ClassifierMixin, Stacker):
         chosen = self.decide(self._outputs(X, data, level))
         return self.classes_[chosen]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, in which a sampled negative counts for the pairs that it stands for."""
+        return super().score(X, y, self.data.weights(X) if sample_weight is None else sample_weight)
+
     def _labels(self, y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         classes, codes = class_codes(y)
         refuse_one_class(classes)

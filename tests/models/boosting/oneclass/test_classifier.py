@@ -196,7 +196,7 @@ def test_a_stored_run_comes_back_and_scores_in_cypher(empty_graph):
     [
         ({}, {"learner": "rdn"}, "--learner one-class"),
         ({"leaks": "confirmed"}, {}, "Every example is marked"),
-        ({"leaks": ["a", "b", "c"] * 100}, {}, "such as leaks=a"),
+        ({"leaks": ["a", "b", "c"] * 100}, {}, "leaks=CLASS, from: a, b"),
         ({"leaks": ["yes", None, None] + [None] * 297}, {}, "4 marked examples"),
         ({}, {"iterations": 1}, "cannot be stacked"),
         ({}, {"threshold": 0.5}, "only ranks"),
