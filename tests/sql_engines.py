@@ -16,6 +16,7 @@ import psycopg
 import pytest
 
 PASSWORD = "tide-Table9"
+ENGINES = ("duckdb", "sqlite", "postgresql")
 FAILURES = (duckdb.Error, sqlite3.Error, psycopg.Error)
 
 

@@ -22,6 +22,7 @@ Reading = Mapping[str, Any]
 
 # New data is refused for what the training data would have done less often than this.
 UNLIKELY = 0.01
+FEWEST_EMPTY = 5  # cells, before a column may seem to have been lost
 PERCENT, FRACTIONS, PLAIN = "%", "fractions", "plain numbers"
 _MOST_LINKED = 0.8  # a newcomer or two may have no links yet, though everyone else has
 

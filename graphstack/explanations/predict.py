@@ -31,6 +31,7 @@ from graphstack.explanations.suggest import link_model
 from graphstack.formats.databases.remote import is_url
 from graphstack.formats.databases.writing import write_table
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
+from graphstack.formats.tables.sheet import find_name
 from graphstack.model import Stage, log_odds
 from graphstack.translate.names import counted
 from graphstack.translate.subject import NO_THRESHOLD, Subject, cutoff_for
@@ -130,6 +131,8 @@ def predict(
         subject = replace(subject, model=copy(subject.model))
         subject.model.cutoff = cutoff_for(threshold, subject.classes, positive)
     id_columns = frame_columns(subject.data, subject.ensemble.target)
+    if table and find_name(table.rpartition(".")[2], _tables_read(subject)):
+        raise InputError(f"The model reads the table {table}. Give the scores another name.")
     if table is not None or is_url(out):
         write_table(None, out, table, force=force)
     elif out is not None:
@@ -210,6 +213,10 @@ def predict(
         save_predictions(listed, out, id_columns, force=force)
         _log.info("Wrote %s.", out)
     return listed
+
+
+def _tables_read(subject: Subject) -> set[str]:
+    return {name.rpartition(".")[2] for name in subject.ensemble.reading.get("tables", ())}
 
 
 def _drift(

@@ -15,6 +15,7 @@ from graphstack.data.asking import usual_history
 from graphstack.data.hidden import refuse_unknown_to
 from graphstack.data.outcomes import outcomes_of, with_outcomes
 from graphstack.data.reading import (
+    FEWEST_EMPTY,
     FRACTIONS,
     PERCENT,
     PLAIN,
@@ -49,7 +50,6 @@ from graphstack.logic.rules import (
 )
 
 MAX_REMEMBERED = 2000
-FEWEST_EMPTY = 5
 _SPLITTERS = {"list": items, "words": words, "text": words}
 
 _log = logging.getLogger("graphstack")

@@ -85,11 +85,13 @@ def connected(url: str, verb: str, work: Callable[[Any], T]) -> T:
         ) from None
     if driver.endswith(("psycopg", "pymysql")) and "connect_timeout" not in address.query:
         address = address.update_query_dict({"connect_timeout": str(CONNECT_SECONDS)})
+    checked = "the address, user and password"
     try:
         with needing(extra, f"Reading {shown}"):
             engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
         odd_types = warnings.catch_warnings(action="ignore", category=sqlalchemy.exc.SAWarning)
         with engine.connect() as connection, odd_types:
+            checked = checked if verb == "read" else "the table's name, and what depends on it"
             return work(connection)
     except sqlalchemy.exc.NoSuchModuleError:
         cause = f"no SQLAlchemy dialect for {scheme} is installed"
@@ -99,7 +101,7 @@ def connected(url: str, verb: str, work: Callable[[Any], T]) -> T:
         for secret in filter(None, secrets):
             cause = cause.replace(str(secret), "***")
     # Raised out here, so that the driver's error, which may hold the password, is not attached.
-    raise GraphstackError(f"Cannot {verb} {shown}: {cause}. Check the address, user and password.")
+    raise GraphstackError(f"Cannot {verb} {shown}: {cause}. Check {checked}.")
 
 
 class _Server(Database):

@@ -18,7 +18,7 @@ _SQLITE_TYPES = {"f": "REAL", "i": "INTEGER", "b": "BOOLEAN", "M": "TIMESTAMP"}
 def write_table(rows: pd.DataFrame | None, place: Any, name: str | None, *, force: bool) -> str:
     """Gives the database as it may be shown. With no rows, it only refuses what it would refuse.
 
-    `name` may begin with a schema's. Only `force` replaces a table, whoever made it.
+    Except in SQLite, `name` may begin with a schema's. Only `force` replaces a table.
     """
     if place is None or not name:
         raise InputError(

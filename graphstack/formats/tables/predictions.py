@@ -80,7 +80,8 @@ def _holds_scores(sheet: Sheet) -> bool:
     if "probability" not in columns and len(columns["level"].texts) > 2:
         return False
     scores = columns.get("probability", columns.get("score", columns["value"])).texts[:100]
-    return 2 * sum(bool(re.search(r"[.,]\d{8}", text)) for text in scores) > len(scores)
+    unrounded = r"[.,]\d{8}|(?=[\d.,]{16})\d+[.,]\d"  # a large number has fewer decimals
+    return 2 * sum(bool(re.search(unrounded, text)) for text in scores) > len(scores)
 
 
 def _workbook(table: pd.DataFrame) -> bytes:

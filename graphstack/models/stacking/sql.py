@@ -16,7 +16,7 @@ from graphstack.translate.sql.tables import refuse
 from graphstack.translate.sql.voters import LEVEL_0, Voters
 
 _LEVEL = """index estimator source uses_labels predicates base_rate smoothing decimals needs_voters
-needs_labels"""
+needs_labels reads_facts"""
 # Whose labels an example hears: the training labels, or all that the table has now.
 _AUDIENCES = ("taught", "known")
 
@@ -28,7 +28,7 @@ class Climb:
         self._voters = Voters(scoring.facts, self._data, scoring.examples)
         self._width = 1 if model._classes is None else len(model._classes)
         self._outputs: dict[int, str] = {}
-        self._lacks: dict[int, tuple[str, str]] = {}
+        self._lacks: dict[int, list[str]] = {}
 
     def scores(self, top: Level) -> str:
         """A step with each example's outputs, and the `level` that gave them."""
@@ -60,7 +60,7 @@ class Climb:
             self._outputs[level.index] = self._joined(self._scoring.outputs(level.estimator, votes))
         return self._outputs[level.index]
 
-    def _votes(self, level: Level, source: int) -> dict[str, str]:
+    def _votes(self, level: Level, source: int) -> dict[str, tuple[str, str]]:
         below, sql = self._of(self._model.levels_[source]), self._sql
         said = [f"{below}.p{place}" for place in range(self._width)]
         columns, hears = {"total": sql.number(1)} | {f"b{i}": p for i, p in enumerate(said)}, ""
@@ -93,7 +93,9 @@ class Climb:
         unlabelled = [f"{hears} IS NULL"] * bool(hears)
         unlabelled += lacks(level.needs_labels, list(map(heard, totals.values()))) if hears else []
         tests = lacks(level.needs_voters, weights), unlabelled
-        self._lacks[level.index] = tuple(f"({' OR '.join(each or ['1 = 0'])})" for each in tests)  # type: ignore[assignment]
+        step = Select(self._query, "heard", self._scoring.examples, "e.id", alias="e")
+        names = (step.add(f"({' OR '.join(each or ['1 = 0'])})") for each in tests)
+        self._lacks[level.index] = [f"{self._joined(step.name)}.{name}" for name in names]
         votes, scale = {}, sql.number(10.0**level.decimals)
         for each in level.predicates:
             check_known(each, "name kind template column label", f"the vote {each.name}")
@@ -104,9 +106,8 @@ class Climb:
                 alias, prior = totals[each.template], level.smoothing * level.base_rate[each.column]
                 value = f"({heard(alias, each.column)} + {sql.number(prior)})"
                 value += f" / (coalesce({alias}.total, 0) + {sql.number(level.smoothing)})"
-            votes[f"{each.name}/2"] = (
-                f"(floor({value} * {scale} + {sql.number(ROUNDING)}) / {scale})"
-            )
+            value = f"floor({value} * {scale} + {sql.number(ROUNDING)}) / {scale}"
+            votes[f"{each.name}/2"] = step.name, step.add(value)
         return votes
 
     def _roll(self) -> tuple[str, list[str]]:

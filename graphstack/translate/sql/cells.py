@@ -25,7 +25,14 @@ def micros(seconds: float) -> int:
 
 
 def is_blank(sql: Dialect, text: str) -> str:
-    return sql.among(f"lower(trim({text}))", sorted(BLANKS))
+    return _is_one(f"lower(trim({text}))", sorted(BLANKS), sql)
+
+
+def _is_one(text: str, words: Sequence[str], sql: Dialect) -> str:
+    """DuckDB would make a long IN a join, and so compute it for the rows that never reach it."""
+    listed = sql.literal(f",{','.join(words)},")
+    found = sql.place(listed, f"',' || replace({text}, ',', ';') || ','")
+    return f"({found} > 0)"
 
 
 def number(sql: Dialect, text: str, form: str, place: str) -> str:
@@ -71,7 +78,7 @@ def flag(sql: Dialect, text: str, form: str, place: str) -> str:
 
 
 def _else(sql: Dialect, text: str, message: str, kind: str) -> str:
-    stated = f"NOT {sql.among(f'lower(trim({text}))', _NOTHING)}"
+    stated = f"NOT {_is_one(f'lower(trim({text}))', _NOTHING, sql)}"
     return f"WHEN {stated} THEN {sql.fail(message, text, kind)} "
 
 
@@ -140,7 +147,7 @@ def period_end(sql: Dialect, time: str, unit: str) -> str:
     return f"({period_start(sql, later, unit)} - 1)"
 
 
-def age(sql: Dialect, time: str, now: int) -> str:
+def age(sql: Dialect, time: str, now: str) -> str:
     """In days to five places, with a half rounded to the even side as numpy rounds it."""
     one, half = sql.number(1e5), sql.number(0.5)
     scaled = f"(({now} - {time}) / {sql.number(SECOND)} / {SECONDS_A_DAY} * {one})"

@@ -28,14 +28,18 @@ class Dialect:
     """DuckDB's forms, from which the others depart."""
 
     name, text, double = "duckdb", "VARCHAR", "DOUBLE"
-    kept = ""  # what makes a step be computed once
     slides = True  # a moving sum is quick, and keeps no rounding error from rows that have left it
     has_order = True  # a table's rows come in the order in which they were stored
-    character = "chr"
+    character, advice = "chr", ""
+    most_unfolded = float("inf")  # characters, were each step written out wherever it is used
     exactly = ""  # what makes a cell of any type be compared as it is written
     by_bytes = ""  # what orders text as its bytes are
     now = "epoch_us(current_timestamp)"
     step: Callable[[str, str], str]
+
+    def kept(self, body: str) -> str:
+        """A step that is computed once."""
+        return f"(\n{body}\n)"
 
     def quote(self, *parts: str) -> str:
         names = (exp.to_identifier(_checked(each), quoted=True) for each in parts)
@@ -51,10 +55,7 @@ class Dialect:
         return self.number(value) if isinstance(value, float) else str(value).upper()
 
     def among(self, text: str, values: Iterable[object]) -> str:
-        listed = [*map(self.literal, dict.fromkeys(values))]
-        if self.name == "duckdb" and 4 < len(listed) < 50:  # IN would be a join, made for every row
-            return f"list_contains([{', '.join(listed)}], {text})"
-        return f"{text} IN ({', '.join(listed)})"
+        return f"{text} IN ({', '.join(map(self.literal, dict.fromkeys(values)))})"
 
     def number(self, value: float) -> str:
         """With no exponent it would be a decimal."""
@@ -83,14 +84,14 @@ class Dialect:
         return f"error({message})"
 
     def spelled(self, cell: str) -> str:
-        """As text, in which 3.0 is 3 and NaN is nothing."""
+        """As text, in which 3.0 is 3 and NaN and infinity are nothing."""
         text = f"CAST({cell} AS {self.text})"
         number = self.real(text)
         plain = self.trimmed(self.trimmed(text, "0"), ".")
         return (
             f"CASE WHEN NOT {self._has_fractions(cell)} THEN nullif({text}, '') "
-            f"WHEN {self.among(f'lower({text})', ['nan', 'inf', '-inf', 'infinity', '-infinity'])} "
-            f"THEN NULL WHEN abs({number}) < 1e16 AND {number} = floor({number}) AND "
+            f"WHEN lower({text}) LIKE '%n%' THEN NULL "
+            f"WHEN abs({number}) < 1e16 AND {number} = floor({number}) AND "
             f"lower({text}) LIKE '%e%' THEN CAST(CAST({number} AS BIGINT) AS {self.text}) "
             f"WHEN {text} LIKE '%.%' AND lower({text}) NOT LIKE '%e%' THEN {plain} ELSE {text} END"
         )
@@ -101,17 +102,16 @@ class Dialect:
     def _has_fractions(self, cell: str) -> str:
         return f"(lower(substr(typeof({cell}), 1, 5)) IN ('doubl', 'float', 'decim'))"
 
-    def typed(self, cell: str, role: str) -> str:
-        """The branches of a CASE for a number or date that need not be read from its text."""
+    def typed(self, cell: str, role: str) -> dict[str, str]:
+        """Tests of a cell's type, each with the number or time that then needs no text."""
+        kind = f"typeof({cell})"
         if role == "number":
             value = f"TRY_CAST({cell} AS DOUBLE)"
-            kinds = f"typeof({cell}) IN ('DOUBLE', 'BIGINT', 'INTEGER', 'SMALLINT')"
-            return f"WHEN {kinds} THEN CASE WHEN isfinite({value}) THEN {value} END "
-        return (
-            f"WHEN typeof({cell}) LIKE '%ZONE' THEN epoch_us(TRY_CAST({cell} AS TIMESTAMPTZ)) "
-            f"WHEN typeof({cell}) LIKE 'TIMESTAMP%' OR typeof({cell}) = 'DATE' "
-            f"THEN epoch_us(TRY_CAST({cell} AS TIMESTAMP)) "
-        )
+            finite = f"CASE WHEN isfinite({value}) THEN {value} END"
+            return {f"{kind} IN ('DOUBLE', 'BIGINT', 'INTEGER', 'SMALLINT')": finite}
+        plain = f"epoch_us(TRY_CAST({cell} AS TIMESTAMP))"
+        zoned = {f"{kind} LIKE '%ZONE'": f"epoch_us(TRY_CAST({cell} AS TIMESTAMPTZ))"}
+        return zoned | {f"{kind} LIKE 'TIMESTAMP%'": plain, f"{kind} = 'DATE'": plain}
 
     def matches(self, text: str, form: str) -> str:
         return f"regexp_full_match({text}, '{_PATTERNS[form]}')"
@@ -161,7 +161,12 @@ class Dialect:
 
 class Spark(Dialect):
     name, text, slides, has_order = "spark", "STRING", False, False
+    most_unfolded = 1e8
     now = "unix_micros(current_timestamp())"
+
+    def kept(self, body: str) -> str:
+        """Spark plans a step once, and pushes no test into it, only if it is not deterministic."""
+        return f"(SELECT * FROM (\n{body}\n) b WHERE monotonically_increasing_id() >= 0)"
 
     def literal(self, value: object) -> str:
         """Spark would put the value of a setting in the place of ${name}."""
@@ -170,9 +175,9 @@ class Spark(Dialect):
     def _failure(self, message: str, kind: str) -> str:
         return f"raise_error({message})"
 
-    def typed(self, cell: str, role: str) -> str:
+    def typed(self, cell: str, role: str) -> dict[str, str]:
         instant = f"unix_micros(CAST({cell} AS TIMESTAMP))"
-        return f"WHEN typeof({cell}) = 'timestamp' THEN {instant} " * (role == "date")
+        return {f"typeof({cell}) = 'timestamp'": instant} if role == "date" else {}
 
     def matches(self, text: str, form: str) -> str:
         return f"({text} RLIKE '^{_PATTERNS[form]}$')"
@@ -195,9 +200,13 @@ class Spark(Dialect):
 
 
 class PostgreSQL(Dialect):
-    name, text, double, kept, slides = "postgres", "TEXT", "FLOAT8", "MATERIALIZED ", False
+    name, text, double, slides = "postgres", "TEXT", "FLOAT8", False
+    advice = "-- Run SET jit = off first: compiling this would take longer than running it.\n"
     by_bytes = ' COLLATE "C"'
     now = "CAST(extract(epoch FROM now()) * 1000000 AS BIGINT)"
+
+    def kept(self, body: str) -> str:
+        return f"MATERIALIZED (\n{body}\n)"
 
     def number(self, value: float) -> str:
         return f"{super().number(value)}::FLOAT8"
@@ -213,11 +222,16 @@ class PostgreSQL(Dialect):
     def _failure(self, message: str, kind: str) -> str:
         return f"CAST(CAST({message} AS INTEGER) AS {kind or self.text})"
 
+    def spelled(self, cell: str) -> str:
+        is_json = f"pg_typeof({cell}) IN ('json'::regtype, 'jsonb'::regtype)"
+        value = f"nullif(CAST(CAST({cell} AS TEXT) AS JSONB) #>> '{{}}', '')"
+        return f"CASE WHEN {is_json} THEN {value} ELSE {super().spelled(cell)} END"
+
     def _has_fractions(self, cell: str) -> str:
         return f"(pg_typeof({cell}) IN ('float8'::regtype, 'float4'::regtype, 'numeric'::regtype))"
 
-    def typed(self, cell: str, role: str) -> str:
-        return ""
+    def typed(self, cell: str, role: str) -> dict[str, str]:
+        return {}
 
     def matches(self, text: str, form: str) -> str:
         return f"({text} ~ '^{_PATTERNS[form]}$')"
@@ -245,9 +259,22 @@ class PostgreSQL(Dialect):
 
 
 class SQLite(Dialect):
-    name, text, double, kept, slides = "sqlite", "TEXT", "REAL", "MATERIALIZED ", False
+    name, text, double, slides = "sqlite", "TEXT", "REAL", False
     character, exactly = "char", " COLLATE BINARY"
+    most_unfolded = 1e8
     now = "(strftime('%s', 'now') * 1000000)"
+
+    def kept(self, body: str) -> str:
+        """SQLite takes each step for smaller than the last, and soon joins them with no index.
+
+        So each is joined to a single row, which it takes for billions. Windows need more of that.
+        """
+        one = "WITH RECURSIVE o(x) AS (SELECT 1 UNION ALL SELECT 1 FROM o WHERE 0) SELECT x FROM o"
+        if body == one:
+            return f"MATERIALIZED ({one})"
+        copies = range(3 if " OVER (" in body or "_windows" in body else 1)
+        ones = "".join(f" CROSS JOIN {self.step('one', one)} o{copy}" for copy in copies)
+        return f"MATERIALIZED (SELECT b.* FROM (\n{body}\n) b{ones})"
 
     def greatest(self, values: Sequence[str]) -> str:
         if len(values) > _MAX_ARGUMENTS:
@@ -268,9 +295,9 @@ class SQLite(Dialect):
     def trimmed(self, text: str, character: str, side: str = "TRAILING") -> str:
         return f"{'r' if side == 'TRAILING' else 'l'}trim({text}, '{character}')"
 
-    def typed(self, cell: str, role: str) -> str:
+    def typed(self, cell: str, role: str) -> dict[str, str]:
         kinds = f"typeof({cell}) IN ('integer', 'real') AND abs({cell} * 1.0) < 9e999"
-        return f"WHEN {kinds} THEN {self.real(cell)} " * (role == "number")
+        return {kinds: self.real(cell)} if role == "number" else {}
 
     def matches(self, text: str, form: str) -> str:
         return {

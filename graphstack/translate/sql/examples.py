@@ -13,7 +13,7 @@ from graphstack.errors import InputError
 from graphstack.translate.sql import cells
 from graphstack.translate.sql.facts import Facts, Made
 from graphstack.translate.sql.quantities import Term
-from graphstack.translate.sql.query import THIS, Select, when
+from graphstack.translate.sql.query import THIS, Select, floored, when
 from graphstack.translate.sql.questions import activity, answered, existing
 from graphstack.translate.sql.scans import AT
 from graphstack.translate.sql.tables import refuse
@@ -32,12 +32,15 @@ def examples_of(
 ) -> Examples:
     if data.timing is not None:
         return _timed(facts, data.timing, target, at, active)
-    if at is not None and facts.tables.cutoff is not None and active is None:
-        facts.tables.cutoff = cells.micros(read_time(at, "--at (at=)"))
+    if (cutoff := facts.tables.layout["cutoff"]) is not None and active is None:
+        facts.tables.cutoff = floored(facts.sql.now, cells.DAY)
+        if at != "now":
+            moment = cells.micros(cutoff if at is None else read_time(at, "--at (at=)"))
+            facts.tables.cutoff = f"CAST({moment} AS BIGINT)"
+            if moment % cells.DAY:
+                refuse("its rows are hidden from a time of day on", "Give a day with --at (at=).")
     elif at is not None or active is not None:
         raise InputError("The model's examples have no times, so leave out --at and --active.")
-    if (facts.tables.cutoff or 0) % cells.DAY:
-        refuse("its rows are hidden from a time of day on", "Give a date alone, with --at (at=).")
     if len(target.types) == 1:
         _check_ids(facts, target.types[0])
         return Examples(

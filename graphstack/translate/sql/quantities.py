@@ -74,7 +74,11 @@ class Body:
     def solve(self, goals: Iterable[Plain]) -> None:
         left = self.settle(goals)
         while left:
-            literals = [goal for goal in left if isinstance(goal, Literal)]
+            literals = [
+                g for g in left if isinstance(g, Literal) and g.key not in self._owner.votes
+            ]
+            if not literals:
+                refuse("a rule tests something that no link leads to")
             goal = max(literals, key=lambda each: sum(arg in self.terms for arg in each.args))
             left.remove(goal)
             self._branch(goal)
@@ -130,9 +134,12 @@ class Body:
                 self.tests.append(f"{term.value} {goal.op} {self._sql.number(goal.threshold)}")
             return term is not None
         predicate = self._owner.predicates[goal.key]
-        if goal.key in self._owner.votes and goal.args[:-1] == (0,):
-            self._bind(goal.args[1], Term("", self._owner.votes[goal.key]))
-            return True
+        if goal.key in self._owner.votes:
+            if (voter := self.terms.get(goal.args[0])) is not None:  # type: ignore[arg-type]
+                step, name = self._owner.votes[goal.key]
+                alias = self._facts.query.join(step, [f"{THIS}.id = {voter.value}"])
+                self._bind(goal.args[1], Term("", f"{alias}.{name}"))
+            return voter is not None
         column = self._facts.column(predicate)
         if column is None or goal.args[0] not in self.terms:
             return False
@@ -160,7 +167,7 @@ class Body:
         on = [f"{THIS}.{names[i]} = {term.time or term.value}" for i, term in known.items()]
         self._copies[name := source + every(on)] += 1
         alias = facts.query.join(source, on, "JOIN", self._copies[name])
-        self.joining.append(f"{alias}.{names[-1]} IS NOT NULL")
+        self.joining.append(alias)
         if column is None:
             for place in (each for each in range(len(names)) if each not in known):
                 self._bind(
@@ -184,7 +191,7 @@ class Body:
 
 
 class Quantities:
-    """`votes` has an expression for each predicate that a stack gives its examples.
+    """`votes` has the step and the column of each predicate that a stack gives its examples.
 
     `times` is about how many different times the examples have, or None if they have none.
     """
@@ -195,8 +202,12 @@ class Quantities:
         self.facts, self.examples, self.head = facts, examples, head
         self.is_timed, self._times = times is not None, times or 0
         self.predicates: dict[str, Predicate] = {}
-        self.votes: Mapping[str, str] = {}
-        self._sql, self._scans = facts.sql, dict[Join, Scan]()
+        self._sql = facts.sql
+        self.hear({})
+
+    def hear(self, votes: Mapping[str, tuple[str, str]]) -> None:
+        """Begins a level, whose scans cannot be those of the level that its votes come from."""
+        self.votes, self._scans = votes, dict[Join, Scan]()
 
     def amount(self, amount: Any, *, or_zero: bool = False) -> str:
         """Null where it has no value; `or_zero`, a count or sum of nothing is 0."""
@@ -294,7 +305,9 @@ class Quantities:
         statistic, window, sql = quantity.statistic, quantity.window, self._sql
 
         def counted(tests: list[str]) -> str:
-            return f"r.{scan.rows.add(sql.real(f'count({when(tests, str(1))})'))}"
+            one = when(tests, "1")
+            count = f"coalesce({one}, 0)" if scan.is_apart else f"count({one})"
+            return f"r.{scan.rows.add(sql.real(count))}"
 
         def over(function: str, moment: str) -> str:
             if is_dated:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
+from graphstack.errors import InputError
 from graphstack.translate.sql.dialects import Dialect
 
 THIS = "\0@"  # in a join's condition, the relation that is being joined
@@ -17,6 +18,7 @@ _STEP, _JOIN = re.compile(r"\0s\d+_\w*"), re.compile(r"\0j(\d+)")
 class Select:
     """A step whose columns are added as they are needed. Its source goes by `alias`.
 
+    A join's alias among its `where` only brings that join.
     `below` has further rows: their first columns, and where they are from. The rest are null.
     """
 
@@ -40,7 +42,8 @@ class Select:
         listed = [*self._first, *(f"{each} AS {name}" for each, name in self.columns.items())]
         lines = [f"SELECT{' DISTINCT' * self._distinct} " + ",\n  ".join(listed or ["1 AS one"])]
         lines += [f"FROM {self._source}", *self._query.joins(*listed, *self.where).values()]
-        lines += [f"WHERE {every(self.where)}"] * bool(self.where)
+        tests = [each for each in self.where if not _JOIN.fullmatch(each)]
+        lines += [f"WHERE {every(tests)}"] * bool(tests)
         lines += [f"GROUP BY {', '.join(self._group)}"] * bool(self._group)
         if self._below:
             padded = ", ".join([*self._below[0], *["NULL"] * len(self.columns)])
@@ -87,16 +90,30 @@ class Query:
 
     def text(self, last: Select, taken: Collection[str]) -> str:
         """With the steps that `last` needs, under names that none of the `taken` ones begin as."""
-        written: dict[str, str] = {}
+        written, sizes = dict[str, str](), dict[str, int]()
 
-        def write(body: str) -> str:
-            for name in (each for each in _STEP.findall(body) if each not in written):
-                step = self._steps[name]
-                kept = "" if getattr(step, "inline", False) else self.dialect.kept
-                written[name] = f"{name} AS {kept}(\n{write(str(step))}\n)"
-            return body
+        def unfolded(body: str) -> int:
+            return len(body) + sum(sizes[name] for name in _STEP.findall(body))
 
-        body, prefix = write(str(last)), "gs"
+        def write(found: re.Match[str]) -> str:
+            name, step = found[0], self._steps[found[0]]
+            source = re.fullmatch(rf"SELECT r\.\*\nFROM ({_STEP.pattern}) r", body := str(step))
+            if source:  # nothing was added to it
+                return _STEP.sub(once, source[1])
+            kept = f"(\n{body}\n)" if getattr(step, "inline", False) else self.dialect.kept(body)
+            kept = _STEP.sub(once, kept)
+            written[name], sizes[name] = f"{name} AS {kept}", unfolded(kept)
+            return name
+
+        def once(found: re.Match[str]) -> str:
+            return found[0] if found[0] in written else write(found)
+
+        body, prefix = _STEP.sub(once, str(last)), "gs"
+        if unfolded(body) > self.dialect.most_unfolded:
+            raise InputError(
+                f"This model is too large for {self.dialect.name}, which copies a step of a query "
+                "wherever it is used. Ask for a lower --level (level=), or use another dialect."
+            )
         while any(each.lower().startswith(prefix) for each in taken):
             prefix += "s"
         whole = "WITH\n" + ",\n".join(written.values()) + f"\n{body}"

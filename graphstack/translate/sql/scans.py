@@ -25,12 +25,13 @@ class Join(NamedTuple):
     where: tuple[str, ...]
     clock: str = ""  # the date by which a solution is in a window
     known: str = ""  # after when it is seen, if that may be later
-    apart: str = ""  # a value whose solutions are kept apart
+    apart: str = ""  # a value whose distinct ones are counted, for which no solutions are grouped
 
 
 class Scan:
     def __init__(self, query: Query, examples: str, join: Join, times: int) -> None:
         self._query, self._join, self._is_rare = query, join, times <= FEW_TIMES
+        self.is_apart = bool(join.apart)
         self._keys = keys = [f"k{place}" for place in range(len(join.keys))]
         named = [f"{each} AS {name}" for each, name in zip(join.keys, keys, strict=True)]
         self._asked = Select(
@@ -43,7 +44,7 @@ class Scan:
         self.rows = Select(
             query, "rows", starts, *(f"{each} AS {name}" for name, each in group.items()),
             alias="k", where=[*join.where, *(f"{each} IS NOT NULL" for each in join[2:] if each)],
-            group=list(dict.fromkeys(group.values())),
+            group=[] if join.apart else list(dict.fromkeys(group.values())),
         )  # fmt: skip
         self._by = ", ".join(f"r.{key}" for key in keys)
         self._pairs = cache(self._paired_with)

@@ -27,9 +27,10 @@ class Scoring:
         self.query, self.sql = self.facts.query, self.facts.sql
         self._amounts: dict[Any, str] = {}
 
-    def outputs(self, estimator: Any, votes: Mapping[str, str] = {}) -> str:
+    def outputs(self, estimator: Any, votes: Mapping[str, tuple[str, str]] = {}) -> str:
         """An example is scored by the model, or else by the first fallback whose needs it meets."""
-        self.quantities.votes, self._amounts = votes, {}
+        self.quantities.hear(votes)
+        self._amounts = {}
         scorers = [Scorer(estimator.ensemble_, estimator.fallbacks_.needs), *estimator.fallbacks_]
         sums = self.query.join(self._sums([s.ensemble for s in scorers]), [f"{THIS}.id = e.id"])
         scores = []

@@ -5,6 +5,7 @@ from typing import Any
 
 from graphstack.data.examples import frame_columns
 from graphstack.data.reading import meaning, reading_of
+from graphstack.data.times import time_text
 from graphstack.errors import InputError
 from graphstack.files import SEAL, sealed
 from graphstack.logic.rules import Ensemble, Seen
@@ -70,7 +71,10 @@ def to_sql(
     listed = (f"{each} AS {query.dialect.quote(name)}" for name, each in columns.items())
     last = Select(query, "", examples.step, *listed, alias="e")
     taken = [part for name in facts.tables.names.values() for part in name]
-    return sealed(f"{TITLE}\n-- {SEAL}\n{query.text(last, taken)}")
+    notes = query.dialect.advice
+    if (cutoff := reading["layout"]["cutoff"]) is not None and at is None:
+        notes += f"-- Rows from {time_text(cutoff)} on are hidden. For another day, give --at.\n"
+    return sealed(f"{TITLE}\n-- {SEAL}\n{notes}{query.text(last, taken)}")
 
 
 def _seen(ensembles: list[Ensemble], reading: Any) -> dict[str, Seen]:

@@ -1,10 +1,10 @@
 """One of the user's tables as the reader took it: clean cells, followed links, and dated rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, NoReturn
 
-from graphstack.data.reading import Reading
+from graphstack.data.reading import FEWEST_EMPTY, UNLIKELY, Reading
 from graphstack.data.spelling import folded
 from graphstack.data.times import FIRST_SECOND
 from graphstack.errors import InputError, listing, unknown
@@ -37,7 +37,7 @@ class Tables(dict[str, "Table"]):
             if name not in self.names:
                 raise unknown("table", name, self.names)
             self.names[name] = given.split(".")
-        self.cutoff = None if (now := self.layout["cutoff"]) is None else cells.micros(now)
+        self.cutoff: str | None = None  # the time from which rows are hidden
         self.entities: dict[str, str] = {}
 
     def __missing__(self, name: str) -> "Table":
@@ -90,11 +90,14 @@ class Table:
         if others or self._layout.get("filters", 0) != len(self.recipe.get("keep", ())):
             refuse(f"the recipe of {name} has {listing(others or ['keep'])}", view)
         query, source = self._query, self._sql.quote(*tables.names[name])
-        self._cells = Select(query, f"{name} cells", source, inline=True)
+        self._cells = Select(query, f"{name} cells", source)
         self._texts = Select(query, f"{name} texts", self._cells.name, "r.*")
         self._small = Select(query, f"{name} small", self._texts.name, "r.*")
         self._clean = Select(query, f"{name} clean", self._small.name, distinct=bool(self.key))
         self._linked = Select(query, f"{name} linked", self._clean.name, "r.*")
+        self._counts = Select(query, f"{name} counts", self._clean.name)
+        self._filled = Select(query, f"{name} filled", self._counts.name)
+        self._keys = cache(self._distinct)
         self._stages: dict[int, tuple[Select, str]] = {}
         self.value, self._followed = cache(self._value), cache(self._follow)
         self._steps = [i for i, step in enumerate(tables.layout["steps"]) if step[0] == name]
@@ -147,6 +150,8 @@ class Table:
         role, now = self.roles.get(column), self._tables.cutoff
         if column in self.links:
             return self._linked.add(self._followed(column))
+        if type_name in self._tables.layout["kinds"]:
+            self._require_filled(column)
         if role == "date" and now is not None:
             return self._linked.add(
                 when([self._is_past(column)], cells.age(self._sql, f"r.{self._read(column)}", now))
@@ -193,8 +198,13 @@ class Table:
         return f"r.{self._cells.add(self._cell(column) + self._sql.exactly)}"
 
     def _read(self, column: str) -> str:
-        read = self._as(self.roles[column], column, self._raw(column), self._text(column))
-        return self._clean.add(read)
+        role, text = self.roles[column], self._spelled(column, self._cell(column))
+        typed = self._typed(role, self._cell(column))
+        text = self._cells.add(when([f"NOT ({test})" for test in typed], text))
+        return self._clean.add(self._as(role, column, self._raw(column), f"r.{text}"))
+
+    def _typed(self, role: str, cell: str) -> dict[str, str]:
+        return {} if role == "flag" or self.recipe.get("missing") else self._sql.typed(cell, role)
 
     def _as(self, role: str, column: str, cell: str, text: str) -> str:
         if self._form(column) == "other":
@@ -202,7 +212,7 @@ class Table:
                 f"{self.name}.{column} is not written as plain numbers or ISO dates",
                 "Convert the column in your database, and load the data from there.",
             )
-        typed = "" if role == "flag" or self.recipe.get("missing") else self._sql.typed(cell, role)
+        typed = "".join(f"WHEN {a} THEN {b} " for a, b in self._typed(role, cell).items())
         read = _READERS[role](self._sql, text, self._form(column), f"{self.name}.{column}")
         return f"CASE {typed}{read}END"
 
@@ -220,7 +230,29 @@ class Table:
             f"{rows.name} r GROUP BY {column} HAVING count(*) > 1 OR {column} IS NULL) r) IS NULL"
         )
 
-    def _keys(self, columns: list[str], dated: list[bool], *more: str) -> tuple[str, list[str]]:
+    def _require_filled(self, column: str) -> None:
+        """As `predict` refuses a column that has been lost on the way."""
+        place, meanings = f"{self.name}.{column}", self._tables.reading["predicates"].values()
+        filled, size = next(
+            (m["cells"] for m in meanings if m["place"] == place and "cells" in m), (0, 1)
+        )
+        if (share := filled / size) <= 0.5:
+            return
+        is_read = self.roles[column] in _READERS
+        count = f"count(r.{self._read(column) if is_read else self._clean.add(self._text(column))})"
+        fewest = next(n for n in range(FEWEST_EMPTY, 99) if (1 - share) ** n < UNLIKELY / 10)
+        lost = f"{count} = 0 AND count(*) >= {fewest}"
+        if share > 0.97:
+            lost += f" OR count(*) - {count} >= {4 * FEWEST_EMPTY} AND 2 * {count} <= count(*)"
+        message = f"{place} is mostly empty, unlike in training; the cells that are filled"
+        failure = self._sql.fail(message, f"CAST({count} AS {self._sql.text})")
+        check = self._counts.add(when([f"({lost})"], failure))
+        self._filled.where.append(f"r.{check} IS NULL")
+        self._linked.where.append(f"(SELECT r.one FROM {self._filled.name} r) = 1")
+
+    def _distinct(
+        self, columns: Sequence[str], dated: Sequence[bool], *more: str
+    ) -> tuple[str, list[str]]:
         """A step of the distinct values that the columns have, with how they are matched."""
         sql, name = self._sql, f"{self.name} keys"
         raw = [self._clean.add(self._raw(each)) for each in columns]
@@ -259,10 +291,10 @@ class Table:
             parent = self._tables[type_name]
             wanted = [pointed] if pointed else parent.key
             dated = [parent.roles.get(each) == "date" for each in wanted]
-        ours, raw = self._keys(parts, dated)
+        ours, raw = self._keys((*parts,), (*dated,))
         stranger = f"{sql.literal(f'{pointed}=')} || r.spelled" if pointed else "r.spelled"
         if has_table:
-            theirs, key = parent._keys(wanted, dated, parent.id)[0], parent.id
+            theirs, key = parent._keys((*wanted,), (*dated,), parent.id)[0], parent.id
             if pointed:
                 filled = Select(query, "filled", theirs, "r.exact", where=["r.exact IS NOT NULL"])
                 parent.require_unique(filled, "exact", self._linked)

@@ -1,5 +1,6 @@
 """`graphstack sql` on a model file and a run, and scores that are put in a table."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from sql_engines import Database, difference
@@ -71,3 +72,14 @@ def test_a_table_needs_a_database_that_exists(learned, tmp_path):
     with pytest.raises(GraphstackError, match="Name both"):
         gs.predict(learned[0], table="scores")
     assert not list(tmp_path.iterdir())
+    with pytest.raises(GraphstackError, match="reads the table Orders"):
+        gs.predict(learned[0], out=learned[1] / "shop.db", table="Orders", force=True)
+
+
+def test_scores_of_large_numbers_are_not_read_back_as_facts():
+    amounts = np.random.default_rng(0).normal(3e9, 1e9, 30)
+    tables = {
+        "firms": pd.DataFrame({"id": range(30), "worth": amounts.round()}),
+        "scores": pd.DataFrame({"firms": range(30), "value": amounts, "level": 0}),
+    }
+    assert not gs.from_tables(tables, target="worth").facts()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sql_cases import cuts, model_of
-from sql_engines import FAILURES
+from sql_engines import ENGINES, FAILURES, difference
 
 import graphstack as gs
 from graphstack.errors import InputError
@@ -139,6 +139,7 @@ def test_next_months_spellings_and_types_are_read_as_python_reads_them(agree):
         ("born", "03/04/2001", "must hold dates like 2024-12-31, not: 03/04/2001"),
         ("vip", "maybe", "must hold yes or no, not: maybe"),
         ("id", "P7", "has a key that is empty or that different rows share: P7"),
+        ("vip", None, "is mostly empty, unlike in training"),
         ("town", "030", "must spell ids as in training, not: 030"),
     ],
 )
@@ -147,7 +148,7 @@ def test_a_value_that_sql_might_misread_stops_the_query(engines, column, cell, m
     tests = [(Literal(name, (0, 1)),) for name in (SIZE, "born", "vip")]
     model = model_of(data, [*tests, (Literal("town", (0, "30")),)])
     people = tables[PEOPLE][:40].astype({"town": "Int64"}).astype({"town": "string"})
-    people.loc[5, column] = cell
+    people.loc[5 if cell else people.index, column] = cell
     for engine in engines:
         with pytest.raises(FAILURES, match=f"graphstack: .*{message}"):
             engine.fill({**tables, PEOPLE: people}).query(model.to_sql(engine.dialect))
@@ -180,16 +181,24 @@ def shop(size=150, seed=0):
         (lambda data: gs.NFOILClassifier(data), [False, True]),
     ],
 )
-def test_each_learner_with_rows_hidden_from_a_date_on(agree, learner, classes):
+def test_each_learner_with_rows_hidden_from_a_date_on(agree, engines, learner, classes):
     tables = shop()
     if classes:
         spend = pd.qcut(tables["customers"].spend, len(classes), labels=False)
         tables["customers"]["spend"] = np.array(classes)[spend]
     data = gs.from_tables(tables, target="customers.spend", as_of="2024-02-15")
     model = learner(data).fit(*data.examples())
-    assert len(agree(model, tables)) < 150
+    assert (
+        len(agree(model, tables, on=["postgresql"] if len(classes or ()) == 2 else ENGINES)) < 150
+    )
     if classes is None:
         assert len(agree(model, tables, new=True, at="2024-03-20")) == 150
+        assert "Rows from 2024-02-15 on are hidden" in model.to_sql()
+        today = gs.predict(
+            model, data=tables, as_of=str(pd.Timestamp.now("UTC").date()), allow_drift=True
+        )
+        for engine in engines:
+            assert difference(engine.query(model.to_sql(engine.dialect, at="now")), today) < 1e-9
 
 
 def test_pairs_and_a_model_too_wide_for_one_step(agree, monkeypatch):
@@ -235,3 +244,13 @@ def test_whatever_is_not_known_is_refused():
     assert "in which tables" in refusal(data=data._sharing_facts(about={}))
     with pytest.raises(InputError, match="dialect"):
         model_of(data, []).to_sql("oracle")
+
+
+def test_json_in_postgresql_is_read_as_its_value(engines):
+    people = pd.DataFrame({"id": range(9), "code": ["A", "BB", "C"] * 3, "ill": [True] * 9})
+    data = gs.from_tables({"people": people}, target="ill")
+    model, postgres = model_of(data, [(Literal("code", (0, "BB")),)]), engines[2]
+    postgres.fill({"people": people})
+    postgres.connection.execute("ALTER TABLE people ALTER code TYPE jsonb USING to_jsonb(code)")
+    found = postgres.query(model.to_sql("postgresql"))
+    assert difference(found, gs.predict(model, all_examples=True)) < 1e-9

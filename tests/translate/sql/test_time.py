@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sql_cases import cuts, model_of
-from sql_engines import FAILURES
+from sql_engines import ENGINES, FAILURES
 from timed_cases import DAY, PATHS, ROW, WINDOWS, literal, moody, quantity, read, shop
 
 import graphstack as gs
@@ -28,8 +28,11 @@ def cut(data, amounts):
 def test_every_statistic_in_every_window(agree, monkeypatch, path, few):
     monkeypatch.setattr("graphstack.translate.sql.scans.FEW_TIMES", few)
     windows = WINDOWS if path == "own" else [WINDOWS[-PATHS.index(path) % 4 + 1]]
-    every = (*STATISTICS, *OF_WINDOW)
-    agree(cut(DATA, [quantity(DATA, path, s, *w) for s in every for w in windows]), TABLES)
+    every, on = (
+        (*STATISTICS, *OF_WINDOW),
+        ENGINES if path == "own" else [ENGINES[PATHS.index(path) % 3]],
+    )
+    agree(cut(DATA, [quantity(DATA, path, s, *w) for s in every for w in windows]), TABLES, on=on)
 
 
 def test_the_calendar_ages_and_arithmetic_at_any_time(agree):
@@ -49,9 +52,9 @@ def test_the_calendar_ages_and_arithmetic_at_any_time(agree):
 def test_earlier_labels_are_read_from_the_table_as_it_is_now(agree):
     model = gs.StackedClassifier(gs.RDNBoostClassifier(DATA, n_estimators=4), iterations=1)
     assert model.fit(*DATA.examples()).levels()[-1].reads_history
-    before, labels = agree(model, TABLES), TABLES["labels"]
+    before, labels = agree(model, TABLES, on=["postgresql"]), TABLES["labels"]
     turned = labels.assign(stays=(~labels.stays).astype(object).mask(labels.index % 5 == 0))
-    after = agree(model, {**TABLES, "labels": turned}, new=True)
+    after = agree(model, {**TABLES, "labels": turned}, new=True, on=["duckdb"])
     assert (before.probability - after.probability).abs().max() > 0.05
 
 
@@ -73,7 +76,7 @@ def test_a_question_is_asked_and_answered_on_the_same_dates(agree, target, optio
     model = stack(base(data, n_estimators=6), iterations=1).fit(*data.examples())
     assert any("outcomes" in p.name for p in model.levels()[-1].estimator.ensemble_.predicates)
     agree(model, tables)
-    agree(model, tables, at="2021-03-02")
+    agree(model, tables, at="2021-03-02", on=["postgresql"])
 
 
 def dated_in_all_ways():
