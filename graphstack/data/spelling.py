@@ -28,6 +28,11 @@ def folded(text: str) -> str:
     return "".join(number.groups("")) if number else plain
 
 
+def composed(text: str) -> str:
+    """With a letter and its accent as one character, since some programs save them as two."""
+    return unicodedata.normalize("NFC", text)
+
+
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 

@@ -246,3 +246,26 @@ def test_the_sql_of_a_samples_model_scores_the_whole_database(options, tmp_path)
     expected = model.predict_proba(found.iloc[:, 0].astype(str), data=whole)[:, 1]
     assert np.ptp(expected) > 0.05
     np.testing.assert_allclose(found["probability"], expected, atol=1e-6)
+
+
+def clinic(ids, links):
+    people = pd.DataFrame({"id": ids, "ill": [True, False] * 25})
+    return {"people": people, "visits": pd.DataFrame({"person_id": links}).assign(cost=1.5)}
+
+
+@pytest.mark.parametrize("file", ["clinic.db", "clinic.duckdb"])
+@pytest.mark.parametrize(("key", "link"), [("{}", "{}.0"), ("p{}", "p{}\r"), ("É{}", "é{}")])
+def test_ids_that_a_whole_read_would_match_are_not_missed(key, link, file, tmp_path):
+    ids, links = ([form.format(n) for n in range(1, 51)] for form in (key, link))
+    path = stored(clinic(ids, links * 2), tmp_path / file)
+    with pytest.raises(gs.GraphstackError, match="would miss rows"):
+        gs.read(path, target="ill", sample=10)
+
+
+@pytest.mark.parametrize("file", ["clinic.db", "clinic.duckdb"])
+def test_a_link_that_the_first_rows_lack_is_followed(file, tmp_path, monkeypatch):
+    monkeypatch.setattr(pilot, "FIRST_ROWS", 100)
+    monkeypatch.setattr(pilot, "FEWEST_ROWS", 10)
+    tables = clinic(list(map(str, range(1, 51))), [np.nan] * 100 + [*range(1, 51)] * 2)
+    part = gs.read(stored(tables, tmp_path / file), target="ill", sample=10)
+    assert len(part.entities["visits"]) == 20

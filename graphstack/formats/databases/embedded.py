@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from graphstack.data.spelling import folded
 from graphstack.errors import GraphstackError, needing
 from graphstack.formats.content import first_bytes
 from graphstack.formats.databases.schema import (
@@ -64,6 +65,8 @@ def read_duckdb(path: Path, request: Request) -> dict[str, Sheet]:
 class _SQLite(Database):
     """Read as raw rows, since a column may mix types."""
 
+    folded = "folded(id)"
+
     def __init__(self, connection: sqlite3.Connection, path: Path, request: Request) -> None:
         self._connection, self._lists = connection, dict[str, str]()
         connection.execute("PRAGMA trusted_schema = OFF")
@@ -71,6 +74,7 @@ class _SQLite(Database):
         connection.create_function(
             "md5", 1, lambda text: md5(text.encode(), usedforsecurity=False).hexdigest()
         )
+        connection.create_function("folded", 1, folded)
         listed = self.rows(
             "SELECT name, type FROM sqlite_master WHERE substr(name, 1, 7) <> 'sqlite_'"
         )

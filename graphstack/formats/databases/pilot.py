@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphstack.formats.databases.schema import Database, as_sheets
+from graphstack.formats.databases.schema import Database, Stored, as_sheets
 from graphstack.formats.tables import names
 from graphstack.formats.tables.column import Column
 from graphstack.formats.tables.roles import role_of
 from graphstack.formats.tables.sheet import Sheet
 from graphstack.formats.tables.typed import from_columns
 
-FIRST_ROWS, MOST_ROWS = 5000, 200_000
+FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 500, 5000, 200_000
 
 
 def pilot(database: Database, counts: Mapping[str, int]) -> dict[str, Sheet]:
     """The first rows of each table, and the rows that the others may point at."""
-    stored = {name: database.stored(name, f"LIMIT {FIRST_ROWS}") for name in counts}
+    stored = {name: _first_rows(database, name, count) for name, count in counts.items()}
     sheets = as_sheets(database.source, stored, ())
     for name in sorted(counts, key=counts.__getitem__, reverse=True):  # children mostly first
         key = _likely_key(sheets[name], counts) if counts[name] > FIRST_ROWS else None
@@ -30,6 +30,23 @@ def pilot(database: Database, counts: Mapping[str, int]) -> dict[str, Sheet]:
             )
             sheets[name] = as_sheets(database.source, {name: stored[name]}, ())[name]
     return as_sheets(database.source, stored, ())
+
+
+def _first_rows(database: Database, name: str, count: int) -> Stored:
+    """Or later ones, if they fill more columns: a link may be newer than its table."""
+
+    def taken(where: str) -> tuple[Stored, set[str]]:
+        stored = database.stored(name, f"{where} LIMIT {FIRST_ROWS}")
+        columns = as_sheets(database.source, {name: stored}, ())[name].columns
+        return stored, {n for n in stored.headings if n in columns and not columns[n].filled}
+
+    first, empty = taken("")
+    if count <= FIRST_ROWS or not empty:
+        return first
+    tests = (f"{database.column(name, each)} IS NOT NULL" for each in sorted(empty))
+    later, still = taken(f"WHERE {' OR '.join(tests)}")
+    is_fuller = still < empty and len(later.cells[0][1]) >= FEWEST_ROWS
+    return later if is_fuller else first
 
 
 def _likely_key(sheet: Sheet, tables: Mapping[str, int]) -> Column | None:

@@ -266,9 +266,8 @@ class _Pull:
             return
         for ours, theirs in zip(way.own, way.referred, strict=True):
             ends = (way.child, ours), (way.parent, theirs)
-            if any(
-                self._plans[t].sheet.columns[c].is_text for t, c in ends
-            ) and self._database.respells(*ends):
+            texts = [self._plans[t].sheet.columns[c].is_text for t, c in ends]
+            if any(texts) and self._database.respells(*ends, texts):
                 raise InputError(
                     f"{way.child}.{ours} spells some keys of {way.parent} with other capitals, "
                     "spaces or zeros, so --sample would miss rows. Spell the ids alike, in a view "

@@ -46,6 +46,9 @@ class Stored(NamedTuple):
 class Database(ABC):
     """An open database. Tables and columns go by graphstack's names, and values as parameters."""
 
+    # An `id` less what exports change, as `data.spelling.folded` gives it.
+    folded = r"regexp_replace(regexp_replace(lower(id), '[\s\xa0]', '', 'g'), '^0+|\.0+$', '', 'g')"
+
     def __init__(self, source: str, places: Mapping[str, str], unread: Iterable[str]) -> None:
         """`places` has each table that is to be read, as SQL names it."""
         self.source, self.places, self.unread = source, places, unread
@@ -111,13 +114,20 @@ class Database(ABC):
             f"WHERE {value} IS NOT NULL ORDER BY {value} {way} LIMIT 1" for way in ("ASC", "DESC")
         ]
 
-    def respells(self, child: tuple[str, str], parent: tuple[str, str]) -> bool:
-        """Whether a table's column holds a key of another only in some other spelling."""
-        ours, keys = (
-            f"SELECT CAST({self.column(*each)} AS TEXT) AS id FROM {self.places[each[0]]}"
-            for each in (child, parent)
-        )
-        look = "SELECT ltrim(lower(replace(id, ' ', '')), '0') FROM ({}) AS ids WHERE id <> ''"
+    def respells(self, child: tuple[str, str], parent: tuple[str, str], texts: list[bool]) -> bool:
+        """Whether a table's column holds a key of another only in some other spelling.
+
+        `texts` says which of the two are stored as text. In the other, 12.0 is spelled 12.
+        """
+
+        def ids(place: tuple[str, str], is_text: bool) -> str:
+            text = f"CAST({self.column(*place)} AS TEXT)"
+            bare = f"WHEN {text} LIKE '%.0' THEN substr({text}, 1, length({text}) - 2)"
+            text = text if is_text else f"CASE {bare} ELSE {text} END"
+            return f"SELECT {text} AS id FROM {self.places[place[0]]}"
+
+        ours, keys = map(ids, (child, parent), texts)
+        look = f"SELECT {self.folded} FROM ({{}}) AS ids WHERE id <> ''"
         strays = look.format(f"{ours} EXCEPT {keys}")
         return bool(self.rows(f"{strays} INTERSECT {look.format(keys)} LIMIT 1"))
 

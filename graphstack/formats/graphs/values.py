@@ -12,7 +12,7 @@ import pandas as pd
 
 from graphstack.data.embeddings import SHORTEST, as_constants
 from graphstack.data.schema import Kind, TargetKind
-from graphstack.data.spelling import words
+from graphstack.data.spelling import composed, words
 from graphstack.data.text import as_text, is_number
 from graphstack.errors import InputError
 from graphstack.formats.tables import prose
@@ -126,7 +126,7 @@ def read_words(given: Sequence[Any], vocabulary: str, where: str) -> Values:
     if any(map(_is_list, given)):
         raise InputError(f"{where} holds lists, so it is not text. Make it a category.")
     known = set(vocabulary.split())
-    found = [known.intersection(words(spell(each) or "")) for each in given]
+    found = [known.intersection(words(composed(spell(each) or ""))) for each in given]
     owners = [owner for owner, each in enumerate(found) for _ in each]
     return Values("words", True, owners, [[word for each in found for word in each]])
 

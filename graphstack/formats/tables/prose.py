@@ -7,8 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from graphstack.data.spelling import words
+from graphstack.data.spelling import composed, words
 from graphstack.formats.tables import names
+from graphstack.formats.tables.proper import proper_names
 
 MOST_WORDS = 2000  # in a column's vocabulary
 MOST_FACTS = 10_000_000  # that a column may give unasked
@@ -48,14 +49,12 @@ def reason_to_leave(name: str, texts: Sequence[str], filled: int) -> str | None:
 def vocabulary(texts: Sequence[str], people: Collection[str] = ()) -> str:
     """The commonest words of these distinct texts, with a space between them.
 
-    A word with a digit is a code. One of the `people`'s names is a word only if the texts also
-    write it in lower case, as they would bill or may.
+    A word with a digit is a code. Names stay out, whether the `people` have them or not.
     """
     texts = [_ADDRESS.sub("", t) if "@" in t or "/" in t or "www" in t else t for t in texts]
+    texts = list(map(composed, texts))
     counts = Counter(chain.from_iterable(map(set, map(words, texts))))
-    named = counts.keys() & people
-    if named:
-        named -= set(re.findall(r"\w+", " ".join(texts)))
+    named = proper_names(texts, people)
     found = [
         (-count, word)
         for word, count in counts.items()
@@ -71,4 +70,4 @@ def evenly(count: int) -> slice:
 
 
 def words_of_names(texts: Iterable[str]) -> set[str]:
-    return set(words(" ".join(texts)))
+    return set(words(composed(" ".join(texts))))

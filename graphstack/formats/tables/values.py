@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphstack.data.spelling import FLAG_PAIRS, NO, YES, as_flag, items, words
+from graphstack.data.spelling import FLAG_PAIRS, NO, YES, as_flag, composed, items, words
 from graphstack.errors import InputError
 from graphstack.formats.tables.column import Codes, Column, is_blank
 from graphstack.formats.tables.sheet import Sheet
@@ -65,8 +65,9 @@ def _look(text: str) -> str:
 
 def spread_items(column: Column, role: str, vocabulary: str = "") -> tuple[Codes, Column]:
     """For each item of a list, or each word of a text: its row, and the item."""
-    known = set(words(vocabulary))
-    cut = map(items if role == "list" else words, column.texts)
+    known = set(words(composed(vocabulary)))
+    texts = map(composed, column.texts) if role == "text" else column.texts
+    cut = map(items if role == "list" else words, texts)
     split = [known.intersection(each) if role == "text" else each for each in cut]
     found = Column.of(column.name, [item for each in split for item in each])
     sizes = np.array(list(map(len, split)), np.int64)

@@ -178,7 +178,7 @@ class OwnPlaces(Places):
         if form == "words":
             found = f"text CONTAINS word AND text =~ {literal(_BEFORE)} + word + {literal(_AFTER)}"
             listed = f"split({literal(origin['vocabulary'])}, ' ')"
-            text = f"toLower(coalesce(toStringOrNull({values}), ''))"
+            text = f"toLower(normalize(coalesce(toStringOrNull({values}), '')))"
             return f"[text IN [{text}] | [word IN {listed} WHERE {found}]][0]"
         kept, value = {
             "number": ("abs(toFloat(item)) < Infinity", "toFloat(item)"),

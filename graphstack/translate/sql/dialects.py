@@ -21,6 +21,7 @@ _PATTERNS = {
 }
 _CONTROL = re.compile(r"([\x01-\x1f\x7f-\xa0])")
 _WORD = r"[\p{L}\p{N}_]+"
+_ACCENT = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"  # and the loose parts of Hangul and kana
 _MAX_ARGUMENTS = 100
 
 
@@ -139,6 +140,14 @@ class Dialect:
     def lower(self, text: str) -> str:
         return f"lower({text})"
 
+    def composed(self, text: str, place: str) -> str:
+        """With each letter and its accent as one character."""
+        return f"nfc_normalize({text})"
+
+    def _stop_if(self, has_accents: str, text: str, place: str) -> str:
+        failure = self.fail(f"{place} must join accents to their letters (NFC), unlike", text)
+        return f"CASE WHEN {has_accents} THEN {failure} ELSE {text} END"
+
     def words(self, columns: str, text: str, source: str) -> str:
         """A SELECT of the columns, and as `word` each word of the text."""
         found = f"regexp_extract_all({text}, {self.literal(_WORD)}, 0)"
@@ -192,6 +201,9 @@ class Spark(Dialect):
         """A step is computed anew for each use, and must number its rows alike each time."""
         return "ROW_NUMBER() OVER (ORDER BY to_json(struct(r.*)))"
 
+    def composed(self, text: str, place: str) -> str:
+        return self._stop_if(f"{text} RLIKE '{_ACCENT}'", text, place)
+
     def words(self, columns: str, text: str, source: str) -> str:
         return super().words(columns, text, source).replace(", unnest(", ", explode(", 1)
 
@@ -244,6 +256,9 @@ class PostgreSQL(Dialect):
 
     def month(self, time: str) -> str:
         return f"to_char({self.timestamp(time)}, 'YYYY-MM')"
+
+    def composed(self, text: str, place: str) -> str:
+        return f"normalize({text})"
 
     def lower(self, text: str) -> str:
         others = f"(SELECT translate(lower({text}), l.big, l.small) FROM {self._letters} l)"
@@ -320,6 +335,9 @@ class SQLite(Dialect):
         part = f"((({time}) % 1000000 + 1000000) % 1000000)"
         whole = f"datetime(({time} - {part}) / 1000000, 'unixepoch')"
         return f"({whole} || CASE WHEN {part} > 0 THEN printf('.%06d', {part}) ELSE '' END)"
+
+    def composed(self, text: str, place: str) -> str:
+        return self._stop_if(f"{text} GLOB '*{_ACCENT}*'", text, place)
 
     def lower(self, text: str) -> str:
         letter = f"substr({text}, w.i, 1)"

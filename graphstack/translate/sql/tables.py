@@ -160,8 +160,11 @@ class Table:
             return self._linked.add(cells.period_end(self._sql, f"r.{self._read(column)}", unit))
         if role in _READERS:
             return self._read(column)
-        if role in ("words", "text"):
+        if role == "words":
             return self._clean.add(self.small(column))
+        if role == "text":
+            text = self._texts.add(self._sql.composed(self._text(column), f"{self.name}.{column}"))
+            return self._clean.add(f"r.{self._small.add(cells.small(self._sql, f'r.{text}'))}")
         if role != "category":
             refuse(f"{self.name}.{column} is read as {role}, which SQL cannot repeat")
         text = self._text(column)

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from sql_engines import FAILURES, Database, difference
 
 import graphstack as gs
 from graphstack.data.reading import reading_of
@@ -144,7 +145,9 @@ def test_a_graphs_text_is_read_as_a_tables_is():
 @pytest.mark.slow
 def test_cypher_cuts_the_words_of_the_users_own_nodes_alike(empty_graph):
     table = tickets(60)
-    table["title"] = table["title"].str.replace(" REFUND!", "\nÉTÉ!").str.replace("refund", "été")
+    table["title"] = (
+        table["title"].str.replace(" REFUND!", "\nÉTE\u0301!").str.replace("refund", "été")
+    )
     create = "UNWIND $rows AS row CREATE (t:Ticket) SET t = row"
     empty_graph.query(create, rows=table.to_dict("records"))
     data = empty_graph.load(from_graph=True, name="tickets", target="Ticket.urgent", key="id")
@@ -154,3 +157,58 @@ def test_cypher_cuts_the_words_of_the_users_own_nodes_alike(empty_graph):
         expected = model.predict_proba(found.iloc[:, 0])[:, 1]
         assert len(found) == 60 and np.ptp(expected) > 0.2
         np.testing.assert_allclose(found["probability"], expected)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{text}, spoke to {first} {last} about it",
+        "{first} called. {text}",
+        "{first} {last} has {text}",
+        "{text}.\nRegards,\n{first}",
+        "{text}. Thanks! - {first}",
+        "{text}. Agent: {first}.",
+        "{text} for Mr. {upper} today",
+        "{first}'s {text}",
+    ],
+)
+def test_a_name_that_only_the_texts_have_stays_out(form):
+    table, random = tickets(), np.random.default_rng(1)
+    people = zip(table["title"], random.choice(FIRST, 200), random.choice(LAST, 200), strict=True)
+    table["title"] = [form.format(text=t, first=a, last=b, upper=b.upper()) for t, a, b in people]
+    table.loc[0, "title"] += " zelda"
+    found = set(vocabulary(gs.from_tables({"tickets": table}, target="urgent")))
+    assert found >= {*WORDS, "refund"} and not found & {each.lower() for each in FIRST + LAST}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Refund for {}",
+        "{}. Refund!",
+        "Subject: Refund of {}",
+        "Order 12 - Refund of {}",
+        "Late Parcel and Refund",
+        "{} bitte eine Refund",
+    ],
+)
+def test_a_capital_alone_makes_no_name(form):
+    texts = [form.format(each) for each in sentences(np.random.default_rng(0), 20)]
+    assert "refund" in prose.vocabulary(texts).split()
+
+
+def test_an_accent_that_is_saved_apart_from_its_letter_is_the_same_word():
+    table = tickets(words=WORDS[:-1])
+    table["title"] = table["title"].str.replace("(?i)refund(?=[!)])", "café", regex=True)
+    table["title"] = table["title"].str.replace(" refunds no_refund", "")
+    apart = table.assign(title=table["title"].str.replace("é", "e\u0301"))
+    data, other = (gs.from_tables({"tickets": each}, target="urgent") for each in (table, apart))
+    assert set(other.facts()) == set(data.facts())
+    model = learned(data)
+    expected = gs.predict(model, all_examples=True)
+    assert expected["value"].sum() == table["urgent"].sum()
+    assert gs.predict(model, data={"tickets": apart}, all_examples=True).equals(expected)
+    found = Database("duckdb").fill({"tickets": apart}).query(model.to_sql("duckdb"))
+    assert difference(found, expected) < 1e-9
+    with pytest.raises(FAILURES, match="must join accents"):
+        Database("sqlite").fill({"tickets": apart}).query(model.to_sql("sqlite"))
