@@ -208,7 +208,8 @@ def test_an_accent_that_is_saved_apart_from_its_letter_is_the_same_word():
     expected = gs.predict(model, all_examples=True)
     assert expected["value"].sum() == table["urgent"].sum()
     assert gs.predict(model, data={"tickets": apart}, all_examples=True).equals(expected)
-    found = Database("duckdb").fill({"tickets": apart}).query(model.to_sql("duckdb"))
-    assert difference(found, expected) < 1e-9
+    for dialect, rows in {"duckdb": apart, "sqlite": table}.items():
+        found = Database(dialect).fill({"tickets": rows}).query(model.to_sql(dialect))
+        assert difference(found, expected) < 1e-9
     with pytest.raises(FAILURES, match="must join accents"):
         Database("sqlite").fill({"tickets": apart}).query(model.to_sql("sqlite"))
