@@ -42,7 +42,8 @@ def next_labels(
     data : Dataset or source, optional
         Other facts and labels than the model's own.
     among : DataFrame or list of ids, optional
-        The examples that can be labelled. By default, all that have no label.
+        The examples that can be labelled. Any that has a label is left out. But if all have one, it
+        is a trial, and only those that the model learned from are left out.
     **how
         Options of `read` for a source that is not yet a Dataset.
 
@@ -74,9 +75,11 @@ def next_labels(
     some = np.sort(np.argsort(random.exponential(size=len(rows)) / doubt)[:MOST_CANDIDATES])
     known = known[random.permutation(len(known))[:MOST_KNOWN]]
     reaches = getattr(subject and subject.levels[0].estimator, "reaches_", ["nearby"])
-    alike = likeness(data, np.concatenate([rows[some], known]), reaches)
-    if alike is not None:
-        places = _most_telling(alike, doubt[some], top)
+    if found := likeness(data, np.concatenate([rows[some], known]), reaches):
+        alike, alone, needs = found[0], found[1][: len(some)], doubt[some]
+        if not alone.all():  # their doubt comes from the lack of links, which no label mends
+            needs[alone] = needs[alone].clip(max=np.median(needs[~alone]))
+        places = _most_telling(alike, needs, top)
         lead = "It would be the most similar labelled one for " + "about " * (len(some) < len(rows))
         counts = (round(n * len(rows) / len(some)) for n in _company(alike, places, len(some)))
         chosen, notes = some[places], [f"{lead}{counted(n, data.target.types[0])}." for n in counts]
@@ -117,10 +120,9 @@ def _known_and_wanted(subject: Subject | None, data: Dataset, among: Any) -> tup
     known = data.labels.rows
     taught = learned_from(subject) if subject and data is subject.data else None
     rows = everyone(data) if among is None else unique_rows(locate(data, among))
-    if among is not None:  # they may be hidden labels of the dataset, as in a trial
-        known = known[find_rows(known, rows) < 0] if taught is None else taught
-    elif taught is not None:
-        known = unique_rows(np.concatenate([known, taught]))
+    if taught is not None:
+        is_trial = among is not None and (find_rows(rows, known) >= 0).all()
+        known = taught if is_trial else unique_rows(np.concatenate([known, taught]))
     rows = rows[find_rows(rows, known) < 0]
     if not len(rows):
         raise InputError(

@@ -36,6 +36,14 @@ def test_it_lists_distinct_unlabelled_entities_with_reasons():
     assert len(gs.next_labels(data, top=1000)) == 270
 
 
+def test_entities_with_a_label_or_with_no_link_are_passed_over():
+    run = gs.run(data := library(labelled=0.3), learner="spread")
+    listed = gs.next_labels(run, top=30, among=[f"p{n}" for n in range(300)])["papers"]
+
+    assert set(listed) <= set(data.unlabelled()["papers"])
+    assert not {"p297", "p298", "p299"} & set(listed[:10])
+
+
 def test_labels_that_the_model_did_not_learn_play_no_part():
     X, y = library().examples()
     lists = [

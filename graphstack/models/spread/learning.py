@@ -99,14 +99,21 @@ def learn_sum(
     return final._replace(base=final.base + np.log(shares + 1e-9) - usual)
 
 
-def likeness(data: Dataset, rows: Rows, reaches: Sequence[Reach]) -> Floats | None:
-    """The covariance of these examples' quantities, if they have any. Its mean variance is 1."""
+def likeness(
+    data: Dataset, rows: Rows, reaches: Sequence[Reach]
+) -> tuple[Floats, NDArray[np.bool_]] | None:
+    """The covariance of these examples' quantities, about 1 on average, and who has no link."""
     if why_not(data, len(rows)) or (evidence := evidence_of(data)) is None:
         return None
     nodes = evidence.nodes(data.target.types[0], rows)
     blocks = [evidence.columns(reach, nodes) for reach in reaches]
     columns = np.hstack([(each - each.mean(axis=0)) * _scales(evidence, each) for each in blocks])
-    return columns @ columns.T / len(reaches)
+    # An entity with no link is averaged with nobody, and must not stand out for that alone.
+    alone = evidence.spread("neighbours", np.ones((evidence.held.shape[0], 1)))[nodes, 0] == 0
+    if not alone.all():
+        lengths = np.linalg.norm(columns, axis=1).clip(1e-12)
+        columns[alone] *= (np.median(lengths[~alone]) / lengths[alone]).clip(max=1)[:, None]
+    return columns @ columns.T / len(reaches), alone
 
 
 def _scales(evidence: Evidence, columns: Floats) -> Floats:
