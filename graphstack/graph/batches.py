@@ -45,7 +45,7 @@ def side_by_side(first: Iterable[Any], second: Iterable[Any]) -> list[Any]:
 
     with ThreadPoolExecutor(1) as pool:
         later = pool.submit(gather, second)
-        later.add_done_callback(lambda done: done.exception() and failed.set())
+        later.add_done_callback(lambda done: failed.set() if done.exception() else None)
         try:
             return gather(first) + later.result()
         finally:

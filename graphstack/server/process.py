@@ -17,7 +17,9 @@ from graphstack.server.java import child_environment
 _ENTRY_POINT = "org.neo4j.server.CommunityEntryPoint"
 _JAVA_OPTIONS = [
     "-XX:+UseSerialGC",  # no collector threads to compete with the learner
-    "-XX:InitialRAMPercentage=5",  # room for a batch to die young
+    "-XX:InitialRAMPercentage=8",  # room for a batch to die young
+    "-XX:NewRatio=5",  # with the next, little is added to what one huge transaction holds
+    "-XX:MinHeapFreeRatio=20",
     "-XX:MaxRAMPercentage=50",  # taken only by a job that needs it
     *["-XX:+UseTransparentHugePages"] * (sys.platform == "linux"),
     "-XX:+ExitOnOutOfMemoryError",  # the next command starts a sound server
