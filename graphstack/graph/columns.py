@@ -4,6 +4,7 @@ The driver spends as long on one value as on a text of thousands. So a batch sen
 value once, as it is, and says in one text which row has which.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -68,7 +69,7 @@ class Maps:
     Each key has its values, and for each row a place among them or -1.
     """
 
-    keys: dict[str, tuple[np.ndarray, NDArray[np.integer]]]
+    keys: Mapping[str, tuple[np.ndarray, NDArray[np.integer]]]
     rows: NDArray[np.integer]
 
     def __getitem__(self, batch: slice) -> list[dict[str, Any]]:
