@@ -196,8 +196,17 @@ def _sorted(keys: NDArray[Any], chosen: NDArray[np.bool_]) -> Indexes:
 
 
 def _coarsest_first(groups: list[Trait]) -> list[Trait]:
-    """Parents before values, of which some may be new only because their parents are."""
+    """Parents before values, of which some may be new only because their parents are.
+
+    Beside a parent, its measurements are no groups: two parents share one only by chance.
+    """
+    if any(each.domain.kind == "entity" for each in groups):
+        groups = [each for each in groups if not (each.steps and _is_measured(each))]
     return sorted(groups, key=lambda g: (g.domain.kind != "entity", len(pd.unique(g.codes))))
+
+
+def _is_measured(trait: Trait) -> bool:
+    return trait.domain.kind == "number" and bool((trait.domain.numbers % 1).any())
 
 
 def _is_clock(trait: Trait, time: Trait) -> bool:

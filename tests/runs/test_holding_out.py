@@ -111,3 +111,13 @@ def test_an_estimator_marks_what_it_learned_from(fault):
     assert gs.predict(part, all_examples=True).attrs["learned_from"] == 200
     assert part.rules().table["support"].max() <= 100
     assert gs.RDNBoostClassifier(data).fit(X, y).rules().table["precision"].isna().all()
+
+
+def test_patients_who_share_a_measurement_by_chance_stay_apart():
+    random, patient = np.random.default_rng(0), np.repeat(np.arange(60), 5)
+    patients = pd.DataFrame(random.normal(size=(60, 40)).round(2)).add_prefix("reading_")
+    patients.insert(0, "id", [f"p{number}" for number in range(60)])
+    visits = pd.DataFrame({"id": range(300), "patient_id": patients["id"].to_numpy()[patient]})
+    visits["ill"] = pd.Series((random.random(60) < 0.5)[patient]).where(patient < 45)
+    data = gs.from_tables({"patients": patients, "visits": visits}, target="visits.ill")
+    assert "of 45 whole groups by patient_id" in make_splits(data)[0].name
