@@ -38,6 +38,8 @@ settings = {
     "spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1", "spark.driver.memory": "3g",
     "spark.driver.bindAddress": "127.0.0.1", "spark.sql.shuffle.partitions": "1",
     "spark.sql.session.timeZone": "Asia/Tokyo", "spark.sql.warehouse.dir": str(folder / "house"),
+    "spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
 }
 spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
 for file in folder.glob("*.parquet"):
@@ -57,7 +59,7 @@ def on_spark(python, tables, query):
         return pd.read_parquet(Path(folder, "scores"))
 
 
-def many_classes(size=2000):
+def many_classes(size=500):
     random = np.random.default_rng(0)
     kind, owner = random.integers(0, 20, size), random.integers(0, size, 8 * size)
     people = pd.DataFrame({"id": range(size), "kind": [f"k{each}" for each in kind]})
