@@ -38,6 +38,7 @@ class _Saved(BaseModel):
     terms: list[Term] = Field(min_length=1)
     relations: list[Predicate]
     base: list[float]
+    alone: float = Field(1.0, ge=0, le=1)
     weights: dict[Reach, list[list[float]]] = Field(min_length=1)
     deviations: dict[Reach, list[float]]
 
@@ -127,7 +128,9 @@ class SpreadClassifier(WrittenClassifier):
         # A class whose examples all have no weight is never predicted.
         widen = np.eye(len(classes))[present]
         base = np.where(widen.any(axis=0), found.base @ widen, -2 * SUREST)
-        self._sum = Sum(base, {reach: each @ widen for reach, each in found.weights.items()})
+        self._sum = Sum(
+            base, {reach: each @ widen for reach, each in found.weights.items()}, found.alone
+        )
         self._deviations = {r: evidence.kept_columns(r, nodes).std(axis=0) for r in found.weights}
         self._terms, walked = list(evidence.terms), set(found.weights) != {"own"}
         self._relations = [self.data.tables[key].predicate for key in evidence.relations if walked]
@@ -214,12 +217,13 @@ class SpreadClassifier(WrittenClassifier):
         A rival counts by its mean share of the rivals' probability on the way from the base to the
         example's scores (Aumann and Shapley), so that the terms add up to the log-odds.
         """
-        evidence, (base, weights) = self._evidence(data), self._sum
+        evidence, (base, weights, alone) = self._evidence(data), self._sum
         node = evidence.nodes(self.ensemble_.target.types[0], row[None])
         points, shares = np.polynomial.legendre.leggauss(128)
         way = base + np.outer((points + 1) / 2, self._sum.scores(evidence, node)[0] - base)
         way[:, column] = -np.inf
         contrast = np.eye(len(base))[column] - shares @ softmax(way, axis=1) / 2
+        contrast *= alone if evidence.is_alone[node[0]] else 1
         found = []
         for reach, each in weights.items():
             (differences,) = evidence.columns(reach, node)
@@ -243,6 +247,7 @@ class SpreadClassifier(WrittenClassifier):
             terms=self._terms,
             relations=self._relations,
             base=self._sum.base.tolist(),
+            alone=self._sum.alone,
             weights={reach: each.tolist() for reach, each in self._sum.weights.items()},
             deviations={reach: each.tolist() for reach, each in self._deviations.items()},
         )
@@ -264,6 +269,8 @@ class SpreadClassifier(WrittenClassifier):
         if not sound or {*map(len, rows)} != {len(model.classes_)}:
             raise damaged("its terms, weights and classes do not agree")
         model._terms, model._relations = saved.terms, saved.relations
-        model._sum = Sum(np.array(saved.base), {r: np.array(w) for r, w in saved.weights.items()})
+        model._sum = Sum(
+            np.array(saved.base), {r: np.array(w) for r, w in saved.weights.items()}, saved.alone
+        )
         model._deviations = {reach: np.array(each) for reach, each in saved.deviations.items()}
         return model

@@ -69,7 +69,9 @@ class SumScript:
         for reach in (each for each in self.sum.weights if each != "own"):
             step = load_query("spread/step", reach=reach, continues=1 - RESTART, **_STEPS[reach])
             clauses += [step] * (STEPS if reach == "nearby" else 1)
-        scores = "\n     + ".join([f"{literal(self.sum.base)}[i]", *self._parts()])
+        shrink = f"CASE WHEN size(about.others) = 0 THEN {literal(self.sum.alone)} ELSE 1.0 END"
+        parts = "\n     + ".join(self._parts())
+        scores = f"{literal(self.sum.base)}[i]\n     + {shrink} * ({parts})"
         return ["\n".join([
             *self.places.guard(),
             *clauses,

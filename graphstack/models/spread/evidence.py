@@ -42,6 +42,7 @@ class Evidence:
         links, types = links_of(data), list(dict.fromkeys(each.type for each in terms))
         self._entities, self._spans = data.entities, links.spans
         self._links = links.undirected(relations)
+        self.is_alone = np.diff(self._links.indptr) == 0
         self.held = held(data, terms)
         self.usual = np.array([each.usual for each in terms])
         self.kind = np.array([types.index(each.type) for each in terms])

@@ -10,7 +10,15 @@ from scipy.special import softmax
 
 from graphstack.data import Dataset, Rows
 from graphstack.models.linear import Floats, fit_linear, losses
-from graphstack.models.spread.evidence import Evidence, Nodes, Reach, evidence_of, why_not
+from graphstack.models.spread.evidence import (
+    RESTART,
+    SMOOTHING,
+    Evidence,
+    Nodes,
+    Reach,
+    evidence_of,
+    why_not,
+)
 
 # The standard deviation that each reach's quantities have together. The first suits graphs in
 # which linked entities are alike, and stays unless another does clearly better.
@@ -30,14 +38,24 @@ CLEARLY = 1.5  # standard errors
 
 
 class Sum(NamedTuple):
-    """A score for each class: `base`, plus each reach's quantities times its `weights`."""
+    """A score for each class: `base`, plus each reach's quantities times its `weights`.
+
+    For an entity with no link, whose evidence is averaged with no other's, `alone` shrinks them.
+    """
 
     base: Floats
     weights: dict[Reach, Floats]
+    alone: float = 1.0
 
     def scores(self, evidence: Evidence, nodes: Nodes) -> Floats:
         parts = (evidence.scores(reach, each)[nodes] for reach, each in self.weights.items())
-        return self.base + sum(parts)
+        return self.base + sum(parts) * np.where(evidence.is_alone[nodes], self.alone, 1)[:, None]
+
+    def without_links(self) -> "Sum":
+        """What scores every entity as if it had no link."""
+        kept = {"own": 1.0, "neighbours": 0.0, "nearby": RESTART / (RESTART + SMOOTHING)}
+        own = np.sum([kept[reach] * each for reach, each in self.weights.items()], axis=0)
+        return Sum(self.base, {"own": own})
 
 
 def learn_sum(
@@ -81,16 +99,20 @@ def learn_sum(
     # A class with a single example cannot be both learned and tried.
     fold[truth @ truth.sum(axis=0) < 2] = -1
     sums = fit(np.ones(len(nodes), bool))
-    held_out = np.zeros((len(sums), *truth.shape))
+    held_out = np.zeros((2 * len(sums), *truth.shape))
     for number in np.unique(fold[fold >= 0]):
         out = fold == number
         usual = np.log(weights[~out] @ truth[~out])
-        held_out[:, out] = [each.scores(evidence, nodes[out]) - usual for each in fit(~out)]
+        fitted = fit(~out)
+        fitted += [each.without_links() for each in fitted]
+        held_out[:, out] = [each.scores(evidence, nodes[out]) - usual for each in fitted]
     usual = np.log(weights @ truth / weights.sum())
     tried = [_calibrated(each, usual, truth, weights) for each in held_out]
-    best = _first_unless_beaten([errors for _, errors in tried])
-    factor, (base, found) = tried[best][0], sums[best]
-    final = Sum(usual + factor * (base - usual), {r: factor * each for r, each in found.items()})
+    best = _first_unless_beaten([errors for _, errors in tried[: len(sums)]])
+    factor, (base, found, _) = tried[best][0], sums[best]
+    alone = min(1.0, tried[len(sums) + best][0] / factor)
+    found = {reach: factor * each for reach, each in found.items()}
+    final = Sum(usual + factor * (base - usual), found, alone)
     if len(others) < len(nodes):
         return final
     # Few labels are often picked class by class, so their shares need not be those of the rest.
@@ -109,7 +131,7 @@ def likeness(
     blocks = [evidence.columns(reach, nodes) for reach in reaches]
     columns = np.hstack([(each - each.mean(axis=0)) * _scales(evidence, each) for each in blocks])
     # An entity with no link is averaged with nobody, and must not stand out for that alone.
-    alone = evidence.spread("neighbours", np.ones((evidence.held.shape[0], 1)))[nodes, 0] == 0
+    alone = evidence.is_alone[nodes]
     if not alone.all():
         lengths = np.linalg.norm(columns, axis=1).clip(1e-12)
         columns[alone] *= (np.median(lengths[~alone]) / lengths[alone]).clip(max=1)[:, None]

@@ -36,6 +36,16 @@ def test_it_learns_from_neighbours_that_differ_and_without_links():
     assert linked.score(X, y) > alone.score(X, y) + 0.1 > 0.7
 
 
+def test_it_is_less_sure_of_entities_that_have_no_link():
+    given = tables(400, labelled=0.15)
+    new = given["cites"].isin({f"p{n}" for n in range(200, 400)}).any(axis=1)
+    data = gs.from_tables(given | {"cites": given["cites"][~new]}, target="papers.topic")
+    X, y = library(400).examples()
+    model = gs.SpreadClassifier(data).fit(*data.examples())
+
+    assert model.predict_proba(X[200:]).max(axis=1).mean() < model.score(X[200:], y[200:]) + 0.15
+
+
 def test_random_labels_get_chance_and_no_confidence():
     X, y = (data := library()).examples()
     y = np.random.default_rng(0).permutation(y)
