@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # What may stand beside "train" or "test" in the name of a mask.
 _OF_MASKS = {"is", "in", "mask", "masks", "set", "split"}
+_CALLED_SPLIT = re.compile("(?i)split|mask|set|part|fold")
 
 
 class SplitColumn(NamedTuple):
@@ -43,8 +44,7 @@ def split_columns(data: "Dataset") -> dict[str, SplitColumn]:
     wanted = [
         name
         for name, parts in named.items()
-        if "train" in parts
-        and ("test" in parts or (len(parts) > 1 and re.search("(?i)split|mask", name)))
+        if {"train", "test"} <= parts or (len(parts) > 1 and _CALLED_SPLIT.search(name))
     ]
     return {name: found[name] for name in sorted(wanted, key=lambda each: (len(each), each))}
 
@@ -62,6 +62,8 @@ def with_split(data: "Dataset", name: str) -> "Dataset":
                 f"{SPLITS[splits[twice][0]]}. Put each in one, or leave those columns out."
             )
         splits[inside] = code
+    if all(part != "train" for part, _ in column.parts):
+        splits[splits == 0] = SPLITS.index("train")
     if len(np.setdiff1d(splits, 0)) < 2 or not _goes_forward(data, splits):
         return data
     base = base_name(data, str(data.target_name))
@@ -91,13 +93,14 @@ def _as_mask(data: "Dataset", table: Table) -> tuple[str, list[tuple[str, Rows]]
 
 
 def _as_column(data: "Dataset", table: Table) -> list[tuple[str, Rows]]:
-    """Only a column that is called a split may have other values too."""
+    """Only a column that is called a split may have other values too, such as test_2 or none."""
     (name, types), rows = table.predicate, table.rows
     if len(types) == len(data.target.types) or data.domains[types[-1]].kind != "category":
         return []
     codes = np.flatnonzero(np.bincount(rows[:, -1]))[: 4 * len(SPLITS)]
     named = {code: split_name(data.domains[types[-1]].values[code]) for code in codes}
-    parts = {code: part for code, (words, part) in named.items() if part and not words}
-    if len(parts) < len(codes) and "split" not in name.casefold():
+    parts = {code: part for code, (_, part) in named.items() if part}
+    is_plain = all(part and not words for words, part in named.values())
+    if not (is_plain or (_CALLED_SPLIT.search(name) and 2 * len(parts) >= len(codes))):
         return []
     return [(part, rows[rows[:, -1] == code, :-1]) for code, part in parts.items()]

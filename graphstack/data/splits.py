@@ -155,7 +155,11 @@ def make_splits(
 
 def _beside_validation(data: Dataset, is_validation: NDArray[np.bool_], **how: Any) -> list[Split]:
     """A source with no test labels is tested on some of its training examples."""
-    base, rest = base_name(data, str(data.target_name)), np.flatnonzero(~is_validation)
+    base, is_train = (
+        base_name(data, str(data.target_name)),
+        data.labels.splits == SPLITS.index("train"),
+    )
+    rest = np.flatnonzero(is_train if is_train.any() else ~is_validation)
     old = data.declared[base]
     labels = replace(old, rows=old.rows[rest], values=old.values[rest], splits=old.splits[rest] * 0)
     splits = make_splits(data._sharing_facts(declared={**data.declared, base: labels}), **how)

@@ -82,6 +82,14 @@ def test_with_no_test_labels_the_test_comes_from_the_training_examples():
     assert sorted([*split.train, *split.test, *split.validation]) == list(range(60))
 
 
+def test_other_values_of_a_split_column_are_never_learned_from():
+    for values, tested in ((["test_id", "test_ood"], 30), (["none", "none"], 6)):
+        table = people(subset=["train", "val", *values] * 15)
+        (split,) = make_splits(gs.from_tables({"people": table}, target="people.ill"))
+        assert len(split.validation) == 15 and len(split.test) == pytest.approx(tested, abs=1)
+        assert len(split.train) <= 15
+
+
 def test_a_run_names_each_role_and_one_of_several_splits():
     other = np.where(np.arange(60) < 4, "none", np.roll(PARTS, 1))
     table = people(split_1=PARTS, split_2=other)

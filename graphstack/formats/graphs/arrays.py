@@ -66,17 +66,22 @@ def read_arrays(path: Path, request: Request) -> dict[str, Sheet]:
         }
     else:
         nodes |= {f"x{place}": column for place, column in enumerate(features.T)}
-    for part in (each for each in ("train", "validation", "test") if each in found):
+    parts = [each for each in ("train", "validation", "test") if each in found]
+    for part in parts:
         masks = np.atleast_2d(found[part])
         masks = masks if masks.shape[-1] == size else masks.T
         is_mask = masks.ndim == 2 and masks.shape[1] == size and masks.dtype.kind != "U"
         check(part, is_mask and np.isin(masks, (0, 1)).all(), "true or false for each node")
+        if len(masks) == 1:  # one test may serve every split
+            masks = masks.repeat(max(found[each].size // size for each in parts), axis=0)
         nodes |= {f"{part}_mask_{number}": mask != 0 for number, mask in enumerate(masks)}
     roles = dict.fromkeys((name for name in nodes if "mask" in name), "flag")
-    nodes["label"] = labels
-    if labels.dtype.kind in "iu":  # a class of -1 stands for no label
-        nodes["label"] = pd.Series(labels, dtype="Int64").mask(labels < 0)
-        roles |= {"label": "category"} if labels.max(initial=0) > 1 else {}
+    values = np.unique(labels)
+    are_classes = labels.dtype.kind in "iuf" and len(values) > 2
+    unlabelled = are_classes and np.array_equal(values, np.arange(-1, len(values) - 1))
+    nodes["label"] = pd.Series(labels).mask(labels == -1).astype("Int64") if unlabelled else labels
+    if are_classes and (unlabelled or labels.dtype.kind in "iu") and values[-1] > 1:
+        roles |= {"label": "category"} if unlabelled or values[0] >= 0 else {}
     starts, ends = edges.astype(np.int64).T
     once = (
         not is_index
@@ -97,6 +102,7 @@ def read_arrays(path: Path, request: Request) -> dict[str, Sheet]:
     }
     note = "No edge is listed in both directions, so the graph is taken as undirected."
     with_note(sheets, f"{note} A directed one is saved as edge_index.", ["edges"] * once)
+    with_note(sheets, "Nodes of the class -1 are taken to have no label.", ["y"] * unlabelled)
     others = sorted(arrays.keys() - names.values())
     return with_note(sheets, f"Not read, as no part of a graph: {listing(others)}.", others)
 

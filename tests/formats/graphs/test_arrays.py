@@ -38,6 +38,18 @@ def test_an_edge_index_is_directed_and_sparse_features_are_words(tmp_path):
     assert len(data.unlabelled()) == 5
 
 
+def test_minus_one_is_no_label_only_beside_numbered_classes(tmp_path):
+    for labels, count in ((LABELS - 1.0, (LABELS > 0).sum()), (7 * LABELS - 8, SIZE)):
+        assert len(gs.read(saved(tmp_path, edges=RING, y=labels)).labels.rows) == count
+
+
+def test_one_test_mask_serves_every_split(tmp_path):
+    part = np.arange(SIZE) % 3
+    masks = {"train_mask": part[:, None] == [0, 1], "test_mask": part == 2}
+    data = gs.read(saved(tmp_path, edges=RING, y=LABELS, **masks))
+    assert len(make_splits(data, split="mask_1")[0].test) == 10
+
+
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
