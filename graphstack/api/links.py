@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,12 +59,28 @@ def write_links(
     from graphstack.graph.predictions import write_predictions
 
     data, stored = ranker.own_data, [each for each in ("probability", "paths") if each in table]
-    for relation, own in table.groupby("relation"):
-        types = ranker.ends_of(str(relation))
+    asked = {(relation, end): ids and set(ids) for relation, end, ids in table.attrs["asked"]}
+
+    def replaces(relation: str, example: tuple[str, ...]) -> bool:
+        """An entity's earlier suggestions go, since they may be facts by now."""
+        named = [asked.get((relation, end), ()) for end in (0, 1)]
+        return any(ids is None or id_ in ids for ids, id_ in zip(named, example[1:], strict=True))
+
+    for relation in dict.fromkeys(relation for relation, _ in asked):
+        own, types = table[table["relation"] == relation], ranker.ends_of(relation)
         ends = [
             data.domains[t].encode(own[c]) for t, c in zip(types, ("head", "tail"), strict=True)
         ]
         rows = np.column_stack([np.zeros(len(own), np.int32), *ends])
-        target, values = Target(str(relation), types, "binary"), own[stored].to_dict("records")
-        write_predictions(connection, data, rows, values, model=run or name, run=run, target=target)
+        target, values = Target(relation, types, "binary"), own[stored].to_dict("records")
+        write_predictions(
+            connection,
+            data,
+            rows,
+            values,
+            model=run or name,
+            run=run,
+            target=target,
+            replaces=partial(replaces, relation),
+        )
     _log.info("Stored %s as (:GsPrediction {model: %r}) nodes.", f"{len(table):,}", run or name)

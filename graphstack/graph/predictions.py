@@ -1,7 +1,7 @@
 """Stores what `predict` scored, as GsPrediction nodes that point at their entities."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -27,9 +27,11 @@ def write_predictions(
     model: str,
     run: str | None,
     target: Target | None = None,
+    replaces: Callable[[Example], bool] = lambda _: False,
 ) -> None:
     """Leave one node for `model` and each of these examples. Its other predictions stay.
 
+    Those that it `replaces` are deleted, unless they are among the examples.
     They go when the `run` is dropped, or with the load that they point at.
     """
     layout, target = layout_for(connection, data), target or data.target
@@ -52,6 +54,9 @@ def write_predictions(
         write([each for each in places if each not in stored])
         # Two commands that write at once may each have made a node. Both agree on which is last.
         repeats = [node for nodes in _stored(connection, key).values() for node in nodes[:-1]]
+        repeats += [
+            own[-1] for each, own in stored.items() if each not in places and replaces(each)
+        ]
         work.write_batches(load_query("predictions/delete", not_ours=NOT_OURS), {"nodes": repeats})
 
 

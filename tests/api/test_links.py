@@ -42,9 +42,9 @@ def test_a_relationship_type_leads_to_suggestions_that_are_no_facts(empty_graph,
     assert all(each["paths"] for each in best[:3])
     shown = graph.query(parse_qs(urlsplit(best[0]["link"]).query)["arg"][0])["n"]
     assert {"u1", best[0]["tail"]} <= {node.get("name", node.get("sku")) for node in shown}
-    cli("suggest", "shop", "u1", "--write")
+    cli("suggest", "shop", "u1", "--top", "2", "--write")
     stored = graph.query("MATCH (p:GsPrediction) RETURN p.ids[1] AS tail, p.probability AS chance")
-    assert sorted(stored.values.tolist()) == sorted([e["tail"], e["probability"]] for e in best)
+    assert sorted(stored.values.tolist()) == sorted([e["tail"], e["probability"]] for e in best[:2])
     assert graph.load(from_graph=True, name="shop", replace=True) == data
 
     assert "log-odds" in cli("explain", "shop", "u1", best[0]["tail"]).stdout

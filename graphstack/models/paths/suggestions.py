@@ -65,6 +65,12 @@ def suggestions(
         paths = [[r.walks[0] for r in each.contributions if r.walks] for each in found_]
         table["paths"] = pd.Series(paths, dtype=object)
         table["link"] = pd.Series([each.link for each in found_], dtype=object)
+    table.attrs["asked"] = asked = []  # each relation and end, with the ids or None for all
+    for name, own in starts.items():
+        mine = (links.id_of(each) for each in nodes if each in links.spans[name])
+        named = None if ids is None else list(mine)
+        for step in (each for each in own if not (each % 2 and each - 1 in own)):
+            asked.append([links.relations[step // 2].name, step % 2, named])
     return table
 
 
