@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from graphstack.engine.links import total
 from graphstack.engine.proof_kernels import Floats
 from graphstack.logic.rules import Aggregate, Arithmetic, Conjunction, Operator, renamed
 from graphstack.models.boosting.search.candidates import FILTER_COST, Candidate, Filter
-from graphstack.models.boosting.search.paths import Attribute, Path
+from graphstack.models.boosting.search.paths import Attribute, Literals, Path
 
 
 class Childless(NamedTuple):
@@ -42,6 +42,7 @@ class Childless(NamedTuple):
 def childless(paths: Sequence[Path]) -> Iterator[Childless]:
     """For rows one step from the example, each kind of child that only some of them have."""
     for path in (each for each in paths if len(each.stops) == 1 and not each.joined):
+        kinds: dict[Literals, Any]
         kinds = {each.needs: each.codes >= 0 for each in path.attributes if len(each.needs) == 1}
         for longer in (each for each in paths if each.stops[:-1] == (path,)):
             links = longer.links[len(path.links) :]
