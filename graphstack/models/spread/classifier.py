@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Predicate, Rows
+from graphstack.data.together import kept_together
 from graphstack.errors import InputError, unknown
 from graphstack.logic.rules import Leaf, Literal, Split
 from graphstack.model import Ability, Written
@@ -124,7 +125,8 @@ class SpreadClassifier(WrittenClassifier):
         present, codes = np.unique(codes[first], return_inverse=True)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         others = np.setdiff1d(evidence.nodes(type_name), nodes)
-        found = learn_sum(evidence, nodes, others, np.eye(len(present))[codes], weights, seed)
+        truth, sets = np.eye(len(present))[codes], kept_together(self.data, rows[first], codes)
+        found = learn_sum(evidence, nodes, others, truth, weights, sets, seed)
         # A class whose examples all have no weight is never predicted.
         widen = np.eye(len(classes))[present]
         base = np.where(widen.any(axis=0), found.base @ widen, -2 * SUREST)

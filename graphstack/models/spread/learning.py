@@ -59,9 +59,18 @@ class Sum(NamedTuple):
 
 
 def learn_sum(
-    evidence: Evidence, nodes: Nodes, others: Nodes, truth: Floats, weights: Floats, seed: int
+    evidence: Evidence,
+    nodes: Nodes,
+    others: Nodes,
+    truth: Floats,
+    weights: Floats,
+    sets: NDArray[np.intp],
+    seed: int,
 ) -> Sum:
-    """`truth` has a one-hot row for each of `nodes`, and `others` are the entities with none."""
+    """`truth` has a one-hot row for each of `nodes`, and `others` are the entities with none.
+
+    Nodes with one number in `sets` share a fold.
+    """
     random = np.random.default_rng(seed)
     mixes = MIXES if evidence.relations else MIXES[2:3]
     some = random.permutation(len(nodes))[:CHOOSING_EXAMPLES]
@@ -95,9 +104,11 @@ def learn_sum(
             return [plain]
         return [_self_trained(evidence, plain, scales, others), plain]
 
-    fold = np.argsort(np.lexsort([random.random(len(nodes)), truth.argmax(axis=1)])) % FOLDS
-    # A class with a single example cannot be both learned and tried.
-    fold[truth @ truth.sum(axis=0) < 2] = -1
+    _, first, sets = np.unique(sets, return_index=True, return_inverse=True)
+    order = np.lexsort([random.random(len(first)), truth[first].argmax(axis=1)])
+    fold = np.argsort(order)[sets] % FOLDS
+    # A class that lies in a single fold cannot be both learned and tried.
+    fold[truth @ (np.eye(FOLDS)[fold].T @ truth > 0).sum(axis=0) < 2] = -1
     sums = fit(np.ones(len(nodes), bool))
     held_out = np.zeros((2 * len(sums), *truth.shape))
     for number in np.unique(fold[fold >= 0]):

@@ -59,7 +59,7 @@ class Judge:
         self._places = np.append(views.places, find_rows(others.rows, views.rows))
         self._views = np.append(views.fold, np.arange(len(others.rows)) % count)
         self._validates = np.arange(len(self._truth)) >= len(training.y)
-        self._units = _witnesses(training)
+        self._units = witnesses(training)
         if len(others.rows):
             units = len(training.y) + twins(others.rows, training.data.target)[1]
             self._units = np.append(self._units, units)
@@ -117,7 +117,7 @@ def _gain(truth: Outputs, before: Outputs, after: Outputs) -> float:
     return 1 - new / old if old else 0.0
 
 
-def _witnesses(training: Training) -> Indexes:
+def witnesses(training: Training) -> Indexes:
     """A number for each example, shared by those whose labels are not separate evidence."""
     if training.groups is not None:
         names, numbers = np.unique(training.groups, return_inverse=True)

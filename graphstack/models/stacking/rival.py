@@ -6,7 +6,7 @@ import numpy as np
 
 from graphstack.model import Fitted, Level, Said
 from graphstack.models.kinds import KINDS
-from graphstack.models.stacking.choice import improves
+from graphstack.models.stacking.choice import improves, witnesses
 from graphstack.models.stacking.plans import Plan, fit_soft
 from graphstack.models.training import Training
 from graphstack.templates import suggest
@@ -42,7 +42,7 @@ def fit_best(training: Training, plan: Plan, *, hold_out_last: bool) -> Fitted:
     gains = errors[1] - errors[0]
     wins = gains.mean() > (signs < 2) * CLEARLY * gains.std() / np.sqrt(count)
     if wins and signs < 2:  # merely doubting overfitted trees is not enough
-        wins = improves(truth, theirs, ours, np.arange(count))
+        wins = improves(truth, theirs, ours, witnesses(training))
     verdict = "the sum is kept" if wins else "the trees are kept"
     log.info("Its squared error is %.3f and the trees' is %.3f: %s", *errors.mean(axis=1), verdict)
     return Fitted([Said.unstacked(level, count, ours)]) if wins else stack

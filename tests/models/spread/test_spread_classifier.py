@@ -145,3 +145,14 @@ def test_its_cypher_gives_the_same_scores(graph, monkeypatch):
     np.testing.assert_allclose(table["probability"], expected, rtol=0, atol=1e-9)
     with pytest.raises(InputError, match="--no-spread"):
         model.to_cypher(single=True)
+
+
+def test_coin_flips_by_patient_give_no_confidence_about_other_patients():
+    random, patient = np.random.default_rng(0), np.repeat(np.arange(60), 5)
+    patients = pd.DataFrame(random.normal(size=(60, 40))).add_prefix("reading_")
+    patients.insert(0, "id", [f"p{number}" for number in range(60)])
+    visits = pd.DataFrame({"id": range(300), "patient_id": patients["id"].to_numpy()[patient]})
+    visits["ill"] = pd.Series((random.random(60) < 0.5)[patient]).where(patient < 45)
+    data = gs.from_tables({"patients": patients, "visits": visits}, target="visits.ill")
+    model = gs.SpreadClassifier(data).fit(*data.examples())
+    assert model.predict_proba(data.unlabelled()).max(axis=1).mean() < 0.7
