@@ -7,7 +7,10 @@ that `graphstack` would, and drops what it loads.
 import json
 import sys
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
+
+from neo4j.time import DateTime
 
 import graphstack as gs
 from graphstack.graph.catalog import FORMAT_VERSION
@@ -30,6 +33,7 @@ def jobs() -> list[tuple[gs.Dataset, list[dict]]]:
     sys.path.insert(0, str(TESTS))
     from graph.support import every_form
     from stack_data import friendships, town
+    from timed_data import labelled_shop
 
     return [
         (every_form("kept forms"), []),
@@ -37,6 +41,7 @@ def jobs() -> list[tuple[gs.Dataset, list[dict]]]:
         (town(20, name="kept binary"), [{**SMALL, "paper": True}]),
         (town(20, kind="number", name="kept numbers"), [SMALL]),
         (friendships(6, name="kept pairs"), [{"iterations": 0, "trees": 2}]),
+        (labelled_shop(customers=6), [{"iterations": 1, "trees": 2}]),
     ]
 
 
@@ -45,12 +50,16 @@ def describe_dataset(data: gs.Dataset) -> dict:
     return {
         "facts": {world: sorted(data.facts(world=world)) for world in data.worlds},
         "modes": sorted(data.modes),
-        "labels": {name: [X.to_numpy().tolist(), y.tolist()] for name, (X, y) in examples.items()},
+        "labels": {
+            name: [X.astype(str).to_numpy().tolist(), y.tolist()]
+            for name, (X, y) in examples.items()
+        },
     }
 
 
 def describe_run(run: gs.Run) -> dict:
-    predictions = run.predictions.astype(object)
+    predictions = run.predictions.astype(dict.fromkeys(run.predictions.filter(["at"]), str))
+    predictions = predictions.astype(object)
     X = run.data.examples()[0]
     return {
         "levels": run.to_dict()["levels"],
@@ -66,6 +75,14 @@ def dump(graph: gs.Graph, names: list[str]) -> list[dict]:
     for node in nodes:
         node["links"] = [[kind, places[end], values] for kind, end, values in node["links"]]
     return nodes
+
+
+def tagged(time: DateTime) -> dict:
+    return {"datetime": time.to_native().isoformat()}
+
+
+def untagged(record: dict) -> dict | datetime:
+    return datetime.fromisoformat(record["datetime"]) if list(record) == ["datetime"] else record
 
 
 def pin() -> None:
@@ -84,7 +101,7 @@ def pin() -> None:
     FOLDER.mkdir()
     files = {"nodes.jsonl": nodes, "expected.json": [{"datasets": datasets, "runs": runs}]}
     for name, records in files.items():
-        text = "".join(f"{json.dumps(each, sort_keys=True)}\n" for each in records)
+        text = "".join(f"{json.dumps(each, sort_keys=True, default=tagged)}\n" for each in records)
         (FOLDER / name).write_text(text, "utf-8", newline="\n")
 
 

@@ -1,6 +1,6 @@
-"""What format 1 stored opens for ever; what a newer format stored is refused and left alone.
+"""What each format stored opens for ever; what a newer format stored is refused and left alone.
 
-scripts/pin_stored_format.py wrote format_1/. It is put back here by plain Cypher.
+scripts/pin_stored_format.py wrote format_1/ and format_2/. They are put back here by plain Cypher.
 """
 
 import json
@@ -12,14 +12,24 @@ import numpy as np
 import pytest
 from graph.support import census, contents, ring
 
-FOLDER = Path(__file__).with_name("format_1")
-EXPECTED = json.loads((FOLDER / "expected.json").read_bytes())
+HERE = Path(__file__).parent
 QUICK = ["-K", 0, "--trees", 1]
-script = SimpleNamespace(**runpy.run_path(FOLDER.parents[2] / "scripts/pin_stored_format.py"))
+script = SimpleNamespace(**runpy.run_path(HERE.parents[1] / "scripts/pin_stored_format.py"))
+
+
+@pytest.fixture(params=["format_1", "format_2"])
+def folder(request):
+    return HERE / request.param
 
 
 @pytest.fixture
-def restored(empty_graph):
+def pinned(folder):
+    return json.loads((folder / "expected.json").read_bytes())
+
+
+@pytest.fixture
+def restored(empty_graph, folder):
+    lines = (folder / "nodes.jsonl").read_bytes().splitlines()
     empty_graph.query(
         """
         UNWIND $nodes AS row
@@ -30,21 +40,21 @@ def restored(empty_graph):
         WITH made[place] AS start, made[link[1]] AS end, link
         CREATE (start)-[created:$(link[0])]->(end) SET created = link[2]
         """,
-        nodes=list(map(json.loads, (FOLDER / "nodes.jsonl").read_bytes().splitlines())),
+        nodes=[json.loads(line, object_hook=script.untagged) for line in lines],
     )
     return empty_graph
 
 
-def test_datasets_come_back(restored):
-    assert list(restored.datasets()["name"]) == sorted(EXPECTED["datasets"])
-    for name, expected in EXPECTED["datasets"].items():
+def test_datasets_come_back(restored, pinned):
+    assert list(restored.datasets()["name"]) == sorted(pinned["datasets"])
+    for name, expected in pinned["datasets"].items():
         found = script.describe_dataset(restored.dataset(name))
         assert json.loads(json.dumps(found)) == expected
 
 
-def test_runs_come_back_and_their_models_predict_the_same(restored):
-    assert sorted(restored.runs()["run"]) == sorted(EXPECTED["runs"])
-    for name, expected in EXPECTED["runs"].items():
+def test_runs_come_back_and_their_models_predict_the_same(restored, pinned):
+    assert sorted(restored.runs()["run"]) == sorted(pinned["runs"])
+    for name, expected in pinned["runs"].items():
         found = script.describe_run(restored.get_run(name))
         for level, stored in zip(found["levels"], expected["levels"], strict=True):
             assert level.items() >= stored.items()
@@ -54,13 +64,13 @@ def test_runs_come_back_and_their_models_predict_the_same(restored):
 
 
 @pytest.mark.slow
-def test_they_can_be_explained_exported_run_again_and_dropped(restored, cli, tmp_path):
+def test_they_can_be_explained_exported_run_again_and_dropped(restored, pinned, cli, tmp_path):
     run = restored.runs("kept classes")["run"][0]
     outcomes = [
         cli("explain", run, "p1"),
         cli("export", "kept classes", tmp_path / "out", "--run", run),
         cli("run", "kept classes", *QUICK),
-        *(cli("drop", name, "--yes") for name in EXPECTED["datasets"]),
+        *(cli("drop", name, "--yes") for name in pinned["datasets"]),
     ]
     assert [each.stderr for each in outcomes if each.status or "Warning" in each.stderr] == []
     assert not census(restored)
