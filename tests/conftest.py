@@ -45,6 +45,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(20_000, 20, 20)  # numba's compiler leaves many objects to look at, too
         gc.enable()
 
 

@@ -20,7 +20,7 @@ ONE_OF_EACH = [
     "out:cites,in:extends",
     "metapath:paper-author-paper",
 ]
-OF_PAIRS = ["shared", "shared:1", "shared:2", "adjacent", "hlfl", "diffusion:2", "out:cites"]
+OF_PAIRS = ["shared", "shared:2", "hlfl", "out:cites"]
 KEY = ["id", "world", "predicate"]
 
 

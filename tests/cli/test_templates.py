@@ -82,9 +82,9 @@ def test_a_latest_run_of_replaced_facts_is_pointed_out(cli, graph, opened):
 
 
 @pytest.mark.slow
-def test_a_query_too_long_for_a_link_is_refused(cli, graph, run, opened):
-    long = graph.run(run.dataset, templates=["diffusion:19", "diffusion:20"], iterations=1, **SMALL)
-    assert "too long for a link" in cli("browse", long.id, "--entity", "p3").stderr
+def test_a_query_too_long_for_a_link_is_refused(cli, run, opened, monkeypatch):
+    monkeypatch.setattr("graphstack.graph.browser.LONGEST_LINK", 500)
+    assert "too long for a link" in cli("browse", run.id, "--entity", "p3").stderr
 
 
 @pytest.mark.parametrize(

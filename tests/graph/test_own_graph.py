@@ -76,7 +76,8 @@ def test_after_a_replace_the_current_facts_are_scored(user, fault, graph):
     late = pd.read_csv("july/customers.csv", index_col="id")["late"].eq("yes")[55:].to_dict()
     scores = user.predict(write=True)
     assert dict(zip(scores.iloc[:, 0], scores["value"], strict=True)) == late
-    rows = stored(graph).set_index("id", verify_integrity=True)
+    rows = stored(graph).set_index("id")
+    assert rows.index.is_unique
     assert rows["value"][list(late)].to_dict() == late
     assert len(user.predict(dataset=run.id)) == 10
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
 import graphstack as gs
@@ -81,10 +82,11 @@ def test_every_level_is_at_chance():
         held_out.append([roc_auc_score(y, each.outputs[:, 1]) for each in said])
 
     assert np.max(tested) < 0.8
-    assert np.mean(tested, axis=0) == pytest.approx(0.5, abs=0.03)
+    # Some tests hold only twenty households, so the mean of twenty has an error of up to 0.02.
+    assert (abs(np.mean(tested, axis=0) - 0.5) < 3 * sem(tested).clip(0.01, 0.02)).all()
     assert np.mean(held_out, axis=0) == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_run_that_may_choose_seldom_keeps_stacking():
-    kept = [len(evaluate(*flips(seed), Settings.of(trees=5)).levels) > 1 for seed in SEEDS]
+    kept = [len(evaluate(*flips(seed), Settings.of(trees=3, folds=3)).levels) > 1 for seed in SEEDS]
     assert sum(kept) <= len(SEEDS) / 10

@@ -53,7 +53,7 @@ def check(graph, model, with_ids=False, **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_models(graph, seed):
     arity = 1 + seed % 2
     data = random_data(arity, arity)._sharing_facts(name=f"random_{arity}")

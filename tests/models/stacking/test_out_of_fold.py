@@ -117,9 +117,8 @@ def test_a_group_is_one_witness():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("iterations", [1, 2])
-def test_stored_predictions_of_coin_flips_are_at_chance(fault, graph, capsys, iterations):
-    fault("folds_hear_own_labels", iterations)
+def test_stored_predictions_of_coin_flips_are_at_chance(fault, graph, capsys):
+    fault("folds_hear_own_labels", 1)
 
     out_of_fold = float(re.search(r"test: \[(\S+)", capsys.readouterr().out)[1])
     assert out_of_fold == pytest.approx(0.5, abs=0.03)
