@@ -72,17 +72,18 @@ def affordable(
 ) -> tuple[list[Path], float]:
     """The first paths that together follow at most `budget` links for a query; and how many."""
     tried, costs = queries[:MEASURED], []
+    limits = budget / 2, min(FOR_LONG_PATHS, budget / 4)  # for short paths and for long ones
     for side in (0, 1):
         plan = all_.plan(side)
         found, starts = np.zeros(len(plan.tree), np.int64), from_side(tried, side)
-        kernels.measure(walker.graph, plan, walker.work, starts, budget * len(tried), found)
+        most = np.where(plan.tree[:, 0] > SHORT, limits[1], limits[0]) * 2 * len(tried)
+        kernels.measure(walker.graph, plan, walker.work, starts, most, found)
         above, own = [0] * (1 + plan.tree[:, 0].max()), {}
         for row, (depth, _, column, _) in enumerate(plan.tree.tolist()):
             above[depth] = row
             own[column] = {(side, each): int(found[each]) for each in above[: depth + 1]}
         costs.append(own)
-    kept, spent = [], [0.0, 0.0]  # on short paths and on long ones
-    limits = budget / 2, min(FOR_LONG_PATHS, budget / 4)
+    kept, spent = [], [0.0, 0.0]
     paid: set[tuple[int, int]] = set()
     for column, path in enumerate(all_.paths):
         rows, is_long = costs[0][column] | costs[1][column], len(path) > SHORT

@@ -309,18 +309,16 @@ def sample(
 
 
 @kernel
-def measure(graph: Any, plan: Any, work: Any, queries: Any, limit: int, costs: Any) -> None:
-    """Add up the links that each row of the tree follows. One past `limit` is given up."""
+def measure(graph: Any, plan: Any, work: Any, queries: Any, limits: Any, costs: Any) -> None:
+    """Add up the links that each row of the tree follows. One past its limit is given up."""
     for q in range(len(queries)):
         query, row = queries[q], 1
         _begin(graph, plan, work, query)
         while row < len(plan.tree):
             depth, step, _, after = plan.tree[row]
-            if costs[row] > limit:
-                row = after
-                continue
-            costs[row] += _advance(graph, work, depth, step, query[0], query[1])
-            row = row + 1 if work.sizes[depth] else after
+            if costs[row] <= limits[row]:
+                costs[row] += _advance(graph, work, depth, step, query[0], query[1])
+            row = row + 1 if costs[row] <= limits[row] and work.sizes[depth] else after
 
 
 @kernel
