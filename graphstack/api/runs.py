@@ -55,10 +55,7 @@ class RunCalls:
             return cast("Run", self._rank_links(dataset, options))
         job, connection = Job(**options), self._connection
         if self._is_stored(dataset):
-            _refuse_reading(dataset, job.reading)
-            layout = catalog.current_layout(connection, dataset)
-            loaded = recall(connection, layout)
-            prepared = None if loaded is None else job.prepare(loaded)
+            layout, prepared = self._recalled(dataset, job)
         else:
             given = job.read(dataset)
             prepared = job.prepare(given)  # a mistake must load nothing
@@ -75,10 +72,7 @@ class RunCalls:
 
         job, connection = LinkJob(**options), self._connection
         if self._is_stored(dataset):
-            _refuse_reading(dataset, job.reading)
-            layout = catalog.current_layout(connection, dataset)
-            loaded = recall(connection, layout)
-            prepared = None if loaded is None else job.prepare(loaded)
+            layout, prepared = self._recalled(dataset, job)
         else:
             given = job.read(dataset)
             prepared, layout = job.prepare(given), self._stored(given)
@@ -86,6 +80,13 @@ class RunCalls:
             made = job.carry_out(*(prepared or job.prepare(read_dataset(connection, layout))))
             store_links(writer, made)
         return job.saved(LinkRun.of(find_run(connection, writer.id), made.model.on(graph=self)))
+
+    def _recalled(self, name: str, job: Any) -> tuple[Layout, Any]:
+        """A stored dataset's layout and, if it is still in memory, the job prepared on it."""
+        _refuse_reading(name, job.reading)
+        layout = catalog.current_layout(self._connection, name)
+        loaded = recall(self._connection, layout)
+        return layout, None if loaded is None else job.prepare(loaded)
 
     def store(self, model: Any) -> "Run":
         """Store a fitted estimator, or the best of a fitted search, as a run.
