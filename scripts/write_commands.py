@@ -14,7 +14,8 @@ HEAD = """\
 
 `graphstack COMMAND --help` prints the same text, and `graphstack --version` the version.
 Results go to stdout; progress and warnings go to stderr. The exit status is 0 on success, 2 for a
-mistake that you can mend (one message gives its cause and remedy), and 130 after Ctrl-C or `kill`.
+mistake that you can mend (one message gives its cause and remedy), 3 if a score fails
+`evaluate --at-least`, and 130 after Ctrl-C or `kill`.
 [The server](server.md#environment-variables) lists the environment variables.
 """
 
