@@ -344,7 +344,7 @@ def report(
         str | None,
         Argument(
             metavar="[RUN]",
-            help="A run's id, or a dataset's name for its latest run. Default: the latest run.",
+            help="A run's id, or a dataset for its promoted or latest run. Default: the latest.",
             show_default=False,
         ),
     ] = None,

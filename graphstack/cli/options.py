@@ -85,7 +85,7 @@ def learner_options(
     max_depth: Annotated[
         int | None, option(help="Tests on a path. Default: 4; 3 from five classes.")
     ] = None,
-    node_size: Annotated[int | None, option(help="Literals in a test. Default: 2.")] = None,
+    node_size: Annotated[int | None, option(help="How complex a test may be. Default: 2.")] = None,
     learning_rate: Annotated[
         float | None, option(help="The share of each step to take. Default: by --trees.")
     ] = None,

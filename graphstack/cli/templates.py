@@ -86,7 +86,7 @@ def browse(
     run: Annotated[
         str | None,
         typer.Argument(
-            help="A run's id, or a dataset's name for its latest run. Default: the latest run."
+            help="A run's id, or a dataset for its promoted or latest run. Default: the latest."
         ),
     ] = None,
     query: Annotated[
