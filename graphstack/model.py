@@ -20,6 +20,8 @@ from graphstack.logic.needs import Words
 # A row for each example, and a column of probabilities for each class or one of numbers.
 Outputs = NDArray[np.float64]
 
+SUREST = 36.0  # the log-odds of what is certain
+
 
 def log_odds(outputs: Outputs) -> NDArray[np.float64]:
     """Of the second of two classes."""

@@ -176,3 +176,14 @@ def moody(tables):
         **tables,
         "labels": labels.assign(stays=turns.groupby(labels.customer_id).cumsum() % 2 == 1),
     }
+
+
+def visible_facts(data, table, example):
+    """Which facts the example with this code sees: the definition, with no regard for speed."""
+    visible, timing = np.ones(len(table.rows), bool), data.timing
+    for codes, name in zip(table.rows.T[1:], table.predicate.types, strict=True):
+        times = data.domains[name].numbers if data.domains[name].is_time else timing.known(name)
+        if times is not None:
+            is_own = (codes == example) & (name == timing.examples)
+            visible &= (times[codes] < timing.at[example]) | is_own
+    return visible

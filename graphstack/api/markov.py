@@ -5,8 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from graphstack.data import Dataset, Labels, Target
 from graphstack.errors import InputError
 from graphstack.graph import catalog
@@ -63,9 +61,7 @@ class MarkovCalls:
             if "probability" in table:
                 table = table.assign(value=table["probability"] > 0.5)
             values = table[[each for each in ("value", "probability") if each in table]]
-            labels = Labels(
-                Target(name, types, "binary"), rows[:0], np.empty(0), np.empty(0, np.int8), rows[:0]
-            )
+            labels = Labels.none(Target(name, types, "binary"))
             about = data._sharing_facts(declared={name: labels}, target_name=name, domains=domains)
             write_predictions(
                 self._connection, about, rows, values.to_dict("records"), model=model, run=None

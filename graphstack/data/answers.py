@@ -21,6 +21,7 @@ from graphstack.data.histories import (
 from graphstack.data.questions import COMPARISONS, Condition, Question
 from graphstack.data.schema import Domain, Labels, Table, Target, TargetKind
 from graphstack.data.spelling import NO, YES, as_flag, folded
+from graphstack.data.targets import named
 from graphstack.data.text import is_number
 from graphstack.data.times import SECONDS_A_DAY, Seconds, duration_text, time_text
 from graphstack.data.timing import whole_ticks
@@ -109,14 +110,6 @@ def split_rows(question: Question, tables: Iterable[str]) -> tuple[str, str | No
     if not dot or any(each.casefold() == question.rows.casefold() for each in known):
         head, column = question.rows, ""
     return named("table in the question", head, known), column or None
-
-
-def named(kind: str, wanted: str, known: Iterable[str]) -> str:
-    names = list(known)
-    alike = [name for name in names if name.casefold() == wanted.casefold()]
-    if wanted not in names and len(alike) != 1:
-        raise unknown(kind, wanted, names)
-    return wanted if wanted in names else alike[0]
 
 
 def last_moment(span: Span, every: float) -> float:

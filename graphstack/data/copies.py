@@ -44,9 +44,7 @@ def copies(data: Dataset, rows: Rows) -> Iterator[Indexes]:
     """
     types = data.target.types
     if len(types) == 1:
-        everyone = data.entities[types[0]]
-        others = everyone[find_rows(everyone, data.labels.rows) < 0]
-        found = columns(data, types[0], np.concatenate([rows, others]), links=True)
+        found = columns(data, types[0], np.concatenate([rows, data._unlabelled_rows()]), links=True)
         plain = [each.is_single and not each.is_link for each in found]
         yield _equal(found, len(rows), list(compress(found, plain)))
         if not all(plain) and _are_many(first := _equal(found, len(rows), found)):

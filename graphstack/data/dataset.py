@@ -116,13 +116,10 @@ class Dataset:
 
     def unlabelled(self) -> pd.DataFrame:
         """An X of the entities that have no label."""
-        labels = self.labels
-        if len(labels.target.types) > 1:
-            return self._frame(labels.unlabelled)
-        everyone = self.entities[labels.target.types[0]]
+        rows = self._unlabelled_rows()
         if self.timing is not None:
-            everyone = everyone[np.isfinite(self.timing.asked(everyone))]
-        return self._frame(everyone[find_rows(everyone, labels.rows) < 0])
+            rows = rows[np.isfinite(self.timing.asked(rows))]
+        return self._frame(rows)
 
     def with_target(self, target: str, *, keep: Iterable[str] | str | None = None) -> "Dataset":
         """This data with another target: a predicate, `table.column`, or `topic=Theory`.
@@ -171,6 +168,14 @@ class Dataset:
         """Distinct facts of each predicate; a fact in two worlds counts once."""
         several = len(self.worlds) > 1
         return {k: len(_merged(t.rows) if several else t.rows) for k, t in self.tables.items()}
+
+    def _unlabelled_rows(self) -> Rows:
+        """The entities that have no label or, of a target on several, the listed examples."""
+        labels = self.labels
+        if len(labels.target.types) > 1:
+            return labels.unlabelled
+        everyone = self.entities[labels.target.types[0]]
+        return everyone[find_rows(everyone, labels.rows) < 0]
 
     def _weights(self, rows: Rows) -> NDArray[np.float64]:
         return np.ones(len(rows)) if self.target_name is None else weights_of(self.labels, rows)
@@ -266,6 +271,15 @@ class Dataset:
         times = {**timing.dated, timing.examples: timing.at}
         by_id = {n: dict(zip(self.domains[n].values, t, strict=True)) for n, t in times.items()}
         return [timing.to_json(), by_id, timing.wanted is not None and timing.wanted.tolist()]
+
+
+def checked_dataset(data: object) -> Dataset:
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"data must be a Dataset, not {type(data).__name__}. "
+            "Make one with graphstack.read or graphstack.from_tables."
+        )
+    return data
 
 
 def _merged(rows: Rows) -> Rows:

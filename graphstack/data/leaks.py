@@ -1,12 +1,7 @@
-"""Finding the predicates that alone give the label away.
+"""Finding the predicates that must have been filled in after the label.
 
-A predicate is tried as it would be by a rule of one test on the example: whether it holds, holds
-of one constant, passes one threshold, or has a value that other examples with this label share.
-The measure is the correlation between that test and the label (for yes and no, Matthews'), so a
-rare class does not make every predicate look good. Test labels are not looked at.
-
-Predicting well is no fault. `find_giveaways` finds the predicates that must have been filled in
-after the label, and `strong_predictors` those that only the user can judge.
+Predicting well is no fault. A predicate must also spell the label out, be filled for one class
+alone, or be lacking in the rows that are to be predicted.
 """
 
 import math
@@ -18,9 +13,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from graphstack.data.origins import Origin, listed_rows
+from graphstack.data.origins import HAND_WRITTEN, Origin, listed_rows
+from graphstack.data.predictors import (
+    CHANCE,
+    LEAST_CORRELATION,
+    MAX_PLACINGS,
+    Codes,
+    correlation,
+    gives_away,
+    log_choices,
+    outcomes_to_tell,
+    training_labels,
+)
 from graphstack.data.reading import is_text
-from graphstack.data.rows import find_rows, row_keys, unique_rows
+from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.schema import SPLITS, Domain, Rows, Table
 from graphstack.data.spelling import words
 from graphstack.data.timing import as_examples_see_it
@@ -28,15 +34,9 @@ from graphstack.data.timing import as_examples_see_it
 if TYPE_CHECKING:
     from graphstack.data.dataset import Dataset
 
-LEAST_CORRELATION = 0.8  # with even classes, one test that is right nine times in ten
-LEAST_CORRELATION_OF_NUMBERS = 0.98
 # Less will do of what the rows to be predicted lack, since they lose nothing with it.
 _LEAST_IF_LACKED = 0.6
 _LACKED = 0.25  # they have it at most this often, for each time that a labelled row does
-_PERFECT = 1 - 1e-9
-_CHANCE = 0.01  # of finding something in labels that were dealt at random
-_MAX_PLACINGS = 24
-_MAX_CLASSES = 20  # the commonest
 _MAX_JOINED = 5_000_000
 _FEWEST_COPIED = 10
 _STEM = 5  # letters in which two forms of a word agree, as churn and churned do
@@ -44,32 +44,13 @@ _MOST_STRAYS, _STRAY_SHARE = 10, 0.06
 _MOST_STATES = 7  # a column with more values may name groups, and new groups bring new values
 _BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", "?", "-", "--"})
 _NOES = _BLANKS | {"no", "n", "false", "f", "0"}
-# Their authors chose these predicates for what they say of the label: only professors have a
-# position, and that is no slip.
-HAND_WRITTEN = ("stated", "rule", "unknown")
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
 def are_strays(unlabelled: int, labelled: int) -> bool:
     """Whether so few blank labels may be slips, which say nothing of how a model will be used."""
     return unlabelled <= max(_MOST_STRAYS, _STRAY_SHARE * labelled)
-
-
-def strong_predictors(data: "Dataset") -> dict[str, list[str]]:
-    """The predicates that nearly settle the label, each with the classes for which it does."""
-    data = as_examples_see_it(data)
-    rows, values = _training(data)
-    outcomes = _outcomes(data, values, LEAST_CORRELATION, LEAST_CORRELATION_OF_NUMBERS)
-    found: dict[str, list[str]] = {}
-    for key in sorted({mode.key for mode in data.modes}) if outcomes else ():
-        for groups, owners, facts in _joins(data, data.tables[key], rows):
-            for name, (outcome, least) in outcomes.items():
-                if _gives_away(data, data.tables[key], groups, owners, facts, outcome, least):
-                    found.setdefault(key, []).append(name)
-    return found
 
 
 def find_giveaways(
@@ -79,7 +60,7 @@ def find_giveaways(
 
     `was_fact` says that the target was a predicate, from which rules may have derived others.
     """
-    if len(np.unique(_training(data)[1])) < 2:
+    if len(np.unique(training_labels(data)[1])) < 2:
         return {}
     judge = _Judge(as_examples_see_it(data), origins, was_fact)
     found: dict[str, str] = {}
@@ -111,10 +92,10 @@ class _Judge:
     def __init__(self, data: "Dataset", origins: Mapping[str, Origin], was_fact: bool) -> None:
         self._data, self._origins, self._was_fact = data, origins, was_fact
         self._tables = [data.tables[key] for key in origins if len(data.tables[key].rows)]
-        training, self._values = _training(data)
+        training, self._values = training_labels(data)
         self._size = len(training)
         self._rows, self._are_unlabelled = self._with_rows_to_predict(training)
-        self._surprise = math.log(max(len(origins), 1) / _CHANCE)
+        self._surprise = math.log(max(len(origins), 1) / CHANCE)
         self._classes = self._values
         self._columns: list[_View] = []  # the examples' own values
         self.late_rows: dict[str, str] = {}  # links whose number tells that a late row is there
@@ -129,7 +110,7 @@ class _Judge:
             yield from self._views_of(types[0], np.arange(len(own)), own, None)
         else:
             for table in self._tables:
-                for places in islice(_placings(types, table), _MAX_PLACINGS):
+                for places in islice(_placings(types, table), MAX_PLACINGS):
                     yield self._joined_view((table.predicate.key,), table, places)
         yield from self._one_link_away() if len(types) == 1 else self._rows_that_link()
 
@@ -184,9 +165,9 @@ class _Judge:
             sums = np.bincount(view.slots[facts], numbers, view.seen.max() + 1)
             columns.append(sums[view.seen[: self._size]])
         terms = np.column_stack(columns)
-        outcomes = _outcomes(self._data, self._values, _LEAST_IF_LACKED, LEAST_CORRELATION)
+        outcomes = outcomes_to_tell(self._data, self._values, _LEAST_IF_LACKED, LEAST_CORRELATION)
         return self._size >= 10 * len(views) and any(
-            _correlation(terms @ np.linalg.lstsq(terms, outcome, rcond=None)[0], outcome) >= least
+            correlation(terms @ np.linalg.lstsq(terms, outcome, rcond=None)[0], outcome) >= least
             for outcome, least in outcomes.values()
         )
 
@@ -251,9 +232,9 @@ class _Judge:
             filled = np.bincount(view.examples[holds], minlength=len(self._rows)) > 0
             if len(theirs) == 1 and chosen is unshared:  # the first row had to have some value
                 choices = min(choices, -math.log(1 - filled.mean()) if not filled.all() else 0)
-            return self._luck(view, filled) + choices < math.log(_CHANCE)
+            return self._luck(view, filled) + choices < math.log(CHANCE)
 
-        if len(unshared) and is_lacked(unshared, _log_choices(count, len(theirs))):
+        if len(unshared) and is_lacked(unshared, log_choices(count, len(theirs))):
             yield unshared
         commonest = np.argsort(-np.bincount(codes)[unshared], kind="stable")[:_MOST_STATES]
         for code in unshared[commonest] if len(unshared) > 1 or len(theirs) > 1 else ():
@@ -266,7 +247,7 @@ class _Judge:
         theirs = view.examples >= self._size
         count = min(len(pd.unique(each[theirs])) for each in (view.examples, view.seen))
         others = max(int((~filled).sum()), count)
-        return _log_choices(others, count) - _log_choices(len(filled), count)
+        return log_choices(others, count) - log_choices(len(filled), count)
 
     def _are_extra_rows(self, view: _View, filled: Mask) -> bool:
         """Whether those that hold a late value have a row more for it, which a count would show."""
@@ -294,10 +275,9 @@ class _Judge:
     def _with_rows_to_predict(self, training: Rows) -> tuple[Rows, bool]:
         """The unlabelled rows, else the test rows. Also says whether they are the former."""
         data, labels = self._data, self._data.labels
-        test, rows = labels.rows[labels.splits == SPLITS.index("test")], labels.unlabelled
+        test, rows = labels.rows[labels.splits == SPLITS.index("test")], data._unlabelled_rows()
         if len(labels.target.types) == 1:
-            rows = data.entities[labels.target.types[0]]
-            rows = self._described(rows[find_rows(rows, labels.rows) < 0], training)
+            rows = self._described(rows, training)
         # Fact files list their examples: an entity that is none is not there to be predicted.
         if len(test) and all(each.kind in HAND_WRITTEN for each in self._origins.values()):
             rows = rows[:0]
@@ -396,9 +376,7 @@ class _Judge:
         return listed if origin.false else ~listed
 
     def _may_be_slip(self, view: _View, origin: Origin) -> bool:
-        if (
-            origin.kind == "unknown" and self._was_fact
-        ):  # a rule may have derived it from the target
+        if origin.kind == "unknown" and self._was_fact:  # a rule may have made it of the target
             return len(view.places) == len(view.table.predicate.types)
         return origin.kind not in HAND_WRITTEN
 
@@ -424,7 +402,7 @@ class _Judge:
         share, others = filled[: self._size].mean(), filled[self._size :]
         if others.sum() > _LACKED * share * len(others):
             return False
-        return True if (1 - share) ** len(others) < 5 * _CHANCE else None
+        return True if (1 - share) ** len(others) < 5 * CHANCE else None
 
     def _is_no_until_known(self, view: _View) -> bool:
         """A flag or an amount that follows the label, and is no or 0 in rows to be predicted."""
@@ -433,9 +411,9 @@ class _Judge:
         yes = self._holders(view, _NOES)
         if not self._is_lacked(yes):
             return False
-        outcomes = _outcomes(self._data, self._values, LEAST_CORRELATION, LEAST_CORRELATION)
+        outcomes = outcomes_to_tell(self._data, self._values, LEAST_CORRELATION, LEAST_CORRELATION)
         held = yes[: self._size].astype(np.float64)
-        return any(abs(_correlation(held, each)) >= least for each, least in outcomes.values())
+        return any(abs(correlation(held, each)) >= least for each, least in outcomes.values())
 
     def _tells(
         self, view: _View, filled: Mask, least: float = _LEAST_IF_LACKED, *, by_purity: bool = True
@@ -449,10 +427,10 @@ class _Judge:
             facts = facts.drop_duplicates("slot")
         joined = seen.merge(facts, on="slot")
         found = np.arange(self._size), joined["example"].to_numpy(), view.table.rows[joined["fact"]]
-        outcomes = _outcomes(self._data, self._values, least, LEAST_CORRELATION)
+        outcomes = outcomes_to_tell(self._data, self._values, least, LEAST_CORRELATION)
         place = self._value_place(view)
         return any(
-            _gives_away(self._data, view.table, *found, *each, place) for each in outcomes.values()
+            gives_away(self._data, view.table, *found, *each, place) for each in outcomes.values()
         )
 
     def _is_of_one_class(self, view: _View, filled: Mask, purity: float) -> bool:
@@ -473,13 +451,8 @@ class _Judge:
         # Examples that share one parent row are one piece of evidence.
         seen = np.unique(view.seen[view.examples < self._size])
         count = min(hits, int(self._filled_slots(view, _BLANKS)[seen].sum()))
-        luck = _log_choices(size, count) - _log_choices(self._size, count)
-        return luck + _log_choices(int(filled.sum()), hits) < -self._surprise
-
-
-def _training(data: "Dataset") -> tuple[Rows, Floats]:
-    seen = data.labels.splits != SPLITS.index("test")
-    return data.labels.rows[seen], data.labels.values[seen]
+        luck = log_choices(size, count) - log_choices(self._size, count)
+        return luck + log_choices(int(filled.sum()), hits) < -self._surprise
 
 
 def _type(table: Table, place: int) -> str:
@@ -491,119 +464,3 @@ def _placings(types: tuple[str, ...], table: Table) -> Iterator[tuple[int, ...]]
     own = table.predicate.types
     choices = [[i for i, each in enumerate(own, start=1) if each == name] for name in types]
     return (each for each in islice(product(*choices), 1000) if len(set(each)) == len(each))
-
-
-def _log_choices(total: int, count: int) -> float:
-    return math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
-
-
-def _outcomes(
-    data: "Dataset", values: Floats, for_classes: float, for_numbers: float
-) -> dict[str, tuple[Floats, float]]:
-    """Each class against the rest, with a correlation that none of the tests reaches by luck."""
-    codes, counts = np.unique(values, return_counts=True)
-    if len(codes) < 2:
-        return {}
-    if data.target.kind == "number":
-        least = for_numbers if len(values) >= 30 else LEAST_CORRELATION_OF_NUMBERS
-        return {"": (values, least)} if len(values) >= 10 else {}
-    constants = sum(len(domain) for domain in data.domains.values() if domain.kind != "entity")
-    tests = constants + len({mode.key for mode in data.modes}) + 1
-    outcomes = {}
-    for place in np.argsort(-counts, kind="stable")[: 1 if len(codes) == 2 else _MAX_CLASSES]:
-        # A test at LEAST_CORRELATION tells about half of what there is to know of the labels.
-        surprise = _log_choices(len(values), int(counts[place])) / math.log(tests / _CHANCE)
-        if surprise > 1:
-            least = for_classes if surprise > 4 else LEAST_CORRELATION if surprise > 2 else _PERFECT
-            name = data.target.classes[int(codes[place])] if len(codes) > 2 else ""
-            outcomes[name] = (values == codes[place]).astype(np.float64), least
-    return outcomes
-
-
-def _joins(data: "Dataset", table: Table, rows: Rows) -> Iterator[tuple[Codes, Codes, Rows]]:
-    """Each way to put the example's entities, or some of them, into the predicate.
-
-    Examples that agree in those entities form a group. Gives each example's group, and the facts
-    that fit a group, with that group.
-    """
-    choices = [
-        [None, *(i for i, each in enumerate(table.predicate.types, start=1) if each == type_name)]
-        for type_name in data.target.types
-    ]
-    for placing in islice(product(*choices), 1, 1 + _MAX_PLACINGS):
-        theirs = [place for place in placing if place]
-        if len(set(theirs)) < len(theirs):
-            continue
-        ours = rows[:, [0, *(i for i, place in enumerate(placing, start=1) if place)]]
-        _, first, groups = np.unique(row_keys(ours), return_index=True, return_inverse=True)
-        owners = find_rows(table.rows[:, [0, *theirs]], ours[first])
-        if (owners >= 0).any():
-            yield groups, owners[owners >= 0], table.rows[owners >= 0]
-
-
-def _gives_away(
-    data: "Dataset",
-    table: Table,
-    groups: Codes,
-    owners: Codes,
-    facts: Rows,
-    outcome: Floats,
-    least: float,
-    value_place: int | None = None,  # where even an entity counts as a category
-) -> bool:
-    is_number = data.target.kind == "number"
-    centred = (outcome - outcome.mean()) / outcome.std()
-    sizes, sums = np.bincount(groups), np.bincount(groups, centred)
-
-    def splits_well(size: NDArray[np.number], total: NDArray[np.number]) -> bool:
-        spread = np.sqrt(size * (len(outcome) - size.astype(np.float64)))
-        return bool(((np.abs(total) >= least * spread) & (spread > 0)).any())
-
-    holders = np.unique(owners)
-    if splits_well(sizes[holders].sum(keepdims=True), sums[holders].sum(keepdims=True)):
-        return True
-    for place, type_name in enumerate(table.predicate.types, start=1):
-        domain = data.domains[type_name]
-        if domain.kind == "entity" and place != value_place:
-            continue
-        pairs = np.sort(pd.unique(owners * len(domain) + facts[:, place]))
-        group, code = np.divmod(pairs, len(domain))
-        if domain.kind != "number":
-            if splits_well(np.bincount(code, sizes[group]), np.bincount(code, sums[group])):
-                return True
-        else:
-            # The codes of numbers ascend: "some value is under t" turns on a group's first code.
-            change = group[1:] != group[:-1]
-            for ends, step in ((np.append(True, change), 1), (np.append(change, True), -1)):
-                size, total = (np.bincount(code[ends], x[group[ends]]) for x in (sizes, sums))
-                if splits_well(size[::step].cumsum(), total[::step].cumsum()):
-                    return True
-        if len(pairs) == len(holders):
-            value = np.full(len(sizes), len(domain))
-            value[group] = code
-            value = value[groups]
-            if is_number and domain.kind == "number":
-                if _rank_alike(value, outcome, value < len(domain), least):
-                    return True
-            elif domain.kind != "number" and _peers_tell(value, centred, least):
-                return True
-    return False
-
-
-def _rank_alike(value: Codes, outcome: Floats, known: NDArray[np.bool_], least: float) -> bool:
-    if known.mean() < LEAST_CORRELATION:
-        return False
-    ranks = [pd.Series(each[known]).rank().to_numpy() for each in (value, outcome)]
-    return abs(_correlation(*ranks)) >= least
-
-
-def _peers_tell(value: Codes, centred: Floats, least: float) -> bool:
-    """Whether the other examples with the same value predict each one's label."""
-    others = np.bincount(value)[value] - 1
-    mean = (np.bincount(value, centred)[value] - centred) / np.maximum(others, 1)
-    return _correlation(mean, centred) >= least
-
-
-def _correlation(first: Floats, second: Floats) -> float:
-    spread = first.std() * second.std()
-    return float(np.mean((first - first.mean()) * second) / spread) if spread > 1e-9 else 0.0

@@ -6,7 +6,6 @@ import numpy as np
 
 from graphstack.data.dataset import Dataset
 from graphstack.data.pairs import with_negatives
-from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS, Target
 
 NOTHING_UNLABELLED = (
@@ -30,8 +29,7 @@ def with_unmarked(data: Dataset) -> Dataset:
     labels, target = data.labels, data.target
     if target.kind != "binary" and not has_one_class(data):
         return data
-    others = labels.unlabelled if len(target.types) > 1 else data.entities[target.types[0]]
-    others = others[find_rows(others, labels.rows) < 0]
+    others = data._unlabelled_rows()
     if target.kind == "binary" and not len(others):
         return data
     marks = replace(

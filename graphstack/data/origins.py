@@ -26,6 +26,10 @@ _PART_AND_COLUMN = re.compile(rf"(?i)((?:.*_)?(?:{'|'.join(_PARTS)}))_(.+)")
 # Examples by world: the world's index, and a list of ids for each argument.
 Listed = Sequence[tuple[int, Sequence[Sequence[str]]]]
 
+# Their authors chose these predicates for what they say of the label: only professors have a
+# position, and that is no slip.
+HAND_WRITTEN = ("stated", "rule", "unknown")
+
 
 class Origin(NamedTuple):
     """What a predicate was in its source.

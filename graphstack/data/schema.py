@@ -192,6 +192,12 @@ class Labels:
     unlabelled: Rows
     drawn: Drawn | None = None
 
+    @classmethod
+    def none(cls, target: Target) -> "Labels":
+        """A target with no examples."""
+        rows = np.empty((0, 1 + len(target.types)), np.int32)
+        return cls(target, rows, np.empty(0), np.empty(0, np.int8), rows)
+
 
 def default_modes(predicate: Predicate, domains: Mapping[str, Domain]) -> list[Mode]:
     """Modes for a source that has none: from any entity to the others and to the values."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.data.copies import twins
 from graphstack.data.dataset import Dataset
 from graphstack.data.forward import complete_by, periods_of, start_of_latest
 from graphstack.data.profiles import Indexes, traits
@@ -24,7 +25,6 @@ from graphstack.data.together import (
     mean_times,
     periods,
     strata,
-    twins,
     whole_groups,
 )
 from graphstack.data.use import Use, times_of, use_of

@@ -93,6 +93,15 @@ def match_name(wanted: str, known: Iterable[str]) -> str | None:
     return None
 
 
+def named(kind: str, wanted: str, known: Iterable[str]) -> str:
+    """The known name that is `wanted`, in any letter case."""
+    names = list(known)
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    if wanted not in names and len(alike) != 1:
+        raise unknown(kind, wanted, names)
+    return wanted if wanted in names else alike[0]
+
+
 def _is_yes(text: str | None) -> bool:
     return text is not None and text.strip().casefold() in ("1", "true", "yes")
 
@@ -107,10 +116,7 @@ def _classes_named(target: Target, wanted: str) -> list[str]:
 def _class_named(target: Target, wanted: str) -> str:
     if target.kind != "classes":
         raise InputError(f"{target.name} has no named classes. Leave out '={wanted}'.")
-    alike = [name for name in target.classes if name.casefold() == wanted.casefold()]
-    if wanted not in target.classes and len(alike) != 1:
-        raise unknown(f"class of {target.name}", wanted, target.classes)
-    return wanted if wanted in target.classes else alike[0]
+    return named(f"class of {target.name}", wanted, target.classes)
 
 
 def _declare(data: "Dataset", name: str) -> tuple["Dataset", str]:

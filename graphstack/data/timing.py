@@ -108,18 +108,6 @@ def facts_known(data: "Dataset", table: Table) -> Seconds:
     return known
 
 
-def visible_facts(data: "Dataset", table: Table, example: int) -> NDArray[np.bool_]:
-    """Which facts the example with this code sees: the definition, with no regard for speed."""
-    assert data.timing is not None
-    visible, moment = np.ones(len(table.rows), bool), data.timing.at[example]
-    for place, name in enumerate(table.predicate.types, start=1):
-        if (times := _times_of(data, name)) is not None:
-            codes = table.rows[:, place]
-            is_own = (codes == example) & (name == data.timing.examples)
-            visible &= (times[codes] < moment) | is_own
-    return visible
-
-
 def _times_of(data: "Dataset", type_name: str) -> Seconds | None:
     if data.timing is None:
         return None

@@ -15,8 +15,6 @@ from graphstack.data.profiles import Indexes
 from graphstack.data.schema import Rows
 from graphstack.data.use import Use, use_of
 
-__all__ = ["copy_sets", "kept_together", "mean_times", "periods", "strata", "twins", "whole_groups"]
-
 
 def kept_together(
     data: Dataset, rows: Rows, y: NDArray[Any], groups: Any = None, parts: int = 5

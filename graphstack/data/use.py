@@ -40,11 +40,7 @@ def use_of(data: Dataset, rows: Rows, y: NDArray[Any]) -> Use:
 
     Where no more than a few are unlabelled, the labels `y` may show that rows are not independent.
     """
-    labels = data.labels
-    unlabelled = labels.unlabelled
-    if len(labels.target.types) == 1:
-        unlabelled = data.entities[labels.target.types[0]]
-        unlabelled = unlabelled[find_rows(unlabelled, labels.rows) < 0]
+    labels, unlabelled = data.labels, data._unlabelled_rows()
     for others in (unlabelled, labels.rows[find_rows(labels.rows, rows) < 0]):
         others = others[np.isin(others[:, 0], rows[:, 0])]
         if len(others) and (use := _compared(data, rows, others)).reason:

@@ -11,7 +11,7 @@ from typing import Any
 
 from joblib.parallel import ParallelBackendBase
 
-from graphstack.errors import GraphstackError
+from graphstack.errors import GraphstackError, needing
 
 SECONDS_TO_CONNECT = 10
 
@@ -60,12 +60,8 @@ class Cluster(ParallelBackendBase):
 @contextmanager
 def cluster_at(scheduler: Any) -> Iterator[Cluster]:
     """`scheduler` is an address, or a client, which is left open."""
-    try:
+    with needing("dask", "--scheduler"):
         from distributed import Client
-    except ImportError as error:
-        raise GraphstackError(
-            "--scheduler needs Dask. Install it with: pip install 'graphstack[dask]'"
-        ) from error
     with ExitStack() as stack:
         client = scheduler
         try:

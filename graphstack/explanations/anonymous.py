@@ -10,7 +10,7 @@ from graphstack.data.outcomes import with_outcomes
 from graphstack.data.text import is_number
 from graphstack.explanations.examples import example_name
 from graphstack.explanations.explanation import Effect, Explanation, Fact, Resemblance, Vote
-from graphstack.translate.names import shown
+from graphstack.markup.text import shown
 from graphstack.translate.phrases import value
 
 

@@ -8,7 +8,7 @@ import networkx as nx
 from graphstack.explanations.subgraph import Entity, Link, Subgraph
 from graphstack.markup.html import render
 from graphstack.markup.tables import short_number
-from graphstack.translate.names import shown
+from graphstack.markup.text import shown
 
 MAX_BOXES = 12
 GAP, LINE, PADDING, SPACING, MARGIN = 104, 16, 7, 12, 6

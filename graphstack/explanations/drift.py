@@ -14,10 +14,11 @@ from graphstack.data.reading import meaning, reading_of
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.errors import Drift
 from graphstack.explanations.held_out import learned_from
+from graphstack.markup.text import shown
 from graphstack.model import log_odds
 from graphstack.templates.fitness import attribute_key, relation_keys
 from graphstack.templates.links import links_of
-from graphstack.translate.names import plural, shown
+from graphstack.translate.names import plural
 from graphstack.translate.subject import Subject
 
 LIMIT = 0.3

@@ -17,11 +17,12 @@ from graphstack.logic.rules import (
     literals,
     quantities,
 )
+from graphstack.markup.text import shown
 from graphstack.model import Stage
 from graphstack.templates import Voters
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.meanings import Meaning, ShareMeaning
-from graphstack.translate.names import Namer, shown
+from graphstack.translate.names import Namer
 from graphstack.translate.subject import Subject
 from graphstack.translate.wording import Statement, Wording
 
@@ -68,7 +69,6 @@ class Witness:
         stacked, place = meaning.stacked, find_rows(row[None], stage.rows)[0]
         if stacked.template is None or stage.poll is None or place < 0:
             return None
-        assert stage.poll is not None
         graph = self.subject.model.graph
         places, weights = Voters(
             stacked.template, stage.plain, voters=stage.poll.rows, graph=graph

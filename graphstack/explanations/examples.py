@@ -1,6 +1,7 @@
 """Finding the examples that a user names, in the model's dataset or in another."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from graphstack.data.targets import retarget
 from graphstack.data.text import as_text
 from graphstack.errors import InputError, listing
 from graphstack.formats.source import read_for_model
-from graphstack.translate.names import shown
+from graphstack.markup.text import shown
 from graphstack.translate.subject import Subject
 
 
@@ -44,11 +45,10 @@ def with_target(data: Dataset, name: str | None, target: Target) -> Dataset:
     try:
         return retarget(data, name)
     except InputError:
-        rows = np.empty((0, 1 + len(target.types)), np.int32)
+        labels, base = Labels.none(target), data.declared.get(name.partition("=")[0])
         # With no label of the model's class, the pairs to be scored are still listed.
-        base = data.declared.get(name.partition("=")[0])
-        listed = base.unlabelled if base and base.target.types == target.types else rows
-        labels = Labels(target, rows, np.empty(0), np.empty(0, np.int8), listed)
+        if base and base.target.types == target.types:
+            labels = replace(labels, unlabelled=base.unlabelled)
         return data._sharing_facts(declared={**data.declared, name: labels}, target_name=name)
 
 

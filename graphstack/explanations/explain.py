@@ -36,10 +36,10 @@ from graphstack.explanations.suggest import link_model
 from graphstack.explanations.written import written_sum
 from graphstack.logic.conditions import Conditions, conditions_of, essential
 from graphstack.logic.rules import Literal, paths
+from graphstack.markup.text import shown
 from graphstack.model import Stage
 from graphstack.templates.voters import everyone
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.names import shown
 from graphstack.translate.prolog import clause
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
 from graphstack.translate.trees import class_argument

@@ -9,9 +9,9 @@ from graphstack.explanations.rule_list import WIDTH, condition_lines, hanging, s
 from graphstack.explanations.subgraph import Subgraph
 from graphstack.markup.html import fragment, render
 from graphstack.markup.tables import Table
-from graphstack.markup.text import aligned
+from graphstack.markup.text import aligned, shown
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.names import counted, series, shown
+from graphstack.translate.names import counted, series
 from graphstack.translate.phrases import functional, value
 
 Fact = tuple[str, ...]

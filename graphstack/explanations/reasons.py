@@ -14,13 +14,14 @@ from graphstack.explanations.evidence import Witness
 from graphstack.explanations.examples import example_name
 from graphstack.explanations.explain import explain
 from graphstack.explanations.explanation import facts_text
+from graphstack.markup.text import shown
 from graphstack.model import Stacked, Stage, Trace
 from graphstack.templates import Template, Voters
 from graphstack.templates.fitness import relation_keys
 from graphstack.templates.links import links_of
 from graphstack.translate.intervals import percent, short_number
 from graphstack.translate.meanings import voting_noun
-from graphstack.translate.names import series, shown, spaced
+from graphstack.translate.names import series, spaced
 from graphstack.translate.subject import Outcome, Subject, wording_of
 
 NEIGHBOURS = 3

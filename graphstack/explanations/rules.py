@@ -16,11 +16,12 @@ from graphstack.explanations.ranking import Merged, Sample, distinct, measured, 
 from graphstack.explanations.rule_list import Rule, Rules, signed
 from graphstack.explanations.suggest import link_model
 from graphstack.explanations.written import written_list
+from graphstack.markup.text import shown
 from graphstack.model import Level
 from graphstack.translate import trees
 from graphstack.translate.alchemy import alchemy_evidence, alchemy_network
 from graphstack.translate.intervals import percent, short_number
-from graphstack.translate.names import counted, plural, series, shown
+from graphstack.translate.names import counted, plural, series
 from graphstack.translate.prolog import clause, decimal
 from graphstack.translate.prolog_facts import prolog_facts
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of

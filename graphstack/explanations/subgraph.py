@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphstack.data import Dataset
-from graphstack.translate.names import shown
+from graphstack.markup.text import shown
 
 Entity = tuple[str, str]  # its type and id
 

@@ -13,11 +13,10 @@ from graphstack.data import Rows
 from graphstack.explanations.explanation import Contribution, Effect
 from graphstack.explanations.held_out import unseen_labels
 from graphstack.explanations.rule_list import Rule, Rules
-from graphstack.model import Stage, Written
-from graphstack.translate.names import shown
+from graphstack.markup.text import shown
+from graphstack.model import SUREST, Stage, Written
 from graphstack.translate.subject import Outcome, Subject
 
-SUREST = 36.0
 _INDIRECTLY = "how the other unknown atoms respond to this one"
 
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from graphstack.data import Dataset, Labels, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.hidden import in_words, unknown_counts
-from graphstack.data.leaks import strong_predictors
+from graphstack.data.predictors import strong_predictors
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import left_out_notes
-from graphstack.errors import ONE_CLASS, InputError, listing
+from graphstack.data.together import copy_sets
+from graphstack.errors import ONE_CLASS, listing
 
 _SHOWN = 40  # predicates or classes in the text; `summary` has them all
 _FEW_EXAMPLES = 5
@@ -108,8 +111,7 @@ def check(data: Dataset) -> Check:
     >>> found.examples, found.classes["Theory"]
     (2708, 351)
     """
-    if not isinstance(data, Dataset):
-        raise InputError(f"check takes a Dataset, not {type(data).__name__}. Make one with read.")
+    checked_dataset(data)
     warnings = [*data.warnings, *left_out_notes(data), *_idle_modes(data)]
     if counts_unknown := unknown_counts(data):
         warnings.append(f"Some facts are unknown ({in_words(counts_unknown)}), so a run uses EM.")
@@ -211,16 +213,25 @@ def _overlaps(data: Dataset) -> Iterator[str]:
     labels, types = data.labels, data.target.types
     rows = labels.rows.copy()
     rows[:, 0] = 0
-    train, test = (rows[labels.splits == SPLITS.index(each)] for each in ("train", "test"))
+    in_training, in_test = (labels.splits == SPLITS.index(each) for each in ("train", "test"))
+    train, test = rows[in_training], rows[in_test]
     repeats = find_rows(test, train) >= 0
     found = {"repeat": repeats}
     if len(types) == 2 and types[0] == types[1]:
         found["mirror"] = (find_rows(test[:, [0, 2, 1]], train) >= 0) & ~repeats
-    for verb, chosen in found.items():
-        if chosen.any():
+    if not any(map(np.any, found.values())):
+        return
+    sets = copy_sets(data, labels.rows, labels.values)
+    is_copy = np.isin(sets[in_test], sets[in_training])
+    outcomes = {
+        "so a run does not both train and test on those": is_copy,
+        "but in another world and no more alike than chance, so a run keeps both": ~is_copy,
+    }
+    for (verb, overlaps), (outcome, which) in product(found.items(), outcomes.items()):
+        if (chosen := overlaps & which).any():
             yield (
                 f"{chosen.sum():,} of the {len(test):,} test examples {verb} a training example, "
-                f"so a run does not train on those: {_named(data, test[chosen])}."
+                f"{outcome}: {_named(data, test[chosen])}."
             )
 
 

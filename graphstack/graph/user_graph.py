@@ -13,8 +13,8 @@ from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
 from graphstack.data.targets import match_name
 from graphstack.errors import GraphstackError, unknown
-from graphstack.formats.graphs.nodes import find_properties
-from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.graphs.nodes import Edge, Node, find_properties
+from graphstack.formats.graphs.property_graph import to_dataset
 from graphstack.formats.recipe_format import Recipe
 from graphstack.graph.connection import Connection
 from graphstack.graph.cypher import load_query, quote

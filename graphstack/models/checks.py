@@ -8,17 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from graphstack.data import Dataset, Rows
+from graphstack.data import Rows
 from graphstack.errors import ONE_CLASS, InputError, listing
-
-
-def checked_dataset(data: object) -> Dataset:
-    if not isinstance(data, Dataset):
-        raise InputError(
-            f"data must be a Dataset, not {type(data).__name__}. "
-            "Make one with graphstack.read or graphstack.from_tables."
-        )
-    return data
 
 
 def check_number(

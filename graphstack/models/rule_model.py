@@ -13,6 +13,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.forward import check_forward
 from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.samples import refuse_missing_rows
@@ -23,7 +24,7 @@ from graphstack.logic.needs import Fallbacks, Scorer
 from graphstack.logic.rules import Ensemble, Tree, literals, splits
 from graphstack.model import Ability, Level, Outputs, Stage, Trace
 from graphstack.models.base import Estimator
-from graphstack.models.checks import checked_amounts, checked_dataset, class_codes, refuse_one_class
+from graphstack.models.checks import checked_amounts, class_codes, refuse_one_class
 from graphstack.models.documents import damaged, validated
 from graphstack.models.kinds import kind_of
 from graphstack.models.matching import matched, remembering, spelled_as

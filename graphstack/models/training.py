@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.forward import periods_of
@@ -155,11 +155,3 @@ def positive_class(y: NDArray[Any]) -> Any:
         return None
     first, second = classes.tolist()
     return first if isinstance(first, str) and counts[0] < counts[1] else second
-
-
-def out_of_fold(estimator: Any, X: Any, y: Any, folds: Any = 5, seed: int = 0) -> Outputs:
-    """Cross-validated outputs of a plain estimator for its own dataset's examples."""
-    data, y = estimator.data, np.asarray(y)
-    classes = np.unique(y) if is_classifier(estimator) else None
-    training = Training(data, data._encode(X), y, classes)
-    return training.out_of_fold(estimator, data, training.folds(folds, seed))

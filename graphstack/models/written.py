@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.errors import InputError, listing
 from graphstack.logic.rules import Conjunction, Leaf, Split
-from graphstack.model import Ability
-from graphstack.models.checks import checked_dataset
+from graphstack.model import SUREST, Ability
 from graphstack.models.documents import validated
 from graphstack.models.rule_documents import Document
 from graphstack.models.rule_model import Floats, RuleClassifier
-
-SUREST = 36.0  # the log-odds of what is certain
 
 
 class WrittenClassifier(RuleClassifier):

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from graphstack.explanations.explain import explain
 from graphstack.explanations.explanation import Explanation
-from graphstack.report.plots import Plot, class_plots, number_plots
+from graphstack.report.plots import class_plots, number_plots
+from graphstack.report.style import Plot
 from graphstack.runs.scores import level_name
 from graphstack.translate.subject import Subject
 

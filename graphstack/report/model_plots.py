@@ -4,7 +4,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from graphstack.explanations.effects import Dependence, dependences
 from graphstack.markup.text import measure_name, shown
-from graphstack.report.plots import _BETWEEN, _GREY, _LAST, Plot, _axes, _finished
+from graphstack.report.style import BETWEEN, GREY, LAST, Plot, finished, new_axes
 from graphstack.runs.run import Run
 from graphstack.runs.sizes import FIRST, OWN
 from graphstack.translate.subject import Subject
@@ -17,13 +17,13 @@ def size_plots(run: Run) -> list[Plot]:
     measures = [each for each in ("auc_roc", "auc_pr", "rmse", "mae") if each in sizes]
     plots = []
     for measure in (each for each in measures if sizes[each].notna().all()):
-        own, axes = sizes["model"].isin([FIRST, OWN]), _axes("Rules", measure_name(measure))
-        axes.plot(sizes["rules"][own], sizes[measure][own], "o-", color=_LAST, ms=4, label=FIRST)
-        for (_, row), colour in zip(sizes[~own].iterrows(), (_GREY, *_BETWEEN), strict=False):
+        own, axes = sizes["model"].isin([FIRST, OWN]), new_axes("Rules", measure_name(measure))
+        axes.plot(sizes["rules"][own], sizes[measure][own], "o-", color=LAST, ms=4, label=FIRST)
+        for (_, row), colour in zip(sizes[~own].iterrows(), (GREY, *BETWEEN), strict=False):
             axes.axhline(row[measure], linestyle="--", color=colour, label=row["model"])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         caption = f"{'Higher' if 'auc' in measure else 'Lower'} is better."
-        plots.append(Plot(f"{measure_name(measure)} by size", caption, _finished(axes)))
+        plots.append(Plot(f"{measure_name(measure)} by size", caption, finished(axes)))
     return plots
 
 
@@ -41,9 +41,9 @@ def quantity_plots(run: Run) -> list[Plot]:
 
 def _plot(found: Dependence, score: str, low: float, high: float) -> Plot:
     """All share one scale, so that a small movement looks small."""
-    axes, caption = _axes("", score), f"{score} of {found.outcome}."
+    axes, caption = new_axes("", score), f"{score} of {found.outcome}."
     if found.topic.kind == "number":
-        axes.plot(found.values, found.scores, color=_LAST, linewidth=1.7, marker="o", ms=2.5)
+        axes.plot(found.values, found.scores, color=LAST, linewidth=1.7, marker="o", ms=2.5)
         is_whole = all(each % 1 == 0 for each in found.values)
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=is_whole))
 
@@ -54,14 +54,14 @@ def _plot(found: Dependence, score: str, low: float, high: float) -> Plot:
         axes.xaxis.set_major_formatter(FuncFormatter(tick))
     else:
         places = range(1, len(found.values) + 1)
-        axes.plot(places, found.scores, "o", color=_LAST)
+        axes.plot(places, found.scores, "o", color=LAST)
         axes.set_xticks(places, found.values if found.topic.kind == "flag" else map(str, places))
         axes.set_xlim(0.5, len(places) + 0.5)
         if found.topic.kind == "category":
             caption += "".join(f" {n}: {shown(each)}." for n, each in enumerate(found.values, 1))
     if found.without is not None:
-        axes.axhline(found.without, linestyle=":", color=_GREY)
+        axes.axhline(found.without, linestyle=":", color=GREY)
         caption += " The dotted line is for an example with no value."
     margin = 0.06 * (high - low) or 1.0
     axes.set_ylim(low - margin, high + margin)
-    return Plot(found.quantity[:1].upper() + found.quantity[1:], caption, _finished(axes))
+    return Plot(found.quantity[:1].upper() + found.quantity[1:], caption, finished(axes))

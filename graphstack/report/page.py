@@ -16,6 +16,7 @@ from graphstack.explanations.rules import rules
 from graphstack.files import SEAL, FileKind, beginning, check_file, sealed, write_file
 from graphstack.markup.html import render
 from graphstack.markup.tables import table_of
+from graphstack.markup.text import shown
 from graphstack.report.findings import Findings
 from graphstack.report.headline import Headline
 from graphstack.report.model_plots import quantity_plots, size_plots
@@ -26,7 +27,7 @@ from graphstack.runs.scores import scores_html
 from graphstack.templates.fitness import can_vote
 from graphstack.translate.meanings import voting_noun
 from graphstack.translate.named import refuse_named_examples
-from graphstack.translate.names import counted, shown
+from graphstack.translate.names import counted
 from graphstack.translate.subject import Subject
 
 _log = logging.getLogger("graphstack")

@@ -1,27 +1,17 @@
-"""The plots of a report, each a small SVG. No name of the user's is drawn in them."""
+"""Plots of a run's test, and of a policy's training. No name of the user's is drawn in them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from graphstack.markup.html import image_of
+from graphstack.report.style import BETWEEN, GREY, LAST, Plot, finished, new_axes
 
 Floats = NDArray[np.float64]
 
 MAX_POINTS = 2_000
-_GREY, _INK, _LAST = "#8a919c", "#3d4450", "#1f66b0"
-_BETWEEN = ("#d9822b", "#2f8f6b", "#8a5cb8")
-
-
-class Plot(NamedTuple):
-    title: str
-    caption: str
-    image: str  # a data URI
 
 
 def class_plots(
@@ -75,17 +65,17 @@ def class_plots(
 
 def number_plots(truth: Floats, predicted: Mapping[str, Floats]) -> list[Plot]:
     last = _thinned(list(predicted.values())[-1])
-    scatter = _axes("Label", "Predicted")
-    scatter.scatter(_thinned(truth), last, s=12, color=_LAST, alpha=0.5, linewidths=0)
-    scatter.plot(*[[truth.min(), truth.max()]] * 2, ":", color=_GREY)
+    scatter = new_axes("Label", "Predicted")
+    scatter.scatter(_thinned(truth), last, s=12, color=LAST, alpha=0.5, linewidths=0)
+    scatter.plot(*[[truth.min(), truth.max()]] * 2, ":", color=GREY)
 
-    errors = _axes("Absolute error", "Share of examples within it")
+    errors = new_axes("Absolute error", "Share of examples within it")
     shares = _thinned(np.arange(1, len(truth) + 1) / len(truth))
     for (name, values), colour in zip(predicted.items(), _colours(len(predicted)), strict=True):
         errors.plot(_thinned(np.sort(abs(values - truth))), shares, color=colour, label=name)
     return [
-        Plot("Predicted against true", "On the dotted line, they are equal.", _finished(scatter)),
-        Plot("Errors", "Nearer the top left is better.", _finished(errors)),
+        Plot("Predicted against true", "On the dotted line, they are equal.", finished(scatter)),
+        Plot("Errors", "Nearer the top left is better.", finished(errors)),
     ]
 
 
@@ -104,10 +94,10 @@ def learning_plots(history: Any) -> list[Plot]:
     plots = []
     for column, (title, caption) in figures.items():
         if column in history:
-            axes = _axes("Round", title)
-            axes.plot(history[column].dropna(), color=_LAST, linewidth=1.7, marker="o", ms=2.5)
+            axes = new_axes("Round", title)
+            axes.plot(history[column].dropna(), color=LAST, linewidth=1.7, marker="o", ms=2.5)
             axes.locator_params(axis="x", integer=True)
-            plots.append(Plot(title, caption, _finished(axes)))
+            plots.append(Plot(title, caption, finished(axes)))
     return plots
 
 
@@ -119,36 +109,17 @@ def _curves(
     up: str,
     **style: Any,
 ) -> str:
-    axes = _axes(across, up)
-    axes.plot((0, 1), guide, ":", color=_GREY, linewidth=1)
+    axes = new_axes(across, up)
+    axes.plot((0, 1), guide, ":", color=GREY, linewidth=1)
     for (name, values), colour in zip(chances.items(), _colours(len(chances)), strict=True):
         axes.plot(*map(_thinned, curve(values)), color=colour, label=name, linewidth=1.7, **style)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    return _finished(axes)
-
-
-def _axes(across: str, up: str) -> Axes:
-    axes = Figure(figsize=(3.3, 3.1), layout="constrained").add_subplot()
-    axes.set_xlabel(across, color=_INK)
-    axes.set_ylabel(up, color=_INK)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color(_GREY)
-    axes.tick_params(color=_GREY, labelcolor=_INK, labelsize=9)
-    axes.grid(color="#eceef1", linewidth=0.8)
-    axes.set_axisbelow(True)
-    return axes
-
-
-def _finished(axes: Axes) -> str:
-    if len(axes.get_legend_handles_labels()[1]) > 1:
-        axes.legend(fontsize=8.5, frameon=False, handlelength=1.2)
-    assert isinstance(axes.figure, Figure)
-    return image_of(axes.figure)
+    return finished(axes)
 
 
 def _colours(count: int) -> list[str]:
-    between = [_BETWEEN[place % len(_BETWEEN)] for place in range(count - 2)]
-    return [_GREY, *between, _LAST][-count:]
+    between = [BETWEEN[place % len(BETWEEN)] for place in range(count - 2)]
+    return [GREY, *between, LAST][-count:]
 
 
 def _thinned(values: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""A rule as words, Prolog, Alchemy or Cypher."""
+"""A rule as words, Prolog, Alchemy, Cypher or SQL."""

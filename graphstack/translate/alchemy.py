@@ -36,9 +36,10 @@ from graphstack.logic.rules import (
     OneOf,
     paths,
 )
+from graphstack.markup.text import shown
 from graphstack.model import Level
 from graphstack.templates.voters import everyone
-from graphstack.translate.names import argument_types, shown, variable_types
+from graphstack.translate.names import argument_types, variable_types
 from graphstack.translate.prolog import decimal
 from graphstack.translate.subject import Subject, wording_of
 from graphstack.translate.wording import Wording

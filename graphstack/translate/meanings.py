@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows, Target
+from graphstack.markup.text import shown
 from graphstack.model import Level, Stacked
 from graphstack.translate.intervals import Interval, percent
-from graphstack.translate.names import Namer, plural, series, shown, spaced
+from graphstack.translate.names import Namer, plural, series, spaced
 from graphstack.translate.phrases import functional
 
 

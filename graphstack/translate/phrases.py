@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from graphstack.translate.names import shown, spaced
+from graphstack.markup.text import shown
+from graphstack.translate.names import spaced
 
 _VERBS = frozenset({
     "advises", "buys", "calls", "cites", "contains", "follows", "has", "is", "knows", "likes",

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from graphstack.data import Dataset, Rows
 from graphstack.errors import InputError, unknown
 from graphstack.logic.rules import Ensemble, paths
+from graphstack.markup.text import shown
 from graphstack.model import Level, Model, Trace, chain_to
 from graphstack.translate.meanings import meanings_of
-from graphstack.translate.names import shown
 from graphstack.translate.wording import Wording
 
 

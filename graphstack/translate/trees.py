@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from graphstack.logic.conditions import conditions_of
 from graphstack.logic.rules import Conjunction, Leaf, Tree, paths
+from graphstack.markup.text import shown
 from graphstack.model import Level
-from graphstack.translate.names import counted, shown
+from graphstack.translate.names import counted
 from graphstack.translate.prolog import clause, decimal
 from graphstack.translate.subject import Outcome, Subject, level_title, wording_of
 from graphstack.translate.wording import Wording

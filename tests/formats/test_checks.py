@@ -110,7 +110,10 @@ def test_test_examples_that_repeat_or_mirror_training_ones():
     train = {("a", "b"): True, ("c", "d"): False}
     found = pairs(train, {("a", "b"): True, ("d", "c"): False, ("a", "d"): False})
     assert "1 of the 3 test examples repeat a training example" in found
-    assert "mirror a training example, so a run does not train on those: (d, c)." in found
+    assert (
+        "mirror a training example, so a run does not both train and test on those: (d, c)."
+        in found
+    )
 
 
 def test_idle_modes_and_examples_with_no_facts():

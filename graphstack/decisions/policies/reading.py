@@ -19,8 +19,9 @@ from graphstack.errors import InputError, unknown
 from graphstack.explanations.rule_list import WIDTH, condition_lines, hanging, signed
 from graphstack.explanations.rules import ROUNDING, SHORT_LIST
 from graphstack.logic.rules import Literal, mapped
+from graphstack.markup.text import shown
 from graphstack.translate.intervals import percent
-from graphstack.translate.names import Namer, counted, shown
+from graphstack.translate.names import Namer, counted
 from graphstack.translate.phrases import verb_phrase
 from graphstack.translate.prolog import clause, decimal
 from graphstack.translate.wording import Wording

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from graphstack.data.answers import named
 from graphstack.data.questions import is_question, parse_question
+from graphstack.data.targets import named
 from graphstack.errors import InputError
 from graphstack.formats.databases.schema import Database
 from graphstack.formats.recipe_format import Recipe

@@ -19,8 +19,8 @@ from graphstack.formats.databases.pilot import pilot, with_roles
 from graphstack.formats.databases.roots import Names, Roots, Way, choose_roots, ways_of
 from graphstack.formats.databases.schema import Database, Stored, as_sheets, by_column, whole
 from graphstack.formats.recipe_format import Recipe
-from graphstack.formats.tables.as_of import above
 from graphstack.formats.tables.column import Mask
+from graphstack.formats.tables.dating import above
 from graphstack.formats.tables.plan import Plans
 from graphstack.formats.tables.reader import Overrides, linked_plans
 from graphstack.formats.tables.roles import is_dates

@@ -1,4 +1,4 @@
-"""BoostSRL, Aleph and Alchemy files, read into a Dataset."""
+"""BoostSRL, Aleph, Popper and Alchemy files, read into a Dataset."""
 
 from graphstack.formats.facts.layout import is_fact_source
 from graphstack.formats.facts.read import read_facts

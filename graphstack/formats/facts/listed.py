@@ -10,7 +10,7 @@ from pathlib import Path
 from graphstack.data import Dataset, DatasetBuilder, Mode, Predicate
 from graphstack.data.origins import Origin
 from graphstack.data.pairs import MAX_CLOSED_WORLD_EXAMPLES
-from graphstack.data.schema import Kind
+from graphstack.data.schema import Domain, Kind, default_modes
 from graphstack.data.targets import match_name
 from graphstack.data.text import is_number
 from graphstack.errors import GraphstackError, unknown
@@ -151,10 +151,8 @@ def _modes(
     stated = [_parse_mode(text, predicates) for text in spec.modes]
     yield from stated
     for name in predicates.keys() - {mode.name for mode in stated}:
-        types = predicates[name].types
-        marks = ["#" if kinds.get(each) == "category" else "-" for each in types]
-        for place in (place for place, each in enumerate(types) if each not in kinds):
-            yield Mode(name, (*marks[:place], "+", *marks[place + 1 :]))
+        domains = {t: Domain.of(t, kinds.get(t, "entity"), ()) for t in predicates[name].types}
+        yield from default_modes(predicates[name], domains)
 
 
 def _parse_mode(text: str, predicates: Mapping[str, Predicate]) -> Mode:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from graphstack.data import Dataset
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.schema import Kind
 from graphstack.data.screen import screened
 from graphstack.data.snapshots import snapshot
 from graphstack.errors import InputError
-from graphstack.formats.export import check_dataset
 from graphstack.formats.facts.boostsrl import Texts, read_task
 from graphstack.formats.facts.exported import read_export
 from graphstack.formats.facts.writer import to_texts
@@ -126,8 +126,7 @@ def to_srlearn(data: Dataset) -> tuple[Any, Any, Any]:
     """
     from srlearn import Background, Database
 
-    check_dataset(data)
-    modes, folders, notes = to_texts(snapshot(data).with_all_pairs())
+    modes, folders, notes = to_texts(snapshot(checked_dataset(data)).with_all_pairs())
     train, test = Database(), Database()
     for database, texts in ((train, folders["train"]), (test, folders["test"])):
         database.modes = list(modes)

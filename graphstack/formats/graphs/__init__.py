@@ -1,1 +1,1 @@
-"""Property graphs: networkx, GML, GraphML and py2neo."""
+"""Graphs: networkx, py2neo, GML, GraphML, Neo4j's exports, arrays, TU collections and triples."""

@@ -7,10 +7,12 @@ from typing import Any, cast
 import networkx as nx
 
 from graphstack.data import Dataset, Labels, Rows, Table
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.reading import Earlier
 from graphstack.data.text import as_text
 from graphstack.errors import InputError
-from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.graphs.nodes import Edge, Node
+from graphstack.formats.graphs.property_graph import to_dataset
 from graphstack.formats.recipe_format import Recipe
 
 _NODE_TYPES = ("node_type", "labels", "type", "kind")
@@ -141,9 +143,7 @@ def to_networkx(data: Dataset) -> nx.MultiDiGraph:
     >>> citations.number_of_edges(), citations.nodes["35"]["topic"]
     (5429, 'Genetic_Algorithms')
     """
-    if not isinstance(data, Dataset):
-        raise InputError(f"to_networkx takes a Dataset, not {type(data).__name__}. Call read.")
-    return _Drawing(data).graph
+    return _Drawing(checked_dataset(data)).graph
 
 
 class _Drawing:

@@ -42,8 +42,6 @@ from graphstack.formats.recipe_format import Recipe, amended
 from graphstack.formats.tables import names, prose
 from graphstack.formats.tables.roles import COUNTED_FROM
 
-__all__ = ["Edge", "Node", "to_dataset"]
-
 _PROPERTY_ROLES = ("category", "number", "text", "vector", "embedding", "ignore")
 _LONGEST_VECTOR = 63  # of a longer embedding, single places say too little to be facts
 _LABEL_ROLES = ("entity", "category")

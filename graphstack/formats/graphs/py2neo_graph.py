@@ -5,7 +5,8 @@ from typing import Any
 
 from graphstack.data import Dataset
 from graphstack.data.reading import Earlier
-from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.graphs.nodes import Edge, Node
+from graphstack.formats.graphs.property_graph import to_dataset
 from graphstack.formats.recipe_format import Recipe
 
 

@@ -1,4 +1,4 @@
-"""When each row came to be, and the tables as they stood at one moment."""
+"""The tables as they stood at one moment."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,16 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphstack.data.dates import DateColumn, Role, is_cutoff
-from graphstack.data.times import SECONDS_A_DAY, Seconds, as_years
-from graphstack.errors import InputError, listing
+from graphstack.data.dates import DateColumn, is_cutoff
+from graphstack.data.times import SECONDS_A_DAY, as_years
+from graphstack.errors import listing
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import dates, names
 from graphstack.formats.tables.column import Codes, Mask
-from graphstack.formats.tables.dates import NEARLY_ALL
+from graphstack.formats.tables.dating import (
+    Place,
+    date_role,
+    find_dated_by,
+    hangs,
+    hangs_on_labels,
+    needs_dates,
+    unread_dates,
+)
 from graphstack.formats.tables.plan import Plan, Plans, linked_tables, outer_links
-
-Place = tuple[str, str]  # a table and one of its columns
 
 
 class Timeline:
@@ -40,7 +46,7 @@ class Timeline:
         }
         linked = linked_tables(plans)
         for plan in plans.values():
-            plan.dated_by = _find_dated_by(plan, plans, self._dates, plan.name in linked)
+            plan.dated_by = find_dated_by(plan, plans, self._dates, plan.name in linked)
             self._ignore_overwritten(plan)
         self.hidden = {name: self._hidden_by_date(plan) for name, plan in plans.items()}
         if self.has_cutoff:
@@ -121,8 +127,8 @@ class Timeline:
             )
             self.steps += [[plan.name, "series", plan.dated_by]] * bool(is_series)
             return seconds >= self.now + SECONDS_A_DAY if is_series else hidden
-        self.steps.append([plan.name, "later", plan.dated_by, _needs_dates(plan)])
-        if _needs_dates(plan) and (undated := np.isnan(seconds)).any():
+        self.steps.append([plan.name, "later", plan.dated_by, needs_dates(plan)])
+        if needs_dates(plan) and (undated := np.isnan(seconds)).any():
             hidden, first = undated, plan.sheet.place(int(undated.argmax()))
             plan.warnings.append(
                 f"{undated.sum():,} of the rows of {plan.name} have no {plan.dated_by}, so they "
@@ -175,102 +181,13 @@ class Timeline:
             if (self._later[plan.name, name] & ~self.hidden[plan.name]).any()
         ]
         parents = [self._plans[link.table] for link in plan.links.values() if link.has_table]
-        is_dated = any(each.dated_by and _needs_dates(each) for each in parents)
+        is_dated = any(each.dated_by and needs_dates(each) for each in parents)
         if later and not is_dated and hangs_on_labels(plan, self._plans):
             yield (
                 f"--as-of {self._recipe.as_of} cannot be applied to {plan.name}: it has later "
                 f"dates ({listing(later)}), but none that says when each row came to be. Name one "
                 'with dated_by in a recipe, or say dated_by = "" if all its rows came first.'
             )
-
-
-def unread_dates(plan: Plan) -> Iterator[str]:
-    for name, role in plan.roles.items():
-        is_guess = role in ("category", "number", "text") or name in plan.reasons
-        is_other = name == plan.label or "overwritten" in plan.reasons.get(name, "")
-        column = plan.sheet.columns[name]
-        # Under a heading that says nothing, only numbers of five digits or more may be dates.
-        is_small = column.numbers is not None and not (column.numbers[:8] > 9999).any()
-        if is_guess and not is_other and (not is_small or names.is_dated(name)):
-            yield from [name] * dates.resemble_dates(name, column)
-
-
-def date_role(plan: Plan, name: str) -> Role:
-    has_parent = bool(plan.links) and not (plan.rows == "facts" and plan.label)
-    return names.date_role(name, plan.name, has_parent=has_parent)
-
-
-def _needs_dates(plan: Plan) -> bool:
-    """Whether a row with no date may have come after the outcome, as a customer cannot have."""
-    role = date_role(plan, plan.dated_by or "")
-    is_event = role in ("event", "cutoff") or (role == "plain" and bool(plan.links))
-    return is_event and not plan.label
-
-
-def above(table: str, plans: Plans) -> set[str]:
-    """The tables that its links lead to, however indirectly."""
-    reached: set[str] = set()
-    frontier = [table]
-    while frontier:
-        links = plans[frontier.pop()].links.values()
-        beyond = {link.table for link in links if link.has_table} - reached
-        reached |= beyond
-        frontier += beyond
-    return reached
-
-
-def hangs_on_labels(plan: Plan, plans: Plans) -> bool:
-    """Whether its rows are about the examples, or about what the examples are about."""
-    labelled = [name for name, each in plans.items() if each.label]
-    subjects = {name for each in labelled for name in (each, *above(each, plans))}
-    return plan.name not in subjects and bool(above(plan.name, plans) & subjects)
-
-
-def _find_dated_by(
-    plan: Plan, plans: Plans, seconds: Mapping[Place, Seconds], is_parent: bool
-) -> str | None:
-    """The column that says when each row came to be: of the fullest that can, the earliest.
-
-    A customer's `cancelled_at` cannot, or just those who will cancel would be hidden.
-    """
-    dated = [name for name, role in plan.attributes().items() if role == "date"]
-    if plan.spec.dated_by is not None:
-        name = plan.spec.dated_by and plan.sheet.column(plan.spec.dated_by).name
-        if name and name not in dated:
-            raise InputError(
-                f'{plan.name} is dated by {name}, so give that column the role "date".'
-            )
-        return name or None
-    rows = max(len(plan.sheet), 1)
-    filled = {name: (~np.isnan(seconds[plan.name, name])).sum() / rows for name in dated}
-    dated = [name for name in dated if filled[name] > 0]
-    fixed = [name for name in dated if names.is_fixed(name)]
-    whole = [name for name in fixed if filled[name] >= NEARLY_ALL]
-    beginnings = [name for name in dated if not names.is_afterwards(name)]
-    beginnings = [name for name in beginnings if not names.is_birth(name)] or beginnings
-    if plan.label:
-        if cutoffs := [name for name in whole if date_role(plan, name) == "cutoff"]:
-            beginnings = cutoffs
-        elif plan.rows == "facts" and len(plan.links) == 1:
-            only_dates = len(dated) == len(plan.attributes())
-            beginnings = [name for name in whole if only_dates or name in beginnings]
-        endings = []
-    elif plan.rows == "facts" and len(plan.links) == 1 and len(plan.attributes()) > 1:
-        # More columns about the same entities, unless named after what is dated or about a few.
-        is_named = any(names.squashed(name)[:4] == names.squashed(plan.name)[:4] for name in dated)
-        (parent,) = plan.links.values()
-        is_part = parent.has_table and len(plan.sheet) < NEARLY_ALL * len(plans[parent.table].sheet)
-        endings = dated if is_named else whole if is_part else []
-    elif is_parent:
-        endings = whole if whole and hangs_on_labels(plan, plans) else []
-    else:
-        endings = dated
-    choices = beginnings or endings
-    fullest = max((filled[name] for name in choices), default=0)
-    choices = [name for name in choices if filled[name] >= NEARLY_ALL * fullest]
-    if len(choices) < 2:
-        return next(iter(choices), None)
-    return min(choices, key=lambda name: np.nanmedian(seconds[plan.name, name]))
 
 
 def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Place, Codes]) -> None:
@@ -284,18 +201,3 @@ def _hide_what_hangs(hidden: dict[str, Mask], plans: Plans, parents: Mapping[Pla
             newly = parent[parents[table, column]] & ~hidden[table]
             hidden[table] |= newly
             changed |= bool(newly.any())
-
-
-def hangs(table: str, column: str, plans: Plans) -> bool:
-    """Whether a row cannot exist without what this column points at.
-
-    In a cycle of links the longer table hangs on the shorter: a customer outlives the hiding of
-    `last_order`, but an order not that of its customer.
-    """
-    plan = plans[table]
-    parent = plan.links[column].table
-    if table not in {parent, *above(parent, plans)}:
-        return True
-    if parent == table:
-        return not plan.dated_by and not plan.label
-    return not plan.label and len(plan.sheet) > len(plans[parent].sheet)

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from graphstack.data import Dataset, Domain, Predicate, Table
-from graphstack.data.answers import Schedule, answered, named, split_rows
+from graphstack.data.answers import Schedule, answered, split_rows
 from graphstack.data.dates import DateColumn, date_columns, with_dates
 from graphstack.data.histories import columns_of
 from graphstack.data.origins import Origin, with_origins
 from graphstack.data.questions import parse_question
 from graphstack.data.reading import Meaning
 from graphstack.data.schema import default_modes
+from graphstack.data.targets import named
 from graphstack.data.times import read_duration, read_time
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables.convert import Conversion

@@ -18,15 +18,16 @@ from graphstack.data.timing import ALWAYS, NEVER, TICK, whole_ticks
 from graphstack.errors import InputError, listing
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import dates, names, sampled
-from graphstack.formats.tables.as_of import (
+from graphstack.formats.tables.as_of import Timeline
+from graphstack.formats.tables.column import Codes
+from graphstack.formats.tables.dating import (
     Place,
-    Timeline,
     above,
     date_role,
     hangs,
     hangs_on_labels,
+    is_label_table,
 )
-from graphstack.formats.tables.column import Codes
 from graphstack.formats.tables.plan import (
     Plan,
     Plans,
@@ -35,7 +36,7 @@ from graphstack.formats.tables.plan import (
 )
 from graphstack.formats.tables.roles import is_dates
 from graphstack.formats.tables.sheet import find_name
-from graphstack.formats.tables.timed import is_label_table, stated_place
+from graphstack.formats.tables.timed import stated_place
 
 _FIRST_YEAR_ASKED = 1900
 

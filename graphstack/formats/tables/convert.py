@@ -22,13 +22,13 @@ from graphstack.data.timing import Timing
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe
 from graphstack.formats.tables import sampled, values
-from graphstack.formats.tables.as_of import Place, Timeline
+from graphstack.formats.tables.as_of import Timeline
 from graphstack.formats.tables.clocks import Clocks
 from graphstack.formats.tables.column import TEXT, Codes, Column, Mask, stacked
+from graphstack.formats.tables.dating import Place, is_label_table
 from graphstack.formats.tables.joins import Join, follow, row_ids
 from graphstack.formats.tables.numbers import read_numbers
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
-from graphstack.formats.tables.timed import is_label_table
 from graphstack.formats.tables.vectors import read_vectors
 from graphstack.formats.tables.vocabularies import settle_vocabularies
 

@@ -97,11 +97,9 @@ def from_tables(
         stated = load_recipe(Path(recipe))
     else:
         stated = parse_recipe(recipe or {}, "recipe")
-    stated = amended(
-        stated, target=target, name=name, as_of=as_of, decimal=decimal, day_first=day_first
-    )
-    stated = amended(stated, keep=keep or None, at=at, horizon=horizon)
-    stated = amended(stated, every=every, active=active, hidden=hidden or None)
+    when = {"as_of": as_of, "at": at, "horizon": horizon, "every": every, "active": active}
+    how = {"keep": keep or None, "hidden": hidden or None, "decimal": decimal}
+    stated = amended(stated, target=target, name=name, day_first=day_first, **when, **how)
     data = read_frames(tables, stated, Overrides(columns, keys, write_recipe, force))
     logging.getLogger("graphstack").info("%s", "\n".join(data.about["inferred"]))
     return screened(with_hidden(data, stated.hidden), stated.keep)

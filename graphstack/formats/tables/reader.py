@@ -30,6 +30,7 @@ from graphstack.formats.tables.parts import join_test_rows
 from graphstack.formats.tables.plan import Plans, split_column, stated_plans, unknown_column
 from graphstack.formats.tables.predictions import less_predictions
 from graphstack.formats.tables.roles import find_roles
+from graphstack.formats.tables.settled import settled, statement
 from graphstack.formats.tables.sheet import Sheet, find_name, named
 from graphstack.formats.tables.timed import horizon_questions, mark_time, with_time
 
@@ -125,7 +126,7 @@ def _prepared(
 ) -> tuple[Mapping[str, Sheet], Recipe, Earlier | None, str]:
     """The sheets and the recipe, after an earlier reading and the user's corrections."""
     recalled = overrides.recall(recipe.name or "tables")
-    earlier, stated = following.applicable(recalled, recipe), following.statement(recipe)
+    earlier, stated = following.applicable(recalled, recipe), statement(recipe)
     sheets, recipe = less_predictions(sheets, recipe, earlier.reading["tables"] if earlier else ())
     if earlier:
         sheets, recipe, columns = following.followed(
@@ -178,7 +179,7 @@ def _converted(
         **data.about,
         "inferred": [*summary.describe(plans, conversion.hidden, recipe), *asked],
         "reading": {
-            **following.settled(plans, recipe, conversion.names, conversion.meanings),
+            **settled(plans, recipe, conversion.names, conversion.meanings),
             "stated": stated,
             "layout": layout_of(data, plans, conversion, recipe),
         },

@@ -7,18 +7,8 @@ from graphstack.data.times import (
 )
 from graphstack.errors import InputError
 from graphstack.formats.recipe_format import Recipe, amended
-from graphstack.formats.tables.as_of import (
-    Place,
-)
-from graphstack.formats.tables.plan import (
-    Plan,
-    Plans,
-    key_columns,
-    linked_tables,
-    outer_links,
-    split_column,
-    unknown_column,
-)
+from graphstack.formats.tables.dating import Place, default_time
+from graphstack.formats.tables.plan import Plans, split_column, unknown_column
 
 
 def mark_time(plans: Plans, recipe: Recipe) -> None:
@@ -28,36 +18,6 @@ def mark_time(plans: Plans, recipe: Recipe) -> None:
         if column == plans[table].label or column in plans[table].links:
             raise InputError(f"--at {recipe.at} is the target or a link. Name a column of dates.")
         plans[table].roles[column] = "date"
-
-
-def is_label_table(plan: Plan, plans: Plans) -> bool:
-    """Whether it holds only links, one date and the label, and nothing links to it."""
-    return _is_dated_label(plan) and plan.name not in linked_tables(plans)
-
-
-def _is_dated_label(plan: Plan) -> bool:
-    return bool(plan.label and plan.links) and list(plan.attributes().values()) == ["date"]
-
-
-def _is_one_of_several_series(plan: Plan, plans: Plans) -> bool:
-    """Whether what links to the labels merely has a row for the same entities and dates."""
-    beside = (
-        not other.sheet.repeats(key_columns(other, name, link, plans) or [name]).any()
-        for other in plans.values()
-        for name, link in other.links.items()
-        if link.table == plan.name
-    )
-    is_series = _is_dated_label(plan) and len(plan.key) > 1 and plan.sheet.repeats(plan.links).any()
-    return bool(is_series) and all(beside)
-
-
-def default_time(plans: Plans) -> str | None:
-    """The date of a table of labels, as `at` would name it."""
-    for plan in plans.values():
-        has_times = is_label_table(plan, plans) or _is_one_of_several_series(plan, plans)
-        if has_times and len(outer_links(plan, plans)) == 1:
-            return f"{plan.name}.{next(iter(plan.attributes()))}"
-    return None
 
 
 def horizon_questions(plans: Plans, recipe: Recipe) -> list[str]:

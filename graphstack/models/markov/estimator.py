@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.pairs import refuse_sampled
 from graphstack.data.rows import find_rows, stack_rows, unique_rows
 from graphstack.errors import GraphstackError, GraphstackWarning, InputError, listing, unknown
@@ -34,7 +35,7 @@ from graphstack.logic.mln import read_program
 from graphstack.logic.rules import Conjunction
 from graphstack.logic.source import Source
 from graphstack.model import Known, Written
-from graphstack.models.checks import checked_dataset, distinct_examples
+from graphstack.models.checks import distinct_examples
 from graphstack.models.documents import damaged, validated
 from graphstack.models.markov.evidence import Evidence, from_dataset, labelled, target_of, types_in
 from graphstack.models.markov.grounding import MAX_GROUNDINGS, Ground, Grounder

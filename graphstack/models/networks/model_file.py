@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 from sklearn.base import clone
 
 from graphstack.data import Dataset
+from graphstack.data.dataset import checked_dataset
 from graphstack.model import Groups
 from graphstack.models import kinds
-from graphstack.models.checks import checked_dataset
 from graphstack.models.documents import damaged, validated
 from graphstack.models.networks.conditionals import Conditional, Fallback, Share, with_shares
 from graphstack.models.networks.dependencies import Dependency

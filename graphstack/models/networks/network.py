@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
 from graphstack.data.copies import twins
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.pairs import refuse_sampled
 from graphstack.data.rows import find_rows
 from graphstack.data.samples import refuse_missing_rows
@@ -39,7 +40,7 @@ from graphstack.model import (
     Trace,
 )
 from graphstack.models.base import Estimator
-from graphstack.models.checks import check_jobs, checked_dataset, class_codes
+from graphstack.models.checks import check_jobs, class_codes
 from graphstack.models.networks import model_file
 from graphstack.models.networks.conditionals import Conditional
 from graphstack.models.networks.inference import Answer, Chains, Grounding

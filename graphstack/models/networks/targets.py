@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.rows import find_rows
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import screened
 from graphstack.data.targets import retarget
 from graphstack.errors import InputError, listing
 from graphstack.model import Known, Lesson, Outputs
-from graphstack.models.checks import checked_dataset, class_codes
+from graphstack.models.checks import class_codes
 
 
 class Taught(NamedTuple):

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Predicate, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.dates import DateColumn, date_columns, dated_rows
 from graphstack.data.hidden import WAYS_OUT, refuse_unknown
 from graphstack.data.origins import origins_of
@@ -120,8 +121,7 @@ class Links:
 
 def links_of(data: Dataset, wanted: Sequence[str] = ()) -> Links:
     """A table of rows that point at two others is a relation too, if it is `wanted` as one."""
-    if not isinstance(data, Dataset):
-        raise InputError(f"Expected a Dataset, not a {type(data).__name__}. Make one with gs.read.")
+    checked_dataset(data)
     if data.timing is not None or len(data.worlds) > 1:
         has = "separate worlds of facts" if data.timing is None else "examples with a time each"
         raise InputError(

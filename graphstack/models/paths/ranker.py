@@ -14,13 +14,14 @@ from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.reading import reading_of
 from graphstack.errors import InputError, listing, unknown
 from graphstack.explanations.rule_list import Rules
 from graphstack.formats.source import read_for_model
 from graphstack.formats.tables.predictions import check_predictions, save_predictions
 from graphstack.model import LinkModel
-from graphstack.models.checks import check_count, check_jobs, check_number, checked_dataset, seed_of
+from graphstack.models.checks import check_count, check_jobs, check_number, seed_of
 from graphstack.models.documents import damaged, validated, write_document
 from graphstack.models.paths import documents, wording
 from graphstack.models.paths.candidates import twins

@@ -16,6 +16,7 @@ from graphstack.data import Dataset, Predicate, Rows
 from graphstack.data.together import kept_together
 from graphstack.errors import InputError, unknown
 from graphstack.logic.rules import Leaf, Literal, Split
+from graphstack.markup.text import shown
 from graphstack.model import Ability, Written
 from graphstack.models.checks import distinct_examples
 from graphstack.models.documents import damaged, validated
@@ -26,7 +27,6 @@ from graphstack.models.spread.evidence import Evidence, Reach, evidence_of, why_
 from graphstack.models.spread.learning import Sum, learn_sum
 from graphstack.models.spread.terms import Term
 from graphstack.models.written import SUREST, WrittenClassifier
-from graphstack.translate.names import shown
 
 TERMS_CITED, TERMS_AT_ONCE = 20, 64
 

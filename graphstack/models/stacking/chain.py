@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.logic.needs import Words, both
 from graphstack.model import Known, Level, Poll, Said, Stage, Trace, chain_to, level_of
-from graphstack.models.checks import checked_dataset
 from graphstack.models.fallback import LABELS, VOTERS
 from graphstack.models.folds import Indexes
 from graphstack.models.levels import outputs_of, with_predicates

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from sklearn.base import clone, is_classifier
 
 from graphstack.data import Dataset
+from graphstack.data.dataset import checked_dataset
 from graphstack.model import Groups, Level, Stacked
 from graphstack.models import kinds
-from graphstack.models.checks import checked_dataset
 from graphstack.models.documents import damaged, validated
 from graphstack.models.levels import with_predicates
 from graphstack.models.origin import Origin

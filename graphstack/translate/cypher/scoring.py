@@ -7,9 +7,9 @@ from typing import Any
 
 from graphstack.logic.needs import End, Need, Scorer
 from graphstack.logic.rules import Ensemble, Literal
+from graphstack.markup.text import shown
 from graphstack.translate.cypher.goals import Translator
 from graphstack.translate.cypher.table import NodeTable
-from graphstack.translate.names import shown
 
 LINKS = {
     "identity": ["scores AS outputs"],

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from graphstack.data.answers import named, split_rows
+from graphstack.data.answers import split_rows
 from graphstack.data.histories import STRAY_GAPS, STRAY_SHARE
 from graphstack.data.questions import Question, parse_question
 from graphstack.data.spelling import NO, YES, as_flag, folded
+from graphstack.data.targets import named
 from graphstack.data.times import read_duration, read_time
 from graphstack.data.timing import Timing
 from graphstack.translate.sql.cells import DAY, SECOND, micros

@@ -7,7 +7,8 @@ import pytest
 
 from graphstack import GraphstackError
 from graphstack.data import Mode
-from graphstack.formats.graphs.property_graph import Edge, Node, to_dataset
+from graphstack.formats.graphs.nodes import Edge, Node
+from graphstack.formats.graphs.property_graph import to_dataset
 
 
 def library():

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from timed_cases import visible_facts
 
 import graphstack as gs
 from graphstack.data.times import time_text
-from graphstack.data.timing import visible_facts
 
 
 def racing(**changes):

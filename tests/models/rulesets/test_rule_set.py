@@ -9,9 +9,9 @@ import timed_cases
 from sklearn.metrics import r2_score, roc_auc_score
 from small_cases import learned, shop, tables
 from swi import proofs_of, proved, scores_of
+from timed_cases import visible_facts
 
 import graphstack as gs
-from graphstack.data.timing import visible_facts
 from graphstack.logic.conditions import conditions_of
 from graphstack.logic.rules import paths
 from graphstack.models.rulesets import candidates

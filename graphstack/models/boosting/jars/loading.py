@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from graphstack.data import Dataset
+from graphstack.data.dataset import checked_dataset
 from graphstack.logic.needs import Fallbacks
 from graphstack.logic.rules import Ensemble
 from graphstack.models.boosting.classifier import RDNBoostClassifier
 from graphstack.models.boosting.jars.read import read_model
 from graphstack.models.boosting.mln import MLNBoostClassifier
 from graphstack.models.boosting.regressor import RDNBoostRegressor
-from graphstack.models.checks import checked_dataset
 
 
 def load_jar_model(path: str | PathLike[str], data: Dataset, *, kind: str | None = None) -> Any:

@@ -15,6 +15,7 @@ from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.marks import NOTHING_UNLABELLED, has_one_class, with_unmarked
 from graphstack.data.rows import find_rows, unique_rows
 from graphstack.data.screen import screened
@@ -26,7 +27,7 @@ from graphstack.models.boosting.estimator import BoostedTrees
 from graphstack.models.boosting.losses import MAX_LOG_ODDS_STEP, Examples, Floats, Loss
 from graphstack.models.boosting.oneclass.distance import learn_distance
 from graphstack.models.boosting.search.grower import Shape
-from graphstack.models.checks import check_number, checked_dataset, distinct_examples
+from graphstack.models.checks import check_number, distinct_examples
 from graphstack.models.documents import damaged, validated
 from graphstack.models.fallback import LazyFallbacks
 from graphstack.models.rule_model import RuleClassifier

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.hidden import hidden_as_in, refuse_unknown_to, unknown_counts
 from graphstack.data.rows import find_rows
 from graphstack.data.screen import restored
@@ -20,7 +21,7 @@ from graphstack.errors import InputError, listing, unknown
 from graphstack.explanations.examples import with_target
 from graphstack.explanations.explain import explain
 from graphstack.model import Ability, Known, Lesson, Level, Stage, StandIn, Trace
-from graphstack.models.checks import check_count, checked_dataset, class_codes, seed_of
+from graphstack.models.checks import check_count, class_codes, seed_of
 from graphstack.models.documents import damaged
 from graphstack.models.matching import matched
 from graphstack.models.networks.conditionals import Conditional
