@@ -72,35 +72,10 @@ class DatasetCalls:
         labels, relationships : copy only these labels and relationship types.
         key : the property that identifies a node: "id", or "Label.property" for each label.
         """
+        options = {option: value for option, value in locals().items() if option != "self"}
         if name is not None:
             load_to_replace(self._connection, name, replace=replace)  # refuse before a long read
-        data = read_source(
-            source,
-            lambda: self._connection,
-            name=name,
-            target=target,
-            keep=keep,
-            folder=folder,
-            as_of=as_of,
-            at=at,
-            horizon=horizon,
-            every=every,
-            active=active,
-            sample=sample,
-            encoding=encoding,
-            decimal=decimal,
-            day_first=day_first,
-            columns=columns,
-            keys=keys,
-            write_recipe=write_recipe,
-            force=force,
-            replace=replace,
-            from_graph=from_graph,
-            source_uri=source_uri,
-            labels=labels,
-            relationships=relationships,
-            key=key,
-        )
+        data = read_source(**options, connection=lambda: self._connection)
         remember(self._connection, store_dataset(self._connection, data, replace=replace), data)
         return data
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.options import option
+from graphstack.cli.options import Seed, option
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_text
 from graphstack.errors import InputError
 
@@ -19,7 +19,6 @@ Sizes = Annotated[
     str | None, option(help="For a recipe: random problems of these sizes, such as 3-6.")
 ]
 MaxSteps = Annotated[int | None, option(help="Cut an episode off after this many steps.")]
-Seed = Annotated[int, Option(help="One seed gives one result.")]
 
 
 def plan(

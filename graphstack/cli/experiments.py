@@ -1,14 +1,13 @@
 """`graphstack diagnose` and `graphstack experiment`."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.calls import dataset_named
 from graphstack.cli.options import (
     Exclude,
     Group,
@@ -23,7 +22,6 @@ from graphstack.cli.options import (
 )
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_note, print_text
 from graphstack.errors import InputError, unknown
-from graphstack.server.folders import home_folder
 
 _FORMATS = ("markdown", "csv", "latex")
 
@@ -59,7 +57,7 @@ def diagnose(
       graphstack diagnose uwcse --exclude hasPosition --exclude inPhase
     """
     options = {k: v for k, v in locals().items() if k not in ("dataset", "as_json")}
-    with _source(dataset, templates) as (data, graph):
+    with dataset_named(dataset, templates) as (data, graph):
         found = gs.diagnose(data, graph=graph, **options)
     if as_json:
         print_json(found.to_dict())
@@ -137,7 +135,7 @@ def experiment(
         raise unknown("format", format, _FORMATS)
     for name in ("trees", "iterations", "folds"):
         options[name] = _numbers(name, options[name] or ())
-    with _source(dataset, templates) as (data, graph):
+    with dataset_named(dataset, templates) as (data, graph):
         result = gs.experiment(data, graph=graph, **options)
     if as_json:
         print_json(result.to_dict())
@@ -154,31 +152,6 @@ def _numbers(name: str, given: Sequence[str]) -> list[int]:
         raise InputError(
             f"--{name} takes whole numbers with commas between, as in 2,3, not {' '.join(given)!r}."
         ) from error
-
-
-@contextmanager
-def _source(name: str, templates: Sequence[str] | None) -> Iterator[tuple[Any, Any]]:
-    """The dataset, stored ones first as in `run`, and the graph if a template needs it.
-
-    No server is started for a path, nor where there has never been one to store anything.
-    """
-    from graphstack.formats.recipes import recipe_names
-
-    in_cypher = any(".cypher" in each.lower() for each in templates or ())
-    has_store = os.environ.get("NEO4J_URI") or any(home_folder().glob("*/data"))
-    if not in_cypher and ("/" in name or not has_store):
-        yield name, None
-        return
-    with gs.connect() as graph:
-        stored = list(graph.datasets()["name"])
-        if name not in (*stored, *recipe_names()) and not os.path.exists(name):  # noqa: PTH110
-            raise unknown("dataset", name, {*stored, *recipe_names()})
-        if in_cypher and name not in stored:
-            raise InputError(
-                f"A .cypher template runs in Neo4j, and {name} is not stored there. "
-                f"Store it first with: graphstack load {name}"
-            )
-        yield graph.dataset(name) if name in stored else name, graph if in_cypher else None
 
 
 COMMANDS = [diagnose, experiment]

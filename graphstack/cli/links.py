@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.models import Model, OtherFacts, _calls
+from graphstack.cli.calls import calls_for, dataset_named
+from graphstack.cli.models import Model, OtherFacts
 from graphstack.cli.options import option
 from graphstack.cli.output import JsonFlag, print_json, print_note, print_table, print_text
 from graphstack.markup.text import measure_name, shown
@@ -44,7 +45,7 @@ def suggest(
       graphstack suggest shop --top 5 --write
     """
     options: dict[str, Any] = {"relation": relation, "type": type, "top": top, "reasons": reasons}
-    with _calls(None if write else model, dataset) as calls:
+    with calls_for(None if write else model, dataset) as calls:
         table = calls.suggest(
             model, ids or None, dataset=dataset, **options, **{"write": True} if write else {}
         )
@@ -79,13 +80,8 @@ def walks(
     Examples:
       graphstack walks cora paper paper --max-length 2 --no-turn-back
     """
-    from graphstack.formats.recipes import recipe_names
-
-    if "/" in dataset or dataset in recipe_names():
-        data = gs.read(dataset)
-    else:
-        with gs.connect() as graph:
-            data = graph.dataset(dataset)
+    with dataset_named(dataset) as (source, _):
+        data = gs.read(source) if isinstance(source, str) else source
     limits: dict[str, Any] = {"no_inverse": no_inverse or (), "no_repeat": no_repeat or ()}
     found = gs.walks(data, start, end, max_length=max_length, turn_back=turn_back, **limits)
     if as_json:

@@ -18,8 +18,10 @@ from graphstack.cli.reading import (
     Decimal,
     Encoding,
     Every,
+    Folder,
     Hidden,
     Horizon,
+    Name,
     Sample,
     Text,
     Texts,
@@ -29,7 +31,7 @@ from graphstack.cli.reading import (
 
 def load(
     source: Annotated[Text, Argument(help="A recipe's name, a path, or a database's URL.")] = None,
-    name: Annotated[Text, Option(help="The dataset's name; by default the source's.")] = None,
+    name: Name = None,
     target: Annotated[
         Text,
         Option(help="What to predict: a predicate, table.column, topic=Theory, or a question."),
@@ -38,9 +40,7 @@ def load(
         Texts,
         Option(metavar="PREDICATE", help="Keep it although it gives the label away. Repeatable."),
     ] = None,
-    folder: Annotated[
-        Path | None, Option("--from", metavar="DIR", help="Where a recipe's files are.")
-    ] = None,
+    folder: Folder = None,
     replace: Annotated[
         bool, Option("--replace", help="Replace a dataset of this name. Its runs are kept.")
     ] = False,
@@ -92,6 +92,8 @@ def load(
       graphstack load shop/ --target "customers: count(orders) = 0" --horizon 28d --active 90d
       graphstack load --from-graph --name papers --target Paper.topic --key doi
     """
+    options = {k: v for k, v in locals().items() if k not in ("dry_run", "as_json")}
+    options["columns"] = column_roles(columns)
     from graphstack.api.sources import read_source
     from graphstack.data.screen import left_out_notes
     from graphstack.formats.checks import check
@@ -99,33 +101,7 @@ def load(
     with ExitStack() as stack:
         # Reading comes first, so that a mistake in the files does not wait for a server to start.
         graph = cache(lambda: stack.enter_context(gs.connect()))
-        data = read_source(
-            source,
-            lambda: graph()._connection,
-            name=name,
-            target=target,
-            keep=keep,
-            hidden=hidden,
-            folder=folder,
-            as_of=as_of,
-            at=at,
-            horizon=horizon,
-            every=every,
-            active=active,
-            sample=sample,
-            encoding=encoding,
-            decimal=decimal,
-            day_first=day_first,
-            columns=column_roles(columns),
-            write_recipe=write_recipe,
-            force=force,
-            replace=replace,
-            from_graph=from_graph,
-            source_uri=source_uri,
-            labels=labels,
-            relationships=relationships,
-            key=key,
-        )
+        data = read_source(**options, connection=lambda: graph()._connection)
         checks = check(data)
         if not dry_run:
             graph().load(data, replace=replace)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
-from graphstack.cli.options import Method, PriorDeviation, PriorKind, option
+from graphstack.cli.options import Method, PriorDeviation, PriorKind, Seed, option
 from graphstack.cli.output import ForceFlag, JsonFlag, print_json, print_table, print_text
 
 Program = Annotated[Path, Argument(help="An .mln file.")]
@@ -19,7 +19,6 @@ Query = Annotated[
     list[str] | None, option("--query", "-q", help="Predicates, as in Smokes,Cancer.")
 ]
 Encoding = Annotated[str, Option(help="That of the .mln and .db files.")]
-Seed = Annotated[int, Option(help="One seed gives one result.")]
 MaxGroundings = Annotated[
     int | None, option(help="The most to hold in memory. Default: 20 million.")
 ]

@@ -1,8 +1,6 @@
 """`graphstack rules`, `explain`, `predict`, `impute`, `cypher`, `sql` and `report`."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import graphstack as gs
+from graphstack.cli.calls import calls_for, opened_model
 from graphstack.cli.decisions import explain_policy, policy_in
 from graphstack.cli.options import Threshold, WithIds, option
 from graphstack.cli.output import (
@@ -87,7 +86,7 @@ def rules(
     if policy := policy_in(model):
         found = policy.rules(**options)
     else:
-        with _calls(model, dataset) as calls:
+        with calls_for(model, dataset) as calls:
             found = calls.rules(model, dataset=dataset, level=level, **options)
     if as_json:
         print_json({"format": format, "text": found} if isinstance(found, str) else found.to_dict())
@@ -127,7 +126,7 @@ def explain(
         return explain_policy(policy, ids, dataset, top, as_json)
     example = ids[0] if len(ids) == 1 else tuple(ids)
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
-    with _calls(model, dataset, how) as calls:
+    with calls_for(model, dataset, how) as calls:
         found = calls.explain(
             model,
             example,
@@ -201,7 +200,7 @@ def predict(
     options |= {"threshold": threshold, "allow_drift": allow_drift}
     stores = write or write_property is not None
     how = _how_to_read(as_of, encoding, decimal, day_first, columns, at=at, active=active)
-    with _calls(None if stores else model, dataset, how) as calls:
+    with calls_for(None if stores else model, dataset, how) as calls:
         options |= {"write": write, "write_property": write_property} if stores else {}
         try:
             scores = calls.predict(model, ids or None, dataset=dataset, **options, **how)
@@ -240,7 +239,7 @@ def impute(
     """
     options: dict[str, Any] = {"all_values": all_values, "out": out, "force": force}
     how = _how_to_read(as_of, encoding, decimal, day_first, columns)
-    with _calls(model, dataset, how) as calls:
+    with calls_for(model, dataset, how) as calls:
         table = calls.impute(model, dataset=dataset, **options, **how)
     if as_json:
         print_json(table.to_dict("records"))
@@ -327,7 +326,7 @@ def sql(
     options |= {"at": at, "active": active, "level": level, "with_ids": with_ids}
     options |= {"dataset": dataset, "out": out, "force": force}
     if is_model_file(model) and (dataset is None or "/" in dataset):
-        query = write_sql(model, partial(_opened, str(model)), dialect, **options)
+        query = write_sql(model, partial(opened_model, str(model)), dialect, **options)
     else:
         with gs.connect() as graph:
             query = graph.sql(model, dialect, **options)
@@ -379,60 +378,11 @@ def report(
         print_text(out)
 
 
-class _Offline:
-    """The calls of a Graph, for a model file and facts in files: those need no server."""
-
-    def __init__(self, model: Any, how: Mapping[str, Any]) -> None:
-        self._model, self._how = model, how
-
-    def _unused(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: each for name, each in options.items() if name not in self._how}
-
-    def rules(self, _: str, dataset: str, **options: Any) -> Any:
-        return gs.rules(self._model, **options)
-
-    def explain(self, _: str, example: Any, dataset: str, **options: Any) -> Any:
-        return gs.explain(self._model, example, **self._unused(options))
-
-    def suggest(self, _: str, ids: Any, dataset: str, **options: Any) -> Any:
-        return gs.suggest(self._model, ids, **options)
-
-    def predict(self, _: str, ids: Any, dataset: str, **options: Any) -> Any:
-        return gs.predict(self._model, ids, **self._unused(options))
-
-    def impute(self, _: str, dataset: str, **options: Any) -> Any:
-        return gs.impute(self._model, **self._unused(options))
-
-    def next_labels(self, _: str, dataset: str, **options: Any) -> Any:
-        return gs.next_labels(self._model, **options)
-
-
 def _how_to_read(
     as_of: Text, encoding: Text, decimal: Text, day_first: bool | None, columns: Texts, **when: Text
 ) -> dict[str, Any]:
     how = {"as_of": as_of, "encoding": encoding, "decimal": decimal, "day_first": day_first}
     return {**how, **when, "columns": column_roles(columns)}
-
-
-def _opened(model: str, dataset: str, **how: Any) -> Any:
-    from graphstack.formats.source import read_for_model
-    from graphstack.models.files import open_model
-
-    return open_model(model, dataset, partial(read_for_model, **how))
-
-
-@contextmanager
-def _calls(model: str | None, dataset: str | None, how: Mapping[str, Any] = {}) -> Iterator[Any]:
-    from graphstack.api.models import is_model_file
-
-    if model is not None and is_model_file(model):
-        if not Path(model).exists():
-            raise GraphstackError(f"There is no model file {model}. Check the path.")
-        if dataset is not None and "/" in dataset:
-            yield _Offline(_opened(model, dataset, **how), how)
-            return
-    with gs.connect() as graph:
-        yield graph
 
 
 COMMANDS = [rules, explain, predict, impute, cypher, sql, report]

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from graphstack.cli.models import OptionalModel, OtherFacts, _calls
+from graphstack.cli.calls import calls_for
+from graphstack.cli.models import OptionalModel, OtherFacts
 from graphstack.cli.output import JsonFlag, print_json, print_table
 
 
@@ -20,7 +21,7 @@ def next_labels(
       graphstack next-labels shop --top 50
       graphstack next-labels model.json --dataset papers/
     """
-    with _calls(model, dataset) as calls:
+    with calls_for(model, dataset) as calls:
         table = calls.next_labels(model, dataset=dataset, top=top)
     if as_json:
         print_json(table.to_dict("records"))

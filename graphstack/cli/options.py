@@ -56,6 +56,13 @@ PriorKind = Annotated[
     str | None, option(help="On formulas' weights: gaussian, or l1 to drop some.")
 ]
 PriorDeviation = Annotated[float | None, option(help="That prior's deviation. Default: 2.")]
+Seed = Annotated[int, Option(help="One seed gives one result.")]
+Threshold = Annotated[
+    float | None,
+    option(
+        help="Predict the positive class above this probability. Default: 0.5, unless it is rare."
+    ),
+]
 WithIds = Annotated[bool, Option("--with-ids", help="Let the file name examples by their ids.")]
 
 
@@ -147,11 +154,3 @@ def _rules(advice: str) -> str:
             f"The advice {advice!r} is neither a rule nor a UTF-8 file that can be read. "
             "Write a rule as `head(X) :- body(X).`, or give the path of a file of rules."
         ) from error
-
-
-Threshold = Annotated[
-    float | None,
-    option(
-        help="Predict the positive class above this probability. Default: 0.5, unless it is rare."
-    ),
-]

@@ -10,6 +10,8 @@ from graphstack.errors import InputError
 Text = str | None
 Texts = list[str] | None
 
+Name = Annotated[Text, Option(help="The dataset's name; by default the source's.")]
+Folder = Annotated[Path | None, Option("--from", metavar="DIR", help="Where a recipe's files are.")]
 AsOf = Annotated[
     Text,
     Option(
@@ -63,10 +65,8 @@ Hidden = Annotated[
 
 
 def reading_options(
-    name: Annotated[Text, Option(help="The dataset's name; by default the source's.")] = None,
-    folder: Annotated[
-        Path | None, Option("--from", metavar="DIR", help="Where a recipe's files are.")
-    ] = None,
+    name: Name = None,
+    folder: Folder = None,
     as_of: AsOf = None,
     at: At = None,
     horizon: Horizon = None,

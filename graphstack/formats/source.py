@@ -111,13 +111,7 @@ def read(
     >>> gs.read("cora")
     <Dataset cora: 2,708 entities, 54,645 facts, target topic>
     """
-    how: dict[str, Any] = {"encoding": encoding, "decimal": decimal, "day_first": day_first}
-    how["hidden"] = hidden
-    how |= {"as_of": as_of, "at": at, "horizon": horizon, "every": every, "active": active}
-    return read_as_before(
-        source, lambda name: None, target=target, keep=keep, name=name, folder=folder,
-        columns=columns, keys=keys, write_recipe=write_recipe, force=force, sample=sample, **how,
-    )  # fmt: skip
+    return read_as_before(**locals(), recall=lambda name: None)
 
 
 def read_as_before(

@@ -183,3 +183,9 @@ def test_ctrl_c_while_learning_stores_nothing(graph, data, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         graph.run(data.name, **QUICK)
     assert graph.runs(data.name).equals(before)
+
+
+def test_load_declares_hidden_predicates_as_read_does(graph):
+    people = pd.DataFrame({"id": range(5), "smokes": [True, False, None, True, False]})
+    graph.load({"people": people}, name="half known", hidden="smokes")
+    assert "1 of smokes/2" in " ".join(gs.check(graph.dataset("half known")).warnings)
