@@ -11,7 +11,7 @@ import joblib
 
 from graphstack.data import Dataset
 from graphstack.files import write_whole
-from graphstack.models.origin import fingerprint
+from graphstack.models.origin import hash_of_facts
 from graphstack.server.folders import cache_folder, writing_to
 
 
@@ -21,7 +21,8 @@ def digest(data: Dataset) -> str:
     ids = data._frame(labels.rows).to_numpy().tolist()
     timing = data.timing and data.timing.to_json()
     described = repr([version("graphstack"), data.modes, labels.target, ids, timing])
-    return joblib.hash([described, fingerprint(data), labels.values, labels.unlabelled])
+    times = data.timing and [data.timing.at, *data.timing.dated.values()]
+    return joblib.hash([described, hash_of_facts(data), times, labels.values, labels.unlabelled])
 
 
 def recall(key: str) -> Any:

@@ -239,8 +239,8 @@ def _outcomes(bench: Bench, trials: Sequence[Trial], n_jobs: int, scheduler: Any
                 len(keys),
                 f"; about {left} left" if left else "",
             )
-    notes = [note for key in keys for each in found[key] for note in each.get("warnings", ())]
-    if notes:
+    given = (note for key in keys for each in found[key] for note in each.get("warnings", ()))
+    if notes := list(dict.fromkeys(given)):
         more = f" Other runs gave {len(notes) - 1} more warnings." if notes[1:] else ""
         warnings.warn(notes[0] + more, GraphstackWarning, stacklevel=3)
     return [found[key] for key in keys]

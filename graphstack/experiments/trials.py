@@ -52,8 +52,8 @@ class Bench:
 
     def check(self, trial: Trial) -> None:
         """Refuse now what would fail only after other trials had run."""
+        refuse_unknown(self.data, f"and stacking would take them as false. {WAYS_OUT}")
         for setting in trial.settings:
-            refuse_unknown(self.data, f"and stacking would take them as false. {WAYS_OUT}")
             check(self.data, trial.split, self._options(setting, trial.repeat, {}))
 
     def run(self, trial: Trial) -> tuple[str, Outcome]:
@@ -61,8 +61,7 @@ class Bench:
         with _quiet():
             for setting in trial.settings:
                 options = self._options(setting, trial.repeat, fits)
-                work = _sample if setting.method == "gibbs" else _stack
-                outcome.append(work(data, trial.split, options))
+                outcome.append(_scored(data, trial.split, options))
         return self.key(trial), outcome
 
     def _options(self, setting: Setting, repeat: int, fits: dict[str, Any]) -> Settings:
@@ -87,21 +86,19 @@ class Bench:
         return data
 
 
-def _stack(data: Dataset, split: Split, options: Settings) -> dict[str, Any]:
-    levels = evaluate(data, split, options).levels
-    label_free = next(each for each in reversed(levels) if not each["uses_labels"])
-    rows = [label_free]
-    if options.use_labels and not options.paper and options.iterations != 0:
-        rows.append({**levels[-1], "uses_labels": True})  # whichever level was kept
-    return {"scores": [{k: v for k, v in row.items() if k != "level"} for row in rows]}
-
-
-def _sample(data: Dataset, split: Split, options: Settings) -> dict[str, Any]:
+def _scored(data: Dataset, split: Split, options: Settings) -> dict[str, Any]:
+    """Warnings are handed back, since a worker's own would reach nobody."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", GraphstackWarning)
-        (scores,) = evaluate(data, split, options).levels
-    notes = [str(each.message) for each in caught if each.category is GraphstackWarning]
-    return {"scores": [{k: v for k, v in scores.items() if k != "level"}], "warnings": notes}
+        rows = levels = evaluate(data, split, options).levels
+    if not options.gibbs:
+        rows = [next(each for each in reversed(levels) if not each["uses_labels"])]
+        if options.use_labels and not options.paper and options.iterations != 0:
+            rows.append({**levels[-1], "uses_labels": True})  # whichever level was kept
+    return {
+        "scores": [{k: v for k, v in row.items() if k != "level"} for row in rows],
+        "warnings": [str(each.message) for each in caught if each.category is GraphstackWarning],
+    }
 
 
 @contextmanager

@@ -128,9 +128,12 @@ class Origin:
 
 
 def fingerprint(data: Dataset) -> str:
-    """A hash of the entities and facts; names, labels and the order of codes do not count."""
-    if data.timing is not None:  # no label is ever held by id: history is read from the data
-        return ""
+    """Empty for timed examples, whose labels are read from the data and never held by id."""
+    return hash_of_facts(data) if data.timing is None else ""
+
+
+def hash_of_facts(data: Dataset) -> str:
+    """Of the entities and facts; names, labels and the order of codes do not count."""
     key = ("fingerprint", *data.tables)
     if key not in data._cache:
         parts = [(key, each.predicate, each.rows) for key, each in data.tables.items()]
@@ -161,6 +164,4 @@ def _with_target(data: Dataset, target: Target) -> Dataset:
             return chosen
     except InputError:
         pass
-    nobody = np.empty((0, 1 + len(target.types)), np.int32)
-    labels = Labels(target, nobody, np.empty(0), np.empty(0, np.int8), nobody)
-    return data._sharing_facts(declared={target.name: labels}, target_name=target.name)
+    return data._sharing_facts(declared={target.name: Labels.none(target)}, target_name=target.name)

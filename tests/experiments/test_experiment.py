@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from stack_data import friendships, town, with_flipped
+from timed_cases import read, shop
 
 import graphstack as gs
 from graphstack.data.splits import make_splits
+from graphstack.experiments.checkpoints import digest
 from graphstack.experiments.grid import make_grid
 from graphstack.experiments.trials import Bench
 from graphstack.runs.evaluation import evaluate
@@ -204,3 +206,12 @@ def test_mistakes_are_refused_before_any_work(options, message, monkeypatch):
 def test_numbers_cannot_be_sampled():
     with pytest.raises(gs.GraphstackError, match="--gibbs is for classes"):
         small(town(kind="number"), gibbs=True)
+
+
+def test_no_part_of_a_timed_experiment_is_kept_for_other_facts():
+    tables = shop()
+    orders = tables["orders"]
+    later = orders.assign(placed_at=orders["placed_at"] + pd.Timedelta("1s"))
+    dearer = orders.assign(amount=orders["amount"] + 1)
+    digests = [digest(read({**tables, "orders": each})) for each in (orders, orders, later, dearer)]
+    assert digests[0] == digests[1] and len(set(digests)) == 3
