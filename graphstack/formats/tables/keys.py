@@ -72,6 +72,8 @@ def find_keys_and_links(plans: Plans) -> None:
         linker.link_other_keys(plan)
     find_tableless(plans)
     _join_bare_labels(plans)
+    for plan in plans.values():
+        _refuse_row_as_header(plan, plans)
 
 
 def _take_declared(plans: Plans) -> None:
@@ -448,3 +450,22 @@ def _join_bare_labels(plans: Plans) -> None:
             owners = _holders(plan.sheet.columns[plan.key[0]], plan, plans)
             if len(owners) == 1:
                 plan.links[plan.key.pop()] = Link(owners[0])
+
+
+def _refuse_row_as_header(plan: Plan, plans: Plans) -> None:
+    """A file of links whose headings are themselves ids has lost its first row."""
+
+    def is_id(heading: str, link: Link) -> bool:
+        key = plans[link.table].key if link.has_table else []
+        ids = plans[link.table].sheet.columns[key[0]] if len(key) == 1 else ()
+        return heading in map(str.lower, ids) and link.table not in plans.named(heading)
+
+    has_header = plan.sheet.separator and plan.spec.header is None and not plan.spec.verbatim
+    is_guess = has_header and not plan.spec.columns and len(plan.links) == len(plan.sheet.columns)
+    if is_guess and all(is_id(*each) for each in plan.links.items()):
+        name, link = next(iter(plan.links.items()))
+        raise InputError(
+            f"The headings of {plan.sheet.file} ({listing(plan.links)}) are ids, so its first line "
+            f"may be a row. Add a header above it or, if it is one, say "
+            f"{plan.override(name, link.role)} (columns= in Python)."
+        )

@@ -2,17 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import starmap
 
 from graphstack.data import Dataset
 from graphstack.data.dates import is_cutoff
 from graphstack.errors import listing
 from graphstack.formats.recipe_format import Recipe, TableRecipe
-from graphstack.formats.tables.as_of import unread_dates
 from graphstack.formats.tables.column import Mask
+from graphstack.formats.tables.dating import unread_dates
 from graphstack.formats.tables.plan import Plan, Plans, outer_links
 from graphstack.formats.tables.sampled import outside
-from graphstack.formats.tables.sheet import Link
 from graphstack.formats.tables.values import look_alikes
 
 _WORDS = {"flag": "yes or no", "list": "list of categories", "ignore": "ignored"}
@@ -48,8 +46,7 @@ def describe(plans: Plans, hidden: Mapping[str, Mask], recipe: Recipe) -> Iterat
 
 def warnings(plans: Plans, data: Dataset) -> Iterator[str]:
     for plan in plans.values():
-        yield from (*plan.sheet.warnings, *plan.warnings, *_respellings(plan))
-        yield from (*_unread_dates(plan), *_data_as_header(plan, plans))
+        yield from (*plan.sheet.warnings, *plan.warnings, *_respellings(plan), *_unread_dates(plan))
     ignored = [f"{p.name}.{c} ({why})" for p in plans.values() for c, why in p.reasons.items()]
     if ignored:
         yield (
@@ -114,25 +111,6 @@ def _unread_dates(plan: Plan) -> Iterator[str]:
                 f"{plan.sheet.cite(column, 0)}, which was not read as a date, so it can hide no "
                 "row. If it is one, write it like 2024-12-31."
             )
-
-
-def _data_as_header(plan: Plan, plans: Plans) -> Iterator[str]:
-    def is_key(heading: str, link: Link) -> bool:
-        key = plans[link.table].key if link.has_table else []
-        return len(key) == 1 and heading in map(
-            str.lower, plans[link.table].sheet.columns[key[0]].texts
-        )
-
-    has_header = plan.sheet.separator and plan.spec.header is None and not plan.spec.verbatim
-    if (
-        has_header
-        and len(plan.links) == len(plan.sheet.columns)
-        and all(starmap(is_key, plan.links.items()))
-    ):
-        yield (
-            f"The headings of {plan.sheet.file} ({listing(plan.links)}) are ids. If that line is "
-            "a row, add a header above it."
-        )
 
 
 def _rows(plan: Plan, plans: Plans) -> str:

@@ -150,3 +150,13 @@ TRUE_KEYS = {
 @pytest.mark.parametrize("name", TRUE_KEYS)
 def test_real_databases_have_exactly_their_foreign_keys(shared_data, name):
     assert links(gs.read(shared_data / "timed" / name)) == TRUE_KEYS[name]
+
+
+def test_a_file_of_links_whose_header_is_a_row_is_refused(tmp_path):
+    people, clubs = ["ann", "bob", "cy", "di"], ["chess", "choir", "golf"]
+    (tmp_path / "people.csv").write_text("\n".join(["id", *people]))
+    (tmp_path / "clubs.csv").write_text("\n".join(["id", *clubs]))
+    (tmp_path / "members.csv").write_text("ann,chess\nbob,choir\ncy,choir\nbob,golf\ndi,golf\n")
+    with pytest.raises(gs.GraphstackError, match=r"\(ann, chess\) are ids.*members.ann=-> people"):
+        gs.read(tmp_path)
+    assert len(gs.read(tmp_path, columns={"members.ann": "-> people"}).facts()) == 4
