@@ -18,8 +18,8 @@ from typing import NamedTuple
 from graphstack.errors import GraphstackError, listing
 
 MANIFEST = ".graphstack-files"
-_SEAL_WORDS, _SEAL_LENGTH = "graphstack checksum ", 16
-SEAL = _SEAL_WORDS + "?"
+SEAL_WORDS, _SEAL_LENGTH = "graphstack checksum ", 16
+SEAL = SEAL_WORDS + "?"
 _FORCE = "--force (force=True)"
 _DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
@@ -31,13 +31,6 @@ class FileKind(NamedTuple):
 
     name: str
     recognises: Callable[[Path], bool] | None
-
-
-class FolderKind(NamedTuple):
-    """`unlisted` names graphstack's files of this kind in a folder that has no manifest."""
-
-    name: str
-    unlisted: Callable[[Path], Iterable[str]]
 
 
 def check_file(path: str | PathLike[str], kind: FileKind, *, force: bool = False) -> None:
@@ -74,7 +67,7 @@ def write_file(
 
 
 def check_folder(
-    path: str | PathLike[str], names: Collection[str], kind: FolderKind, *, force: bool = False
+    path: str | PathLike[str], names: Collection[str], kind: str, *, force: bool = False
 ) -> None:
     """Refuse what `write_folder` would refuse, before the work of making the files."""
     folder = _expanded(path)
@@ -83,7 +76,7 @@ def check_folder(
 
 
 def write_folder(
-    path: str | PathLike[str], files: Mapping[str, str], kind: FolderKind, *, force: bool = False
+    path: str | PathLike[str], files: Mapping[str, str], kind: str, *, force: bool = False
 ) -> Path:
     """Write texts under their relative paths, in place of the earlier set of `kind`.
 
@@ -100,7 +93,7 @@ def write_folder(
         written = [(name, hashlib.sha256(each).hexdigest()) for name, each in contents.items()]
 
         def listed(entries: list[tuple[str, str]]) -> dict[Path, bytes]:
-            return {folder / MANIFEST: _encoded(json.dumps(manifest | {kind.name: entries}) + "\n")}
+            return {folder / MANIFEST: _encoded(json.dumps(manifest | {kind: entries}) + "\n")}
 
         # Both sets are listed while they change places, so that a kill leaves none unclaimed.
         both = listed([*earlier.items(), *written])
@@ -143,13 +136,13 @@ def beginning(file: Path, size: int = 65_536) -> str:
 
 def sealed(text: str) -> str:
     """The text with its checksum in place of its SEAL, by which a later edit is told."""
-    return text.replace(SEAL, _SEAL_WORDS + _checksum(_encoded(text)), 1)
+    return text.replace(SEAL, SEAL_WORDS + _checksum(_encoded(text)), 1)
 
 
 def _is_edited(file: Path) -> bool:
-    """Of a file that has a seal. Those of the first release have none."""
+    """Of a file that has a seal."""
     content = file.read_bytes()
-    found = re.search(f"{_SEAL_WORDS}([0-9a-f]{{{_SEAL_LENGTH}}})".encode(), content)
+    found = re.search(f"{SEAL_WORDS}([0-9a-f]{{{_SEAL_LENGTH}}})".encode(), content)
     if found is None:
         return False
     return found[1].decode() != _checksum(content.replace(found[0], SEAL.encode(), 1))
@@ -173,18 +166,14 @@ def _is_stream(file: Path) -> bool:
     return not file.is_file() or not file.stat().st_size or file.parent in _DESCRIPTORS
 
 
-def _replaceable(
-    folder: Path, names: Collection[str], kind: FolderKind, force: bool
-) -> dict[str, str]:
+def _replaceable(folder: Path, names: Collection[str], kind: str, force: bool) -> dict[str, str]:
     """The files of the earlier set that may go, with their digests."""
     _check_writable(folder, next(p for p in [folder, *folder.absolute().parents] if p.exists()))
     if blocked := [name for name in names if (folder / name).is_dir()]:
         raise GraphstackError(f"{folder / blocked[0]} is a folder. Move it, or choose another.")
-    entries = _manifest(folder).get(kind.name)
-    known = set(kind.unlisted(folder) if entries is None else dict(entries))
-    found = {name: _digest(folder / name) for name in known if _is_inside(folder, name)}
-    unchanged = set(found.items() if entries is None else entries)
-    ours = {name: digest for name, digest in found.items() if (name, digest) in unchanged}
+    listed = set(_manifest(folder).get(kind, ()))
+    found = {name: _digest(folder / name) for name in dict(listed) if _is_inside(folder, name)}
+    ours = {name: digest for name, digest in found.items() if (name, digest) in listed}
     taken = [name for name in names if name not in ours and (folder / name).exists()]
     # An edited recipe that stayed behind would have the folder read in the earlier way.
     taken += [n for n in found if n.endswith(".toml") and n not in ours and n not in names]

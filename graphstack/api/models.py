@@ -14,7 +14,7 @@ from graphstack.data import Dataset
 from graphstack.data.asking import adds_examples
 from graphstack.data.reading import Reading
 from graphstack.errors import InputError
-from graphstack.files import FileKind, beginning, check_file, write_file
+from graphstack.files import SEAL_WORDS, FileKind, beginning, check_file, write_file
 from graphstack.graph import catalog
 from graphstack.graph.connection import Connection
 from graphstack.graph.own_scores import destination_of, write_scores
@@ -31,8 +31,7 @@ if TYPE_CHECKING:
 READING_OPTIONS = ("as_of", "at", "active", "encoding", "decimal", "day_first", "columns")
 
 _log = logging.getLogger("graphstack")
-_TITLE = re.compile(r"// Scores .* Written by graphstack\.\r?\n")
-_LAST_COLUMN = re.compile(rb" AS (value|score|probability|probabilities);?\s*\Z")
+_TITLE = re.compile(rf"// Scores .* Written by graphstack\.\r?\n// {SEAL_WORDS}")
 
 
 class ModelCalls:
@@ -161,9 +160,7 @@ class ModelCalls:
         differ = any(each.data.tables.keys() - first.data.tables.keys() for each in known)
         if dataset is None and (differ or self._was_replaced(first.run)):
             dataset = first.run.dataset
-        data = (
-            first.data if dataset is None else self._dataset(dataset, first.ensemble.reading, **how)
-        )
+        data = self._dataset(first.data if dataset is None else dataset, first.reading, **how)
         found = compare(known, data, by)
         found.demand(at_least or {})
         return found
@@ -187,7 +184,7 @@ class ModelCalls:
         """
         from graphstack.translate.cypher import to_cypher
 
-        kind = FileKind("a Cypher script", _is_script)
+        kind = FileKind("a Cypher script", lambda file: bool(_TITLE.match(beginning(file))))
         if out is not None:
             check_file(out, kind, force=force)
         subject, other = self._subject(model, dataset)
@@ -335,11 +332,6 @@ def is_model_file(model: Any) -> bool:
     if isinstance(model, str):
         return "/" in model or model.lower().endswith(".json") or Path(model).is_file()
     return isinstance(model, PathLike)
-
-
-def _is_script(file: Path) -> bool:
-    """It begins and ends as graphstack's scripts do, with nothing of the user's around it."""
-    return bool(_TITLE.match(beginning(file)) and _LAST_COLUMN.search(file.read_bytes()))
 
 
 def _refuse_other(other: Dataset | None, what: str) -> None:

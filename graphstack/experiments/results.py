@@ -5,14 +5,13 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from graphstack.experiments import tables
 from graphstack.experiments.significance import ALPHA, Comparison, corrected_t_test, holm
-from graphstack.files import FolderKind, beginning, write_folder
+from graphstack.files import write_folder
 from graphstack.formats.tables.spreadsheet import csv_text
 from graphstack.markup.html import fragment, image_of, render
 from graphstack.markup.tables import Table, table_of
@@ -25,15 +24,8 @@ SETTING = ["method", "trees", "templates", "iterations", "folds", "uses_labels"]
 ERRORS = ("rmse", "mae")
 # Past this, more splits narrow the corrected interval little, since they overlap.
 ENOUGH_SPLITS = 10
+FOLDER = "experiment"  # its kind, in a folder's manifest
 FILES = [f"experiment{end}" for end in (".md", ".csv", ".tex", ".svg", ".html", "-splits.csv")]
-
-
-def _saved(folder: Path) -> list[str]:
-    is_ours = beginning(folder / FILES[-1]).startswith(",".join(SETTING))
-    return FILES if is_ours else []
-
-
-FOLDER = FolderKind("experiment", _saved)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

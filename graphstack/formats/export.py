@@ -1,20 +1,19 @@
 """Writing a Dataset to a folder that other tools, and `read`, can open."""
 
-from collections.abc import Iterator
 from datetime import date
 from os import PathLike
 from pathlib import Path
 
 from graphstack.data import Dataset
+from graphstack.data.dataset import checked_dataset
 from graphstack.data.samples import refuse_missing_rows
 from graphstack.data.snapshots import snapshot
-from graphstack.errors import InputError, unknown
-from graphstack.files import FolderKind, beginning, write_folder
+from graphstack.errors import unknown
+from graphstack.files import write_folder
 from graphstack.formats.facts.fact_text import background_text
 from graphstack.formats.facts.layout import NOTES_FILE
-from graphstack.formats.facts.notes import FORMAT
 from graphstack.formats.facts.writer import to_texts
-from graphstack.formats.tables.writer import exported_tables, table_files
+from graphstack.formats.tables.writer import table_files
 
 FORMATS = ("boostsrl", "csv")
 
@@ -61,14 +60,14 @@ def export(
     >>> gs.read(folder) == data
     True
     """
-    check_dataset(data)
+    checked_dataset(data)
     if format not in FORMATS:
         raise unknown("export format", format, FORMATS)
     if format == "csv":
         refuse_missing_rows(data, "rules learned from its tables, which have no modes,")
     data = snapshot(data, at).with_all_pairs()  # no format has a place for weights
     files = table_files(data) if format == "csv" else _fact_files(data)
-    return write_folder(directory, files, FolderKind("export", _exported), force=force)
+    return write_folder(directory, files, "export", force=force)
 
 
 def _fact_files(data: Dataset) -> dict[str, str]:
@@ -78,16 +77,3 @@ def _fact_files(data: Dataset) -> dict[str, str]:
         for role, text in {**texts, "bk": 'import: "../background.txt".\n'}.items():
             files[f"{name}/{name}_{role}.txt"] = text
     return files
-
-
-def _exported(folder: Path) -> Iterator[str]:
-    yield from exported_tables(folder)
-    if beginning(folder / NOTES_FILE).startswith(f'{{"format": "{FORMAT}"'):
-        yield from (NOTES_FILE, "background.txt")
-        for name in ("train", "test"):
-            yield from (f"{name}/{name}_{role}.txt" for role in ("pos", "neg", "facts", "bk"))
-
-
-def check_dataset(data: object) -> None:
-    if not isinstance(data, Dataset):
-        raise InputError(f"Expected a Dataset, not {type(data).__name__}. Make one with read.")

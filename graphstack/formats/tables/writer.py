@@ -1,10 +1,8 @@
 """A Dataset as CSV tables, with the recipe that reads them back."""
 
 import re
-import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,19 +11,16 @@ from graphstack.data import Dataset, Labels, Table
 from graphstack.data.dates import NOW
 from graphstack.data.embeddings import is_embedding
 from graphstack.data.hidden import unknown_counts
-from graphstack.data.leaks import HAND_WRITTEN
-from graphstack.data.origins import origins_of
+from graphstack.data.origins import HAND_WRITTEN, origins_of
 from graphstack.data.reading import reading_of
 from graphstack.data.schema import SPLITS
 from graphstack.data.screen import kept_keys
+from graphstack.data.targets import base_name
 from graphstack.data.text import as_text
 from graphstack.errors import InputError
-from graphstack.files import beginning
 from graphstack.formats.recipe_format import ARROW, RECIPE_FILE, Recipe, TableRecipe, recipe_text
 from graphstack.formats.tables.spreadsheet import csv_text
 
-_MARKER = "graphstack.txt"
-_NOTE = f"Written by graphstack. {RECIPE_FILE} says what the tables hold.\n"
 _LABEL_ROLES = {"binary": "flag", "classes": "category", "number": "number"}
 _LONGEST_FILE_NAME = 60
 
@@ -33,34 +28,11 @@ _LONGEST_FILE_NAME = 60
 def table_files(data: Dataset) -> dict[str, str]:
     """A table for each entity type, with the predicates that have one value an entity as its
     columns, and a table for each other predicate. Several worlds get a folder each."""
-    files, taken = {_MARKER: _NOTE}, set[str]()
+    files, taken = dict[str, str](), set[str]()
     for world, name in enumerate(data.worlds):
         start = f"{_file_name(name, taken)}/" if len(data.worlds) > 1 else ""
         files |= {start + path: text for path, text in _Tables(data, world).files().items()}
     return files
-
-
-def exported_tables(folder: Path) -> Iterator[str]:
-    """The files of an export that has no manifest, as far as its recipes and headings show."""
-    if beginning(folder / _MARKER) != _NOTE:
-        return
-    yield _MARKER
-    for recipe in [*folder.glob(RECIPE_FILE), *folder.glob(f"*/{RECIPE_FILE}")]:
-        try:
-            text = recipe.read_text("utf-8")
-            tables = tomllib.loads(text)["tables"].values()
-            if not all(table["verbatim"] for table in tables):
-                continue
-        except (ValueError, KeyError):
-            continue
-        if "\n#" not in text:
-            yield recipe.relative_to(folder).as_posix()
-        for table in tables:
-            file = recipe.parent / str(table.get("file"))
-            key = [table["key"]] if "key" in table else []
-            heading = csv_text(pd.DataFrame(columns=[*key, *table.get("columns", ())]))
-            if beginning(file, len(heading.encode())) == heading:
-                yield file.relative_to(folder).as_posix()
 
 
 class _Tables:
@@ -82,9 +54,7 @@ class _Tables:
             self._add_facts(table)
         target = None
         if data.target_name is not None:
-            base = max(
-                (each for each in data.declared if data.target_name.startswith(each)), key=len
-            )
+            base = base_name(data, data.target_name)
             target = f"{self._add_labels(data.declared[base])}.{data.target_name}"
         files, taken = {}, set[str]()
         for name, spec in self._specs.items():

@@ -1,17 +1,15 @@
 """An Ensemble as a model folder that the jars can run on exported fact files."""
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import count, islice, product
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from graphstack.data import Dataset
 from graphstack.data.timing import refuse_timed
 from graphstack.engine.store import store_for
 from graphstack.errors import InputError, listing
-from graphstack.files import FolderKind, beginning, write_folder
+from graphstack.files import write_folder
 from graphstack.formats.facts.escapes import escape_predicate, spell_number
 from graphstack.formats.facts.fact_text import constant
 from graphstack.formats.facts.jar_view import target_name
@@ -63,17 +61,7 @@ def write_model(
     }
     for number, tree in enumerate(trees):
         files[f"bRDNs/Trees/{name}Tree{number}.tree"] = _tree_text(tree, data, name, sign)
-    write_folder(folder, files, FolderKind("model", _saved), force=force)
-
-
-def _saved(folder: Path) -> list[str]:
-    """The files of the model that a folder's note speaks of."""
-    note = beginning(folder / _NOTE)
-    found = re.search(r" -target (.+) -trees (\d{1,6}) ", note)
-    if not (found and note.startswith(_ADVICE)):
-        return []
-    trees = [f"bRDNs/Trees/{found[1]}Tree{number}.tree" for number in range(int(found[2]))]
-    return [_NOTE, f"bRDNs/{found[1]}.model", *trees]
+    write_folder(folder, files, "model", force=force)
 
 
 def _refuse_aggregates(ensemble: Ensemble) -> None:
