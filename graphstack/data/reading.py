@@ -24,6 +24,7 @@ Reading = Mapping[str, Any]
 UNLIKELY = 0.01
 FEWEST_EMPTY = 5  # cells, before a column may seem to have been lost
 PERCENT, FRACTIONS, PLAIN = "%", "fractions", "plain numbers"
+AND = " and "  # between the currencies of a column that the user allowed to mix them
 _MOST_LINKED = 0.8  # a newcomer or two may have no links yet, though everyone else has
 
 
@@ -109,6 +110,12 @@ def with_unstated(data: "Dataset", reading: Reading) -> "Dataset":
 def meaning(reading: Reading, predicate: Predicate) -> Meaning:
     """An empty one if the reading does not say."""
     return Meaning(**reading.get("predicates", {}).get(predicate.key, {}))
+
+
+def sign_of(reading: Reading, predicate: Predicate) -> str:
+    """The sign that the source writes beside a predicate's numbers: %, one currency, or none."""
+    unit = meaning(reading, predicate).unit
+    return "" if unit in (FRACTIONS, PLAIN) or AND in unit else unit
 
 
 def is_text(data: "Dataset", key: str) -> bool:

@@ -15,6 +15,7 @@ from graphstack.data.asking import usual_history
 from graphstack.data.hidden import refuse_unknown_to
 from graphstack.data.outcomes import outcomes_of, with_outcomes
 from graphstack.data.reading import (
+    AND,
     FEWEST_EMPTY,
     FRACTIONS,
     PERCENT,
@@ -317,6 +318,8 @@ def _is_emptied(ours: Meaning, theirs: Meaning) -> bool:
 
 def _are_other_units(ours: str, theirs: str) -> bool:
     """84% is 0.84 but not 84, and an amount may lose its currency's sign but not change it."""
+    if {*theirs.split(AND)} <= {*ours.split(AND)}:
+        return False
     units = {ours, theirs}
     return len(units - {"", FRACTIONS, *[PLAIN] * (PERCENT not in units)}) == 2
 

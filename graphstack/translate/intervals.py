@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphstack.data.reading import PERCENT
 from graphstack.data.times import SECONDS_A_DAY, time_texts
 from graphstack.logic.rules import Aggregate, Comparison
 from graphstack.markup.tables import short_number
@@ -53,18 +55,22 @@ class Interval:
         above = not low or (value > low.value if low.strict else value >= low.value)
         return above and (not high or (value < high.value if high.strict else value <= high.value))
 
-    def in_words(self, values: NDArray[np.float64] | None = None) -> str:
-        """Thresholds get the fewest digits that part the sorted `values` as they do."""
+    def in_words(self, values: NDArray[np.float64] | None = None, sign: str = "") -> str:
+        """Thresholds get the fewest digits that part the sorted `values` as they do.
+
+        `sign` is % or a currency.
+        """
         if self.point is not None:
             if values is not None and len(values):
-                return short_number(self.point, values)
-            return np.format_float_positional(self.point, 6, fractional=False, trim="-")
+                return _with_sign(short_number(self.point, values), sign)
+            point = np.format_float_positional(self.point, 6, fractional=False, trim="-")
+            return _with_sign(point, sign)
         sides = []
         if self.low:
-            number = short_number(self.low.value, values)
+            number = _with_sign(short_number(self.low.value, values), sign)
             sides.append(f"over {number}" if self.low.strict else f"at least {number}")
         if self.high:
-            number = short_number(self.high.value, values)
+            number = _with_sign(short_number(self.high.value, values), sign)
             sides.append(f"under {number}" if self.high.strict else f"at most {number}")
         return " but ".join(sides)
 
@@ -116,6 +122,15 @@ class Interval:
             return f"{'at most' if reached else 'under'} {high:g}%"
         reached = not self.low or (not self.low.strict and math.isclose(low, 100 * self.low.value))
         return f"{'at least' if reached else 'over'} {low:g}%"
+
+
+def _with_sign(number: str, sign: str) -> str:
+    """A percentage is held as a fraction, so its point moves back."""
+    if sign == PERCENT:
+        return f"{(Decimal(number) * 100).normalize():f}%"
+    if sign.isalpha():
+        return f"{number} {sign}"
+    return f"-{sign}{number[1:]}" if number.startswith("-") else sign + number
 
 
 def _round_percent(share: float, outward: Callable[[float], int]) -> float:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphstack.data import Dataset
-from graphstack.data.reading import is_text
+from graphstack.data.reading import is_text, sign_of
 from graphstack.data.rows import row_keys
 from graphstack.logic.conditions import Condition, Conditions, as_threshold, open_parts
 from graphstack.logic.rules import (
@@ -409,11 +409,13 @@ class Wording:
 
     def _in_unit(self, amount: Amount, interval: Interval) -> str:
         statistic = amount.statistic if isinstance(amount, Quantity) else None
-        if isinstance(amount, Quantity) and statistic in ("least", "greatest", "mean"):
+        if isinstance(amount, Quantity) and statistic in OF_NUMBERS:
+            name = variable_types(amount.body, self.ensemble)[amount.variable or 0]
+            if statistic == "sum":
+                return interval.in_words(np.empty(0), self._sign(name))
             meaning = self.meanings.get(getattr(amount.body[-1], "name", ""))
             if meaning and meaning.is_share:
                 return interval.in_percent()
-            name = variable_types(amount.body, self.ensemble)[amount.variable or 0]
             return self._range(interval, name, is_value=statistic != "mean")
         return interval.in_percent() if statistic == "share" else interval.in_words(np.empty(0))
 
@@ -496,8 +498,14 @@ class Wording:
             return interval.in_words()
         if domain.is_time:
             return interval.in_time(domain.numbers)
-        is_whole = is_value and self.is_whole(type_name) and interval.point is None
-        return (interval.whole() if is_whole else interval).in_words(domain.numbers)
+        if is_value and self.is_whole(type_name) and interval.point is None:
+            interval = interval.whole()
+        return interval.in_words(domain.numbers, self._sign(type_name))
+
+    def _sign(self, type_name: str) -> str:
+        """The % or currency that the source wrote beside the numbers of a type."""
+        own = (each for each in self.ensemble.predicates if each.types[-1:] == (type_name,))
+        return next((sign_of(self.ensemble.reading, each) for each in own), "")
 
     def _shape(self, literal: Literal) -> _Shape:
         if literal.name in self.meanings:

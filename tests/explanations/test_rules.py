@@ -175,3 +175,27 @@ def test_a_model_with_no_usable_fact_says_that_it_has_no_rules():
     found = gs.RDNBoostClassifier(data).fit(*data.examples()).rules()
     assert len(found) == 0
     assert "No test told the examples apart" in str(found)
+
+
+def priced(written):
+    prices = [written.format(n) for n in [-5, 15, 35, 45] * 10]
+    return {"goods": pd.DataFrame({"id": range(40), "price": prices, "dear": [0, 0, 1, 1] * 10})}
+
+
+@pytest.mark.parametrize(
+    ("written", "limit", "lowest"),
+    [("{}%", r"\d\d(\.\d)?%", "-5%"), ("${}", r"\$\d\d", "-$5"), ("{} CHF", r"\d\d CHF", "-5 CHF")],
+)
+def test_numbers_are_worded_with_the_sign_that_the_source_gave_them(written, limit, lowest):
+    data = gs.from_tables(priced(written), target="goods.dear")
+    model = gs.RDNBoostClassifier(data, n_estimators=1).fit(*data.examples())
+    assert re.search(rf"its price is [a-z ]+ {limit}$", gs.rules(model)[0].text)
+    assert f"its price is {lowest}," in gs.explain(model, 0).effects[0].text
+
+
+def test_new_data_that_mixes_in_another_currency_is_refused():
+    data, new = gs.from_tables(priced("${}"), target="goods.dear"), priced("${}")
+    model = gs.RDNBoostClassifier(data, n_estimators=1).fit(*data.examples())
+    new["goods"].loc[39, "price"] = "¥4500"
+    with pytest.raises(gs.GraphstackError, match=r"written in \$ and ¥"):
+        gs.predict(model, data=new)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphstack.data.reading import FRACTIONS, PERCENT, PLAIN
+from graphstack.data.reading import AND, FRACTIONS, PERCENT, PLAIN
 from graphstack.data.text import LARGEST_EXACT_INTEGER, as_text
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.errors import InputError, Questions, listing
@@ -96,13 +96,17 @@ def are_durations(column: Column) -> bool:
 def check_currency(sheet: Sheet, column: Column) -> None:
     if column.numbers is not None or not column.is_text:
         return
-    signs = {found[0].strip() for text in column.texts if (found := _CURRENCY.search(text))}
-    if len({_SAME_CURRENCY.get(sign, sign) for sign in signs}) > 1:
+    if len(signs := _currencies(column)) > 1:
         raise InputError(
-            f"{sheet.name}.{column.name} mixes currencies ({listing(sorted(signs))}). Convert them "
+            f"{sheet.name}.{column.name} mixes currencies ({listing(signs)}). Convert them "
             f'to one, or say --column "{sheet.name}.{column.name}=number" to take the amounts as '
             "they stand, or =ignore (columns= in Python)."
         )
+
+
+def _currencies(column: Column) -> list[str]:
+    signs = {found[0].strip() for text in column.texts if (found := _CURRENCY.search(text))}
+    return sorted({_SAME_CURRENCY.get(sign, sign) for sign in signs})
 
 
 def read_number(text: str, decimal: str) -> str | None:
@@ -166,8 +170,8 @@ def unit_of(column: Column) -> str:
     texts = [text for text in column.head(_SAMPLE) if not is_blank(text)]
     if any(text.rstrip().endswith(("%", "\uff05")) for text in texts):
         return PERCENT
-    if found := next(filter(None, map(_CURRENCY.search, texts)), None):
-        return _SAME_CURRENCY.get(found[0].strip(), found[0].strip())
+    if signs := _currencies(column):
+        return AND.join(signs)
     return _scale(np.abs([float(read_number(t, ".") or read_number(t, ",") or 0) for t in texts]))
 
 
