@@ -24,7 +24,7 @@ Reading = Mapping[str, Any]
 UNLIKELY = 0.01
 FEWEST_EMPTY = 5  # cells, before a column may seem to have been lost
 PERCENT, FRACTIONS, PLAIN = "%", "fractions", "plain numbers"
-AND = " and "  # between the currencies of a column that the user allowed to mix them
+AND = " and "  # between the units of a column that mixes them
 _MOST_LINKED = 0.8  # a newcomer or two may have no links yet, though everyone else has
 
 

@@ -320,6 +320,8 @@ def _are_other_units(ours: str, theirs: str) -> bool:
     """84% is 0.84 but not 84, and an amount may lose its currency's sign but not change it."""
     if {*theirs.split(AND)} <= {*ours.split(AND)}:
         return False
+    if ours and AND in theirs:
+        return True
     units = {ours, theirs}
     return len(units - {"", FRACTIONS, *[PLAIN] * (PERCENT not in units)}) == 2
 

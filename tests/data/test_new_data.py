@@ -42,6 +42,9 @@ def written(form):
     [
         (written("{}%"), written("{}"), r"t\.x.*plain numbers.*%"),
         (written("{}"), written("{}%"), r"t\.x.*%.*plain numbers"),
+        (written("{}%"), [*written("{}%")[1:], "7"], "written in % and plain numbers"),
+        (written("${}"), [*written("${}")[1:], "¥700"], r"written in \$ and ¥"),
+        (written("{}"), [*written("${}")[1:], "¥700"], r"written in \$ and ¥"),
         (written("${}"), written("{} EUR"), r"t\.x.*€.*\$"),
         (DAYS.strftime("%F"), DAYS.strftime("%y-%m-%d"), "x is '2.*year came first"),
         (DAYS, DAYS.strftime("%y/%m/%d"), "x is '2.*year came first"),
@@ -181,3 +184,13 @@ def test_measurements_with_a_value_and_a_level_are_facts():
     readings = pd.DataFrame({"t_id": range(COUNT), "value": NUMBERS / 7, "level": NUMBERS % 4})
     data = gs.from_tables({**table(NUMBERS, y=HIGH), "readings": readings}, target="t.y")
     assert "value/2" in data.fact_counts
+
+
+@pytest.mark.parametrize("target", ["t.x", "t.y"])
+@pytest.mark.parametrize("odd", ["7", "$7"])
+def test_a_column_whose_unit_changes_is_refused(odd, target):
+    cells = [*written("{}%")[1:], odd]
+    with pytest.raises(gs.GraphstackError, match=r"t\.x mixes units"):
+        gs.from_tables(table(cells, y=HIGH), target=target)
+    gs.from_tables(table(cells, y=HIGH), target=target, columns={"t.x": "number"})
+    gs.from_tables(table([*cells[:-1], "0.07"], y=HIGH), target=target)

@@ -191,11 +191,3 @@ def test_numbers_are_worded_with_the_sign_that_the_source_gave_them(written, lim
     model = gs.RDNBoostClassifier(data, n_estimators=1).fit(*data.examples())
     assert re.search(rf"its price is [a-z ]+ {limit}$", gs.rules(model)[0].text)
     assert f"its price is {lowest}," in gs.explain(model, 0).effects[0].text
-
-
-def test_new_data_that_mixes_in_another_currency_is_refused():
-    data, new = gs.from_tables(priced("${}"), target="goods.dear"), priced("${}")
-    model = gs.RDNBoostClassifier(data, n_estimators=1).fit(*data.examples())
-    new["goods"].loc[39, "price"] = "¥4500"
-    with pytest.raises(gs.GraphstackError, match=r"written in \$ and ¥"):
-        gs.predict(model, data=new)

@@ -93,20 +93,35 @@ def are_durations(column: Column) -> bool:
     return fits and not column.blanks.all()
 
 
-def check_currency(sheet: Sheet, column: Column) -> None:
+def check_units(sheet: Sheet, column: Column) -> None:
     if column.numbers is not None or not column.is_text:
         return
-    if len(signs := _currencies(column)) > 1:
+    if len(units := _written_units(column)) > 1:
+        what = "units" if PERCENT in units else "currencies"
         raise InputError(
-            f"{sheet.name}.{column.name} mixes currencies ({listing(signs)}). Convert them "
+            f"{sheet.name}.{column.name} mixes {what} ({listing(units)}). Convert them "
             f'to one, or say --column "{sheet.name}.{column.name}=number" to take the amounts as '
             "they stand, or =ignore (columns= in Python)."
         )
 
 
-def _currencies(column: Column) -> list[str]:
-    signs = {found[0].strip() for text in column.texts if (found := _CURRENCY.search(text))}
-    return sorted({_SAME_CURRENCY.get(sign, sign) for sign in signs})
+def _written_units(column: Column) -> list[str]:
+    """A bare amount is in its column's currency, but a bare 7 among percentages would be 700%."""
+    units, bare = set(), []
+    for text in column.texts:
+        if found := _CURRENCY.search(text):
+            units.add(_SAME_CURRENCY.get(found[0].strip(), found[0].strip()))
+        elif "%" in text or "\uff05" in text:
+            units.add(PERCENT)
+        else:
+            bare.append(text)
+    if PERCENT in units and (_sizes(bare) >= 1).any():
+        units.add(PLAIN)
+    return sorted(units)
+
+
+def _sizes(texts: Iterable[str]) -> NDArray[np.float64]:
+    return np.abs([float(read_number(t, ".") or read_number(t, ",") or 0) for t in texts])
 
 
 def read_number(text: str, decimal: str) -> str | None:
@@ -167,12 +182,7 @@ def unit_of(column: Column) -> str:
     """What the numbers are written as; empty if they show nothing."""
     if column.numbers is not None:
         return _scale(np.fmax(np.abs(column.numbers[:_SAMPLE]), 0))
-    texts = [text for text in column.head(_SAMPLE) if not is_blank(text)]
-    if any(text.rstrip().endswith(("%", "\uff05")) for text in texts):
-        return PERCENT
-    if signs := _currencies(column):
-        return AND.join(signs)
-    return _scale(np.abs([float(read_number(t, ".") or read_number(t, ",") or 0) for t in texts]))
+    return AND.join(_written_units(column)) or _scale(_sizes(column.head(_SAMPLE)))
 
 
 def _scale(sizes: NDArray[np.float64]) -> str:

@@ -20,7 +20,7 @@ from graphstack.formats.tables.dates import (
 )
 from graphstack.formats.tables.numbers import (
     are_durations,
-    check_currency,
+    check_units,
     could_be_number,
     is_integers,
 )
@@ -89,7 +89,7 @@ def _find_roles(plan: Plan, is_lookup: bool, is_thing: bool) -> None:
             continue
         plan.roles[column.name] = role
         if role == "number":
-            check_currency(plan.sheet, column)
+            check_units(plan.sheet, column)
     _keep_plain(plan)
     # A date in a key still dates the row, and the term in one still says something of it.
     for name in (each for each in plan.key if each not in plan.links and each not in plan.roles):
@@ -137,6 +137,8 @@ def _settle_label(plan: Plan, name: str, classes: list[str]) -> None:
     """The target's role; and which of its texts are classes, where they might not be."""
     column, is_stated = plan.sheet.columns[name], name in plan.roles
     plan.roles[name] = "category" if classes else plan.roles.get(name) or _label_role(column)
+    if plan.roles[name] == "number" and not is_stated:
+        check_units(plan.sheet, column)
     if plan.roles[name] != "category":
         return
     pairs = [] if is_stated or plan.spec.verbatim else look_alikes(column)
