@@ -23,6 +23,7 @@ from graphstack.errors import InputError
 from graphstack.experiments.agreement import Agreement, measure_agreement, relation_templates
 from graphstack.experiments.diagnosis import Diagnosis, Verdict
 from graphstack.experiments.history import diagnose_history
+from graphstack.formats.checks import say_doubts
 from graphstack.formats.source import read
 from graphstack.model import Outputs
 from graphstack.models.folds import Indexes
@@ -104,8 +105,10 @@ def diagnose(
     >>> found.verdict
     'helps'
     """
-    whole = read(data, target=target).with_all_pairs()
+    whole, is_unseen = read(data, target=target).with_all_pairs(), not isinstance(data, Dataset)
     data = whole.without(exclude or ())
+    if is_unseen:
+        say_doubts(data)
     refuse_unknown(data, f"and stacking would take them as false. {WAYS_OUT}")
     model = Settings(templates=templates, folds=folds, trees=trees, seed=seed, spread=False).model(
         data, graph

@@ -26,6 +26,7 @@ from graphstack.experiments.results import FILES, FOLDER, SETTING, Experiment
 from graphstack.experiments.trials import Bench, Outcome, Trial
 from graphstack.experiments.workers import as_finished
 from graphstack.files import check_folder
+from graphstack.formats.checks import say_doubts
 from graphstack.formats.source import read
 from graphstack.runs.settings import Settings
 from graphstack.templates import Voters
@@ -122,11 +123,13 @@ def experiment(
         check_folder(out, FILES, FOLDER, force=force)
     options = Settings.of(paper=paper, engine=engine, seed=seed, **parameters)
     grid = make_grid(templates, trees, iterations, folds, paper=paper, gibbs=gibbs)
-    whole = read(data, target=target).with_all_pairs()
+    whole, is_unseen = read(data, target=target).with_all_pairs(), not isinstance(data, Dataset)
     holding = {"test_size": test_size, "group": group, "latest": latest, "split": split}
     holding["test_from"] = test_from
     splits = _splits(whole, options, repeats, holding, fixed_split)
     data = whole.without(exclude or ())
+    if is_unseen:
+        say_doubts(data)
     metric = _metric(data, metric, paper)
     grid = fitted_to(grid, data, options.base(data).n_estimators)
     trials = _trials(grid, splits)

@@ -1,5 +1,6 @@
 """What to know about a dataset before learning from it."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -144,6 +145,13 @@ def check(data: Dataset) -> Check:
         warnings=tuple(dict.fromkeys(warnings)),
         unlisted=unlisted,
     )
+
+
+def say_doubts(data: Dataset) -> None:
+    """For a call that reads a source and scores it at once, so that nobody saw it checked."""
+    is_labelled = data.target_name is not None and len(data.labels.rows)
+    for warning in dict.fromkeys([*data.warnings, *(_strong(data) if is_labelled else ())]):
+        logging.getLogger("graphstack").warning("%s", warning)
 
 
 def _aligned(counts: dict[str, int]) -> Iterator[str]:

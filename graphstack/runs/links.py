@@ -15,6 +15,7 @@ from joblib import cpu_count
 from graphstack.data import Dataset
 from graphstack.errors import InputError, unknown
 from graphstack.files import check_file
+from graphstack.formats.checks import say_doubts
 from graphstack.formats.source import read
 from graphstack.graph.run_records import StoredRun
 from graphstack.graph.run_writing import RunWriter
@@ -143,7 +144,10 @@ class LinkJob:
         """With no target, since a relation stays among the facts while it is learned."""
         if isinstance(source, Dataset) and not self.reading:
             return source
-        return read(source, force=self._force, **self.reading)
+        data = read(source, force=self._force, **self.reading)
+        if not isinstance(source, Dataset):
+            say_doubts(data)
+        return data
 
     def prepare(self, data: Dataset) -> tuple[PathRanker, Links, list[int], LinkSplit]:
         """Whatever cannot work is refused here, before learning starts."""

@@ -22,6 +22,7 @@ from graphstack.data.timing import refuse_timed
 from graphstack.errors import InputError, listing
 from graphstack.explanations.held_out import learned_from
 from graphstack.files import check_file
+from graphstack.formats.checks import say_doubts
 from graphstack.formats.recipes import recipe_names
 from graphstack.formats.source import read
 from graphstack.graph.run_writing import RunWriter
@@ -211,6 +212,7 @@ class Job:
         self._holding |= {} if test_from is None else {"test_from": str(test_from)}
         self._others: dict[str, Any] = {"exclude": _names(exclude), "keep": _names(keep)}
         self._others |= {**self._holding, "refit": refit, "train_size": train_size}
+        self._is_unseen = False
         if out is not None:
             check_file(out, MODEL_FILE, force=force)
 
@@ -218,6 +220,7 @@ class Job:
         """A recipe keeps its own target, for other runs on the dataset that this one stores."""
         if isinstance(source, Dataset) and not self.reading:
             return source
+        self._is_unseen = not isinstance(source, Dataset)
         is_recipe = isinstance(source, str) and source in recipe_names()
         if isinstance(source, Dataset) or (is_recipe and not is_question(self._target)):
             return read(source, **self.reading)
@@ -240,6 +243,8 @@ class Job:
             rest = parts.name.startswith("a random") and self._holding["test_size"] is None
             parts = with_budget(data, parts, count, self._settings.seed, test_rest=rest)
         data = data.without(self._others["exclude"])
+        if self._is_unseen:
+            say_doubts(data)
         check(data, parts, self._settings)
         return data, parts
 

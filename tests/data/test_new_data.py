@@ -194,3 +194,10 @@ def test_a_column_whose_unit_changes_is_refused(odd, target):
         gs.from_tables(table(cells, y=HIGH), target=target)
     gs.from_tables(table(cells, y=HIGH), target=target, columns={"t.x": "number"})
     gs.from_tables(table([*cells[:-1], "0.07"], y=HIGH), target=target)
+
+
+def test_rows_that_are_left_out_of_new_data_are_named(caplog):
+    new = table(NUMBERS)["t"]
+    assert values(model_of(NUMBERS), {"t": pd.concat([new, new[:3]])}) == HIGH.tolist()
+    assert "3 of the rows of t repeat an earlier row" in caplog.text
+    assert "nothing to learn from" not in caplog.text

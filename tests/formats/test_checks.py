@@ -127,3 +127,19 @@ def test_idle_modes_and_examples_with_no_facts():
 def test_labels_that_leave_little_to_learn():
     assert "has one label" in warnings(np.ones(N, bool))
     assert "too few examples to learn or score: cta (1)" in warnings(["cat", "dog"] * 9 + ["cta"])
+
+
+@pytest.mark.parametrize(
+    ("call", "options"),
+    [
+        (gs.run, {"iterations": 0}),
+        (gs.diagnose, {}),
+        (gs.experiment, {"iterations": 0, "repeats": 2}),
+    ],
+)
+def test_a_call_that_reads_its_source_warns_as_load_does(caplog, call, options):
+    people = pd.DataFrame({"id": range(N), "y": ILL, "fever": ILL + NOISE / 2})
+    visits = pd.DataFrame({"id": range(N), "people_id": [*range(N - 1), 999]})
+    call({"people": people, "visits": visits}, target="y", trees=1, folds=2, n_jobs=1, **options)
+    assert caplog.text.count("fever/2 alone gives the label away") == 1
+    assert caplog.text.count("1 dangling key in visits.people_id") == 1

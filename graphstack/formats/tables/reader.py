@@ -1,5 +1,6 @@
 """Sheets and a recipe, however incomplete, become a Dataset."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -108,6 +109,9 @@ def read_sheets(sheets: Mapping[str, Sheet], recipe: Recipe, overrides: Override
         open_questions = hindsight_questions(data) or horizon_questions(plans, recipe)
     if questions := [*questions, *open_questions]:
         raise Questions(questions)
+    if recalled and recalled.fixed:  # only its scores are shown, so say what became of its rows
+        for note in (each for p in plans.values() for each in (*p.sheet.warnings, *p.warnings)):
+            logging.getLogger("graphstack").warning("%s", note)
     if overrides.write_recipe is not None:
         save_recipe(summary.as_recipe(plans, recipe), overrides.write_recipe, force=overrides.force)
     return data
