@@ -68,11 +68,13 @@ def _with_own_split(data: "Dataset") -> "Dataset":
     return set_aside(data, reasons)
 
 
-def ready(data: "Dataset", target: str | None = None, keep: Names = None) -> "Dataset":
-    """`data` screened for a target, by default its own. Also says what was left out earlier."""
+def ready(
+    data: "Dataset", target: str | None = None, keep: Names = None, *, remind: bool = True
+) -> "Dataset":
+    """`data` screened for a target, by default its own. `remind` says what was left out earlier."""
     chosen = screened(data, keep) if target is None else with_target(data, target, keep)
     before, now = (each.about.get("left_out", {}) for each in (data, chosen))
-    _say({key: now[key] for key in chosen._aside if before.get(key) == now[key]})
+    _say({key: now[key] for key in chosen._aside if remind and before.get(key) == now[key]})
     return chosen
 
 

@@ -233,7 +233,7 @@ class Job:
 
     def prepare(self, data: Dataset) -> tuple[Dataset, Split]:
         """Whatever cannot work is refused here, before learning starts."""
-        data = ready(data, self._target, self._others["keep"])
+        data = ready(data, self._target, self._others["keep"], remind=not self._is_unseen)
         if self._settings.ranks:
             data = _marked(data, self._others["keep"])
         if self._all_pairs or self._settings.needs_all_pairs or unknown_counts(data):

@@ -132,14 +132,14 @@ def test_labels_that_leave_little_to_learn():
 @pytest.mark.parametrize(
     ("call", "options"),
     [
-        (gs.run, {"iterations": 0}),
+        (gs.run, {"iterations": 0, "n_jobs": 1}),
         (gs.diagnose, {}),
-        (gs.experiment, {"iterations": 0, "repeats": 2}),
+        (gs.experiment, {"iterations": 0, "repeats": 2, "n_jobs": 1}),
     ],
 )
 def test_a_call_that_reads_its_source_warns_as_load_does(caplog, call, options):
     people = pd.DataFrame({"id": range(N), "y": ILL, "fever": ILL + NOISE / 2})
-    visits = pd.DataFrame({"id": range(N), "people_id": [*range(N - 1), 999]})
-    call({"people": people, "visits": visits}, target="y", trees=1, folds=2, n_jobs=1, **options)
-    assert caplog.text.count("fever/2 alone gives the label away") == 1
-    assert caplog.text.count("1 dangling key in visits.people_id") == 1
+    people["cured"] = np.where(ILL, NOISE, np.nan)
+    call({"people": pd.concat([people, people[:1]])}, target="y", trees=1, folds=2, **options)
+    for words in ("fever/2 alone gives the label away", "repeat an earlier row", "Left out cured"):
+        assert caplog.text.count(words) == 1

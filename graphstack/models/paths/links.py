@@ -106,9 +106,6 @@ class Links:
         codes = self.data.domains[type_name].encode(texts).astype(np.int64)
         return np.where(codes < 0, -1, codes + self.spans[type_name].start)[places]
 
-    def step_name(self, step: int) -> str:
-        return "^" * (step % 2) + self.relations[step // 2].name
-
     def type_of(self, node: int) -> str:
         return next(name for name, span in self.spans.items() if span.start <= node < span.stop)
 
