@@ -152,8 +152,8 @@ def ratios(title: str, over: dict, under: dict) -> list[float]:
 
 
 def compare(options: argparse.Namespace) -> bool:
-    if options.warm_up:
-        measure_all("hubs", options.warm_up, COMPARED, options.against)
+    for code in dict.fromkeys([options.against, None] if options.warm_up else []):
+        measure_all("hubs", options.warm_up, COMPARED, code)
     if options.against:
         facts = (options.facts or [1_000_000])[-1]
         old, new = (measure_all(options.data, facts, COMPARED, c) for c in (options.against, None))

@@ -160,7 +160,7 @@ class DatasetWriter:
         given["ends"] = Ends(np.concatenate([*map(np.ravel, tables.values())]), places)
         type_name = quote(stored.relationship or "")
         query = load_query("store/create_relationships", type=type_name, **placeholders)
-        self._work.write_batches(query, given)
+        self._work.write_batches(query, given, size=3 * BATCH)  # a node is looked up once a batch
 
     def _write_fact_nodes(self, key: str, stored: StoredPredicate, nodes: EntityNodes) -> None:
         rows = self._data.tables[key].rows
