@@ -4,9 +4,9 @@
     python benchmarks/scale.py --data retail_churn   # 15 million, from GRAPHSTACK_DATA
     python benchmarks/scale.py --against FOLDER      # a million, beside a checkout of 0.1.0
 
-It starts a Neo4j of its own in a temporary folder, and warms it up. Each step has a fresh process,
-whose peak memory is reported (POSIX only); imports and making the data are not timed. The exit
-status is 1 if a goal is missed.
+Each size and version gets a new Neo4j in a temporary folder, which a small graph warms up. Each
+step has a fresh process, whose peak memory is reported (POSIX only); imports and making the data
+are not timed. The exit status is 1 if a goal is missed.
 """
 
 import argparse
@@ -124,9 +124,11 @@ def measure(step: str, name: str, facts: str, pid: str) -> dict[str, float]:
 
 
 def measure_all(name: str, facts: int, steps: list[str], code: str | None = None) -> dict:
-    """`code` is the folder of another version, which uses the same server."""
-    local, results = server.start(), {}
+    """`code` is the folder of another version, which starts the server with its own settings."""
     environment = os.environ | ({"PYTHONPATH": code} if code else {})
+    starting = [sys.executable, "-P", "-m", "graphstack", "server", "start"]
+    subprocess.run(starting, env=environment, stdout=subprocess.DEVNULL, check=True)
+    local, results = server.start(), {}
     environment |= {"NEO4J_URI": local.uri, "NEO4J_PASSWORD": local.password}
     print(f"\n{name}, {code or 'this version'}\n")
     print("| Step | Wall (s) | Python (CPU s) | Server | Java compiler | Python (MB) | Server |")
@@ -151,16 +153,25 @@ def ratios(title: str, over: dict, under: dict) -> list[float]:
     return [over[step]["wall"] / under[step]["wall"] for step in over]
 
 
+def measure_afresh(name: str, facts: int, steps: list[str], code: str | None = None) -> dict:
+    """On a server of its own, since one that has dropped much data fills the gaps more slowly."""
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["GRAPHSTACK_HOME"] = home
+        try:
+            measure_all("hubs", WARM_UP, steps, code)
+            return measure_all(name, facts, steps, code)
+        finally:
+            server.stop()
+
+
 def compare(options: argparse.Namespace) -> bool:
-    for code in dict.fromkeys([options.against, None] if options.warm_up else []):
-        measure_all("hubs", options.warm_up, COMPARED, code)
     if options.against:
-        facts = (options.facts or [1_000_000])[-1]
-        old, new = (measure_all(options.data, facts, COMPARED, c) for c in (options.against, None))
+        facts, versions = (options.facts or [1_000_000])[-1], (options.against, None)
+        old, new = (measure_afresh(options.data, facts, COMPARED, each) for each in versions)
         return min(ratios("Times as fast", old, new)) >= LEAST_GAIN
     sizes = options.facts or ([1_100_000, 11_000_000] if options.data == "hubs" else [1_000_000])
     steps = [each for each in STEPS if each in (*options.steps, "load", "drop")]
-    results = [measure_all(options.data, facts, steps) for facts in sizes]
+    results = [measure_afresh(options.data, facts, steps) for facts in sizes]
     growth = ratios("Growth", results[-1], results[0]) if len(sizes) > 1 else [1]
     return max(growth) <= MOST_GROWTH and max(r["mb"] for r in results[-1].values()) < MOST_MB
 
@@ -171,20 +182,12 @@ def main() -> int:
     parser.add_argument("--facts", type=int, nargs="+", help="one size, or two ten times apart")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     parser.add_argument("--against", metavar="FOLDER", help="a checkout of another version")
-    parser.add_argument("--warm-up", type=int, default=WARM_UP, metavar="FACTS")
-    parser.add_argument("--home", help="use this GRAPHSTACK_HOME, and leave its server running")
     parser.add_argument("--one", nargs=4, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
         print(json.dumps(measure(*options.one)))
         return 0
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["GRAPHSTACK_HOME"] = options.home or home
-        try:
-            met = compare(options)
-        finally:
-            if not options.home:
-                server.stop()
+    met = compare(options)
     print("\nEvery goal is met." if met else "\nA goal is MISSED.")
     return 0 if met else 1
 
