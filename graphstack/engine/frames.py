@@ -55,6 +55,7 @@ class Frame:
     """Rows of codes for some variables, numbered from 0, and what has been computed about them.
 
     Frames that were reached from one another share a cache, which starts again when it is full.
+    Counts that needed a budget cost the most for their size, so they have a cache apart.
     """
 
     def __init__(
@@ -62,10 +63,13 @@ class Frame:
     ) -> None:
         self.store, self.types, self.rows = store, types, rows
         self._cache: dict[Any, Any] = {None: 0} if cache is None else cache
+        self._dear: dict[Any, Any] = {None: 0}
 
-    def once(self, key: Hashable, make: Callable[[], T], size: Callable[[Any], int]) -> T:
+    def once(
+        self, key: Hashable, make: Callable[[], T], size: Callable[[Any], int], dear: bool = False
+    ) -> T:
         """What `make` gives, which takes `size` bytes. That it was too costly is remembered too."""
-        cache = self._cache
+        cache = self._dear if dear else self._cache
         found: T | None = cache.get((self, key))
         if found is TooCostlyError:
             raise TooCostlyError
@@ -168,7 +172,7 @@ class Frame:
             link, far = self.follow(step.goals, step.kept)
             return link.add(far.counts(step.rest))
 
-        return self.once((part, budget), make, _bytes)
+        return self.once((part, budget), make, _bytes, dear=budget is not None)
 
     def _from_rows(self, goals: Conjunction, budget: int | None) -> tuple[Plan, Longs, Rows]:
         """A plan, how many solutions each row has, and their registers in turn."""

@@ -147,13 +147,16 @@ def _with_implied(data: Dataset, ends: set[End]) -> frozenset[End]:
         rows = data.tables[end.predicate.key].rows
         return end.predicate.types[other], rows[:, [0, 1 + end.place, 1 + other]]
 
+    def repeats(other: End, end: End) -> bool:
+        if (key := ("repeats", other, end)) not in data._cache:
+            (other_type, repeated), (far_type, links) = pairs(other), pairs(end)
+            data._cache[key] = other_type == far_type and (find_rows(repeated, links) >= 0).all()
+        return bool(data._cache[key])
+
     found = set(ends)
     for end in ends:
-        far_type, links = pairs(end)
-        for other in set(_ends(data, end.predicate.types[end.place])) - found:
-            other_type, repeated = pairs(other)
-            if other_type == far_type and (find_rows(repeated, links) >= 0).all():
-                found.add(other)
+        others = set(_ends(data, end.predicate.types[end.place])) - found
+        found |= {other for other in others if repeats(other, end)}
     return frozenset(found)
 
 

@@ -1,5 +1,6 @@
 """The examples that a stack learns from, and the fitting of one estimator for each fold."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from graphstack.models.levels import outputs_of
 Result = TypeVar("Result")
 
 FORWARD_FOLDS = 3
+FACTS_AT_ONCE = 8_000_000  # in fits that run side by side, each of which takes 150 bytes a fact
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +105,28 @@ class Training:
             if present.sum() == 1:
                 return _Unanimous(self.classes[present])
         copy = clone(estimator).set_params(data=data)
-        return copy.fit(data._frame(self.rows[chosen]), self.y[chosen], sample_weight=weights)
+        if 2 * self._facts > FACTS_AT_ONCE:
+            gc.collect()  # earlier fits left large arrays in cycles, too few to start a collection
+        lesson = data._frame(self.rows[chosen]), self.y[chosen]
+        spare = self.threads // self._fits_at_once
+        if spare == 1 or copy.get_params().get("n_jobs", 1) is not None:
+            return copy.fit(*lesson, sample_weight=weights)
+        fitted = copy.set_params(n_jobs=spare).fit(*lesson, sample_weight=weights)
+        return fitted.set_params(n_jobs=None)
+
+    @cached_property
+    def _facts(self) -> int:
+        return sum(len(table.rows) for table in self.data.tables.values())
+
+    @property
+    def _fits_at_once(self) -> int:
+        """On large data the threads share one fit, so that memory does not grow with the cores."""
+        return max(1, min(self.threads, FACTS_AT_ONCE // max(self._facts, 1)))
 
     def each(self, work: Callable[[int], Result], folds: Sequence[int]) -> list[Result]:
         """`work` for each fold, on threads: the learner's kernels share one dataset's caches."""
-        return Parallel(self.threads, backend="threading")(delayed(work)(fold) for fold in folds)
+        parallel = Parallel(self._fits_at_once, backend="threading")
+        return parallel(delayed(work)(fold) for fold in folds)
 
     def out_of_fold(self, estimator: Any, data: Dataset, fold: Indexes) -> Outputs:
         """Each example's outputs from a model that was learned on the other folds.

@@ -104,7 +104,7 @@ def run(dataset: Any, **options: Any) -> Run:
     seed : int
         Seeds the split, the folds and the learner.
     n_jobs : int, optional
-        Folds learned at once; by default one on each core, or one at a time by a jar.
+        Threads, as in `StackedClassifier`; by default one on each core, or one for a jar.
     out : path, optional
         Save the model there. Only `force` replaces a file that is not a model.
     **options

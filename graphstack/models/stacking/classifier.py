@@ -55,7 +55,7 @@ class StackedClassifier(ClassifierMixin, Stacker):
     random_state
         Seeds the folds.
     n_jobs : int, optional
-        How many folds are learned at once.
+        Threads. Each learns a fold; on millions of facts they share one, to save memory.
 
     Attributes
     ----------

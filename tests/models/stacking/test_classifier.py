@@ -1,4 +1,5 @@
 import pickle
+import threading
 from dataclasses import replace
 
 import networkx as nx
@@ -115,6 +116,23 @@ def test_it_works_in_scikit_learn(data, fitted):
     assert fitted.predict_proba(X[:0]).shape == (0, 2)
     with pytest.raises(NotFittedError):
         clone(fitted).predict(X)
+
+
+def test_on_large_data_the_threads_share_one_fit(data, fitted, monkeypatch):
+    X, y, asked, _ = halves(data)
+    fits, fit = [], gs.RDNBoostClassifier.fit
+
+    def noted(self, *given, **options):
+        fits.append((threading.current_thread(), self.n_jobs))
+        return fit(self, *given, **options)
+
+    monkeypatch.setattr("graphstack.models.training.FACTS_AT_ONCE", 1)
+    monkeypatch.setattr("gc.collect", lambda: 0)  # slow beside a whole suite's objects
+    monkeypatch.setattr(gs.RDNBoostClassifier, "fit", noted)
+    model = stack(data, n_jobs=2).fit(X, y)
+    assert set(fits) == {(threading.current_thread(), 2)}
+    assert np.array_equal(model.predict_proba(asked), fitted.predict_proba(asked))
+    assert model.levels_[0].estimator.n_jobs is None
 
 
 def test_threads_change_nothing_and_the_seed_does(data, fitted):

@@ -138,7 +138,9 @@ class Sapling:
             test, after = _apart(self._test(node, nodes[node]), arity, taken)
             return Split(test, tree(yes, after), tree(yes + 1, taken), float(gains[node]))
 
-        return tree(0, 0)
+        whole = tree(0, 0)
+        del tree  # it refers to itself, which would keep the whole search in memory
+        return whole
 
     def _columns(self, promise: Floats) -> Longs:
         if (share := self._shape.column_share) < 1:
