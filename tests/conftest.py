@@ -224,7 +224,8 @@ def _container():
 def _local_server():
     with pytest.MonkeyPatch.context() as patch:
         # Tests are many small queries: the optimising compiler costs them more than it saves.
-        patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
+        # Without it, Java leaves too little room for the code of Neo4j's planner.
+        patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m")
         running = server.start()
     yield Login(running.uri, running.browser_url, running.username, running.password)
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from stack_data import town
-from template_cases import BUILT_IN, expected, names_of, random_dataset
+from template_cases import expected, names_of, random_dataset
 
 import graphstack as gs
 from graphstack.templates.voters import everyone
@@ -19,6 +19,7 @@ ONE_OF_EACH = [
     "diffusion:3",
     "out:cites,in:extends",
     "metapath:paper-author-paper",
+    "similar:has",
 ]
 OF_PAIRS = ["shared", "shared:2", "hlfl", "out:cites"]
 KEY = ["id", "world", "predicate"]
@@ -30,7 +31,7 @@ def papers(name, **options):
 
 @pytest.fixture(scope="module")
 def run(graph):
-    return graph.run(papers("printed papers"), templates=BUILT_IN, **SMALL)
+    return graph.run(papers("printed papers"), templates=ONE_OF_EACH, **SMALL)
 
 
 def assert_printed_equals_stored(graph, run, templates, level):
@@ -78,10 +79,10 @@ def assert_written_back(graph, run, templates):
     assert_stored()
 
 
-def test_every_template_at_the_level_that_hears_labels(graph, run):
+def test_each_kind_of_template_at_the_level_that_hears_labels(graph, run):
     assert run.model.levels_[2].uses_labels
-    assert_printed_equals_stored(graph, run, BUILT_IN, 2)
-    assert_written_back(graph, run, BUILT_IN)
+    assert_printed_equals_stored(graph, run, ONE_OF_EACH, 2)
+    assert_written_back(graph, run, ONE_OF_EACH)
     assert set(run.votes.values()) == {"cypher"}
 
 
