@@ -130,17 +130,16 @@ class Sapling:
         values, counts = steps.tolist(), sums[:, 2:].astype(np.int64).tolist()
         arity, nodes, gains = self._search.arity, self._tree[: self._size].tolist(), self._gains
 
-        def tree(node: int, taken: int) -> Tree:
+        def tree(branch: Any, node: int, taken: int) -> Tree:
             """`taken` variables are in use by the tests passed above."""
             if not (yes := nodes[node][YES]):
                 size, positives = counts[node]
                 return Leaf(values[node], size, None if positive is None else positives)
             test, after = _apart(self._test(node, nodes[node]), arity, taken)
-            return Split(test, tree(yes, after), tree(yes + 1, taken), float(gains[node]))
+            passed, failed = branch(branch, yes, after), branch(branch, yes + 1, taken)
+            return Split(test, passed, failed, float(gains[node]))
 
-        whole = tree(0, 0)
-        del tree  # it refers to itself, which would keep the whole search in memory
-        return whole
+        return tree(tree, 0, 0)  # if it named itself, that cycle would keep the search in memory
 
     def _columns(self, promise: Floats) -> Longs:
         if (share := self._shape.column_share) < 1:
