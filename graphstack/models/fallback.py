@@ -24,6 +24,7 @@ from graphstack.logic.rules import Ensemble, literals, splits
 from graphstack.model import Groups
 
 RARE_SHARE = 0.03
+LEAST_TELLING, TELLING_ERRORS = 10, 4.0  # examples, and standard errors of their mean label
 # Each costs about as much to learn as the model itself. One with no links at all follows them.
 MOST_PARTIAL_FALLBACKS = 3
 
@@ -33,21 +34,38 @@ def almost_all(had: Flags) -> bool:
     return bool((~had).sum() <= min(RARE_SHARE * len(had), math.sqrt(len(had))))
 
 
+def _telling(lacking: Flags, y: np.ndarray, *, classes: bool) -> bool:
+    """Whether the few examples without something have such labels as show what that means."""
+    if (count := int(lacking.sum())) < LEAST_TELLING:
+        return False
+    columns = [y == each for each in np.unique(y[lacking])] if classes else [y]
+    return any(
+        abs(each[lacking].mean() - each.mean()) > TELLING_ERRORS * each.std() / math.sqrt(count)
+        for each in columns
+    )
+
+
 class LazyFallbacks(Fallbacks):
     """Each is learned when an example first needs it, or when the model is saved or exported.
 
-    `learn` repeats the learning of `ensemble` from `rows`, on a dataset with other modes.
+    `learn` repeats the learning of `ensemble` from `rows` and `y`, on a dataset with other modes.
     """
 
     def __init__(
-        self, ensemble: Ensemble, data: Dataset, rows: Rows, learn: Callable[[Dataset], Ensemble]
+        self,
+        ensemble: Ensemble,
+        data: Dataset,
+        rows: Rows,
+        y: np.ndarray,
+        learn: Callable[[Dataset], Ensemble],
     ) -> None:
-        self._ensemble, self._data, self._rows, self._learn = ensemble, data, rows, learn
+        self._ensemble, self._data, self._learn = ensemble, data, learn
+        self._rows, self._y = rows, y
         self._learned: dict[frozenset[End], Scorer] = {}
 
     def of(self, ensemble: Ensemble, data: Dataset) -> "LazyFallbacks":
         """Those of other trees, which were learned from the same examples."""
-        return LazyFallbacks(ensemble, data, self._rows, self._learn)
+        return LazyFallbacks(ensemble, data, self._rows, self._y, self._learn)
 
     @cached_property
     def needs(self) -> tuple[Need, ...]:
@@ -65,20 +83,24 @@ class LazyFallbacks(Fallbacks):
     @cached_property
     def _usual(self) -> list[Need]:
         """What almost every training example had: single kinds of link, and one of the rest."""
-        data, rows, found = self._data, self._rows, []
+        data, found = self._data, []
         for argument, type_name in enumerate(self._ensemble.target.types):
             singles = [Need(argument, (end,)) for end in _ends(data, type_name)]
-            usual = [need for need in singles if almost_all(need.met(data, rows))]
+            usual = [need for need in singles if self._is_usual(need)]
             rest = [need.ends[0] for need in singles if need not in usual]
             either_way = [
                 Need(argument, tuple(end for end in rest if end.predicate == predicate))
                 for predicate in dict.fromkeys(end.predicate for end in rest)
             ]
-            usual += [n for n in either_way if n.ends[1:] and almost_all(n.met(data, rows))]
+            usual += [n for n in either_way if n.ends[1:] and self._is_usual(n)]
             taken = {end for need in usual for end in need.ends}
             others = Need(argument, tuple(end for end in rest if end not in taken))
-            found += usual + [others] * almost_all(others.met(data, rows))
+            found += usual + [others] * self._is_usual(others)
         return found
+
+    def _is_usual(self, need: Need) -> bool:
+        had, classes = need.met(self._data, self._rows), self._ensemble.link != "identity"
+        return almost_all(had) and not _telling(~had, self._y, classes=classes)
 
     def _needs_of(self, ensemble: Ensemble) -> tuple[Need, ...]:
         """Those that its trees test, the one that gains the most first."""

@@ -105,6 +105,21 @@ def test_an_unlinked_example_gets_the_model_of_no_links(kind):
     assert expected.attrs["lacking"] == {}
 
 
+@pytest.mark.parametrize("telling", [True, False])
+def test_a_few_unlinked_examples_teach_the_model_if_their_labels_stand_out(telling):
+    counts = np.r_[[0] * 16, 1 + np.arange(984) % 8]
+    churned = np.where(counts > 0, counts < 3, telling or np.arange(1000) % 4 == 0)
+    owners = np.repeat(np.arange(1000), counts)
+    customers = pd.DataFrame({"id": range(1000), "churned": churned})
+    orders = pd.DataFrame({"id": range(len(owners)), "customer_id": owners, "paid": owners % 7})
+    data = gs.from_tables({"customers": customers, "orders": orders}, target="customers.churned")
+
+    table = gs.predict(fitted(gs.RDNBoostClassifier(data, n_estimators=10)), list(range(16)))
+
+    assert (table["probability"] > 0.5).tolist() == [telling] * 16
+    assert sum(table.attrs["lacking"].values()) == (0 if telling else 16)
+
+
 def test_a_model_that_learned_from_unlinked_examples_scores_them_itself():
     model = stacked(clinic("loners", loners=40))
 

@@ -196,7 +196,7 @@ class BoostedTrees(RuleModel):
         self.fallbacks_ = Fallbacks()  # which links an example has may be known only after its time
         if self.data.timing is None:
             self.fallbacks_ = LazyFallbacks(
-                self.ensemble_, self.data, examples.rows, partial(_trees_only, learn)
+                self.ensemble_, self.data, examples.rows, examples.y, partial(_trees_only, learn)
             )
 
     def _candidates(self) -> Sequence[Conjunction]:

@@ -208,7 +208,9 @@ class OneClassClassifier(RuleClassifier, BoostedTrees):
             shape, schedule = learner._shape(loss), learner._schedule(None)
             learn = partial(learn_distance, examples=examples, shape=shape, schedule=schedule)
             self.ensemble_ = learn(learner.data)
-            self.fallbacks_ = LazyFallbacks(self.ensemble_, learner.data, examples.rows, learn)
+            self.fallbacks_ = LazyFallbacks(
+                self.ensemble_, learner.data, examples.rows, examples.y, learn
+            )
         some = np.random.default_rng(0).permutation(self._marked)[:MOST_MARKED_KEPT]
         # Sorted, so that their order does not tell who is who.
         self.marked_leaves_ = np.unique(leaves_of(self.ensemble_, self.data, some), axis=0)
