@@ -160,7 +160,8 @@ class ModelCalls:
         differ = any(each.data.tables.keys() - first.data.tables.keys() for each in known)
         if dataset is None and (differ or self._was_replaced(first.run)):
             dataset = first.run.dataset
-        data = self._dataset(first.data if dataset is None else dataset, first.reading, **how)
+        reading = first.ensemble.reading  # which a model of links refuses
+        data = self._dataset(first.data if dataset is None else dataset, reading, **how)
         found = compare(known, data, by)
         found.demand(at_least or {})
         return found
