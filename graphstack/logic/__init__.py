@@ -1,1 +1,1 @@
-"""One syntax tree for rules, the Prolog parser, and Datalog."""
+"""One syntax tree for rules and formulas, the parsers of Prolog and .mln, and Datalog."""

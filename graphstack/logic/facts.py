@@ -1,11 +1,7 @@
 """Ground facts as columns of text, by predicate."""
 
 Key = tuple[str, int]  # a predicate's name and arity
-
-
 Columns = list[list[str]]
-
-
 Facts = dict[Key, Columns]
 
 

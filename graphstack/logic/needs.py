@@ -12,8 +12,6 @@ from graphstack.data.rows import find_rows, unique_rows
 from graphstack.logic.rules import Ensemble
 
 Flags = NDArray[np.bool_]
-
-
 # For each example, what it is without, to follow the word "no"; or the empty text.
 Words = NDArray[np.object_]
 

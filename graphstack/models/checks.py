@@ -21,9 +21,9 @@ def check_number(
         raise InputError(f"{name} must be a number {start} {most:g}, not {value!r}.")
 
 
-def check_count(name: str, value: object, most: int) -> None:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
+def check_count(name: str, value: object, most: int, *, least: int = 1) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def seed_of(random_state: Any) -> int:

@@ -17,6 +17,8 @@ from graphstack.models.documents import validated
 from graphstack.models.rule_documents import Document
 from graphstack.models.rule_model import Floats, RuleClassifier
 
+GROUNDINGS_CITED = 20
+
 
 class WrittenClassifier(RuleClassifier):
     """Its `ensemble_` adds nothing to a score, and only records which facts the rules test.

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from graphstack.errors import GraphstackError
-from graphstack.sampling.convergence import GOOD_R_HAT, Estimate, combine
+from graphstack.sampling.convergence import Estimate, sample_until
 from graphstack.sampling.factors import Contradiction, Floats, Longs, Network, starts_of
 from graphstack.sampling.kernels import Graph, Walker, max_walk_sat, mc_sat
 
@@ -46,22 +46,22 @@ class Sampler:
         """
         chains = [self.start(kind) for kind in range(4 if self._size > LARGE else 8)]
         affordable = WORK / self._size / len(chains)
-        half = max(1, (steps or int(np.clip(affordable / 2, FEWEST_STEPS, FIRST_STEPS))) // 2)
-        for chain in chains:
-            self.run(chain, half)
-        halves = np.array([[self.run(chain, half) for chain in chains] for _ in range(2)])
-        while True:
-            chances, r_hat, error = combine(halves.reshape(-1, len(self.field), 1).clip(0, 1))
-            if steps or error.max() <= STANDARD_ERROR or 4 * half > min(affordable, MOST_STEPS):
-                break
-            half *= 2
-            halves = np.array([halves.mean(axis=0), [self.run(chain, half) for chain in chains]])
-        chances = chances[:, 0]
-        if r_hat.max() > GOOD_R_HAT:
+        first = steps or int(np.clip(affordable / 2, FEWEST_STEPS, FIRST_STEPS))
+
+        def run(count: int) -> Floats:
+            return np.array([self.run(chain, count) for chain in chains])
+
+        def is_precise(found: Estimate) -> bool:
+            return bool(found.standard_error.max() <= STANDARD_ERROR and not found.is_rough.any())
+
+        run(max(1, first // 2))
+        found, made = sample_until(is_precise, run, first, steps or min(affordable, MOST_STEPS))
+        if found.is_rough.any():
             components = self.network.components()[self.network.owners]
-            stuck = np.isin(components, components[r_hat > GOOD_R_HAT])
-            chances[stuck] = np.mean([self._annealed(half) for _ in chains], axis=0)[stuck]
-        return Estimate(chances, r_hat, error), 2 * half
+            stuck = np.isin(components, components[found.is_rough])
+            annealed = np.mean([self._annealed(made // 2) for _ in chains], axis=0)
+            found.marginals[stuck] = annealed[stuck]
+        return found, made
 
     def run(
         self, walker: Walker, steps: int, sharpness: float = 1.0, coupling: float = 1.0

@@ -3,14 +3,8 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from graphstack.engine.compiled import kernel
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int32]
-Longs = NDArray[np.int64]
+from graphstack.sampling.factors import Flags, Floats, Ints, Longs
 
 NONE = -1
 # In place of luck: take the likeliest class, or keep the present one.
@@ -25,7 +19,7 @@ class Forest(NamedTuple):
     values: Floats  # [node]
     tested: Ints  # [bound]: a share
     limits: Floats  # [bound, (least, most)]
-    proved: NDArray[np.bool_]  # [example, FACT]
+    proved: Flags  # [example, FACT]
 
 
 class Listeners(NamedTuple):
@@ -53,7 +47,7 @@ class Children(NamedTuple):
 
     starts: Longs
     examples: Ints
-    shared: NDArray[np.bool_]  # [fact]: whether one of them depends on another unknown fact too
+    shared: Flags  # [fact]: whether one of them depends on another unknown fact too
     labels: Ints  # [example]
     chances: Floats  # [example, class], to work in
 
@@ -67,7 +61,7 @@ def sweep(
     state: Ints,
     chances: Floats,
     heard: Floats,
-    stale: NDArray[np.bool_],
+    stale: Flags,
     shares: Floats,
 ) -> None:
     """Draw each example's class in turn, leaving in `chances` what it was drawn from.
@@ -90,7 +84,7 @@ def weighed_sweep(
     state: Ints,
     chances: Floats,
     heard: Floats,
-    stale: NDArray[np.bool_],
+    stale: Flags,
     shares: Floats,
     their_forest: Forest,
     their_block: Block,
@@ -132,7 +126,7 @@ def _move(
     column: int,
     state: Ints,
     heard: Floats,
-    stale: NDArray[np.bool_],
+    stale: Flags,
 ) -> None:
     before = state[example]
     if column != before:

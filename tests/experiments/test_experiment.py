@@ -130,7 +130,6 @@ def test_a_lower_error_is_a_gain():
     assert found.summary["gain"].iloc[-1] > 0
 
 
-@pytest.mark.filterwarnings("ignore:The chains disagree")
 def test_links_are_judged_by_average_precision():
     found = small(friendships(14), templates="shared", gibbs=True, repeats=1)
     assert found.metric == "auc_pr"

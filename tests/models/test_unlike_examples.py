@@ -69,7 +69,7 @@ FAULTS = {
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:The chains disagree", "ignore::FutureWarning")
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_faults(fault, cli, graph, name):
     source, target, gibbs, count, least = FAULTS[name]

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from scipy import sparse
 from scipy.special import logit
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
@@ -24,6 +23,7 @@ from graphstack.explanations.examples import with_target
 from graphstack.logic.rules import Conjunction, Literal, OneOf, literals
 from graphstack.logic.source import Source
 from graphstack.model import Written
+from graphstack.models.checks import seed_of
 from graphstack.models.directed.combining import (
     COMBINING,
     Combination,
@@ -43,12 +43,11 @@ from graphstack.models.directed.parents import (
 )
 from graphstack.models.documents import damaged, validated
 from graphstack.models.rule_model import Floats
-from graphstack.models.written import WrittenClassifier, with_constants
+from graphstack.models.written import GROUNDINGS_CITED, WrittenClassifier, with_constants
 from graphstack.translate.intervals import short_number
 from graphstack.translate.prolog import constant
 
 METHODS = ("em", "gradient")
-GROUNDINGS_CITED = 20
 
 Probability = Annotated[float, Field(gt=0, le=1)]
 
@@ -331,7 +330,7 @@ class NoisyOrClassifier(WrittenClassifier):
             counts,
             groups,
             (free & (trials > 0), self.combine == "weighted-mean"),
-            int(check_random_state(self.random_state).randint(2**31 - 1)),
+            seed_of(self.random_state),
         )
         first = Parameters(
             bounded(np.where(free, start.clip(1e-6, 0.999), start)),
@@ -362,13 +361,14 @@ class NoisyOrClassifier(WrittenClassifier):
         rule, own = self._rules[place], trials * [cell[0] == place for cell in found.cells]
         if own.any():
             return float(own @ learned.cells / own.sum())
+        idle = 0.0 if self.combine == "noisy-or" else rate
         if rule.probability is None:
+            so = f"gets the share of all examples, {rate:.2g}" if idle else "has no effect"
             warnings.warn(
-                f"The rule `{rule.text}` covers no training example, so it has no effect.",
+                f"The rule `{rule.text}` covers no training example, so it {so}.",
                 GraphstackWarning,
                 stacklevel=5,
             )
-        idle = 0.0 if self.combine == "noisy-or" else rate
         return float(bounded(np.array(idle if rule.probability is None else rule.probability)))
 
     def _settle(self, saved: _Saved) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 from graphstack.data import Dataset
 from graphstack.engine.counting import estimate, is_cyclic
 from graphstack.engine.joins import solve
-from graphstack.errors import InputError
 from graphstack.formats.source import read
 from graphstack.logic.formulas import Negation, facts_in, nodes
 from graphstack.logic.source import Source
+from graphstack.models.checks import check_count
 from graphstack.models.markov.evidence import from_dataset, has_target, target_of
 from graphstack.models.markov.grounding import MAX_GROUNDINGS, Grounder, refusing
 from graphstack.models.markov.inference import check_counts, parsed_for
@@ -55,8 +55,8 @@ def count(data: Any, formula: str, *, draws: int | None = None, seed: int = 0) -
     0.0
     """
     check_counts(seed=seed)
-    if draws is not None and not (isinstance(draws, int | np.integer) and 2 <= draws <= MAX_DRAWS):
-        raise InputError(f"draws must be a whole number from 2 to {MAX_DRAWS:,}, not {draws!r}.")
+    if draws is not None:
+        check_count("draws", draws, MAX_DRAWS, least=2)
     data = data if isinstance(data, Dataset) else read(data)
     classes = data.target.classes if has_target(data) else ()
     program = parsed_for(Source("The formula", f"1 {formula}"), data, classes)

@@ -13,7 +13,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 from scipy import sparse
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
@@ -35,7 +34,7 @@ from graphstack.logic.mln import read_program
 from graphstack.logic.rules import Conjunction
 from graphstack.logic.source import Source
 from graphstack.model import Known, Written
-from graphstack.models.checks import distinct_examples
+from graphstack.models.checks import distinct_examples, seed_of
 from graphstack.models.documents import damaged, validated
 from graphstack.models.markov.evidence import Evidence, from_dataset, labelled, target_of, types_in
 from graphstack.models.markov.grounding import MAX_GROUNDINGS, Ground, Grounder
@@ -54,15 +53,14 @@ from graphstack.models.markov.weights import (
 )
 from graphstack.models.origin import Origin, fingerprint
 from graphstack.models.roll import declared_labels
-from graphstack.models.written import WrittenClassifier, with_constants
-from graphstack.sampling.convergence import GOOD_R_HAT
+from graphstack.models.written import GROUNDINGS_CITED, WrittenClassifier, with_constants
+from graphstack.sampling.convergence import disagreement, refuse_disagreement
 from graphstack.sampling.factors import Floats, Longs
 from graphstack.sampling.solver import Marginals
 from graphstack.templates.voters import everyone
 from graphstack.translate.alchemy import atom_text, formula_text, one_by_one, program_text
 
 MAX_LENGTH = 6
-GROUNDINGS_CITED = 20
 
 _log = logging.getLogger("graphstack")
 
@@ -168,7 +166,7 @@ class MarkovLogicNetwork(WrittenClassifier):
         check_is_fitted(self)
         data = self.adopt(self.data if data is None else checked_dataset(data))
         rows = data._encode(X, self.ensemble_.target)
-        answer = self._answer(data, rows)
+        answer = self._inferred(data, rows)
         slots, found = self._slots(answer, rows), answer.marginals
         columns = {
             "r_hat": found.r_hat[slots].max(axis=1),
@@ -377,7 +375,7 @@ class MarkovLogicNetwork(WrittenClassifier):
     ) -> None:
         refuse_sampled(self.data, "a Markov logic network")
         data, program, name = self.data, self._given_program(), target_of(self.data.target)[0]
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = seed_of(self.random_state)
         first, weights = distinct_examples(rows, codes, weights)
         rows, codes = rows[first], codes[first]
         if len(unique_rows(rows)) < len(rows):
@@ -476,6 +474,21 @@ class MarkovLogicNetwork(WrittenClassifier):
         return first[:, None] + np.array(places, np.int64)
 
     def _answer(self, data: Dataset, rows: Rows) -> _Answer:
+        """Chains that disagree are refused, unless `steps` asks for them as they are."""
+        answer = self._inferred(data, rows)
+        r_hat = answer.marginals.r_hat[self._slots(answer, rows)].max(axis=1)
+        if self.steps is None:
+            ways_out = (
+                "Soften the strongest formulas, or give steps= in Python to get the estimates as "
+                "they are."
+            )
+            refuse_disagreement(r_hat, "examples", ways_out)
+        elif said := disagreement(r_hat, "examples"):
+            said += " Their scores rank them, but are no probabilities. See convergence(X)."
+            warnings.warn(said, GraphstackWarning, stacklevel=6)
+        return answer
+
+    def _inferred(self, data: Dataset, rows: Rows) -> _Answer:
         """The training labels are evidence, but for those of `rows` and of their mirrors."""
         program, name, data = self._program, self._name, self._origin.adopt(data, votes=False)
         known = Known(rows[:0], np.empty((0, len(self.classes_))))
@@ -511,18 +524,6 @@ class MarkovLogicNetwork(WrittenClassifier):
             ground = grounder.ground(program.formulas)
             answer = _Answer(grounder, ground, solved(ground, self.steps, self._seed))
             self._last = {key: answer}
-        r_hats = answer.marginals.r_hat[self._slots(answer, rows)].max(axis=1)
-        if rough := int((r_hats > GOOD_R_HAT).sum()):
-            said = (
-                f"The chains disagree about {rough:,} of {len(rows):,} examples (R-hat above "
-                f"{GOOD_R_HAT}), so their scores rank them but are no probabilities."
-            )
-            if self.steps is None:
-                raise GraphstackError(
-                    f"{said} Soften the strongest formulas, or give steps= in Python to get the "
-                    "estimates as they are."
-                )
-            warnings.warn(f"{said} See convergence(X).", GraphstackWarning, stacklevel=6)
         return answer
 
     def _evidence(self, data: Dataset) -> Evidence:

@@ -36,7 +36,7 @@ from graphstack.models.markov import evidence as known
 from graphstack.models.markov.evidence import Evidence
 from graphstack.models.markov.grounding import MAX_GROUNDINGS, Ground, Grounder
 from graphstack.models.markov.pushes import pushes
-from graphstack.sampling.convergence import GOOD_R_HAT
+from graphstack.sampling.convergence import refuse_disagreement
 from graphstack.sampling.solver import Marginals, Solver
 from graphstack.templates.voters import everyone
 from graphstack.translate.alchemy import formula_text
@@ -484,13 +484,12 @@ def _convergence(table: pd.DataFrame, found: Marginals, *, refuse: bool) -> dict
         np.max(table["r_hat"].to_numpy(), initial=1),
         np.max(table["standard_error"].to_numpy(), initial=0),
     )
-    rough = table["atom"][table["r_hat"] > GOOD_R_HAT]
-    if refuse and len(rough):
-        raise InputError(
-            f"After {found.steps:,} steps the chains still disagree about {listing(rough, 3)}: "
-            f"R-hat is up to {r_hat:.3g}, where 1 is agreement. Soften the strongest formulas, or "
-            "ask for --likeliest. With --steps N (steps=) you get the estimates as they are, "
-            "with their errors."
+    if refuse:
+        refuse_disagreement(
+            table["r_hat"].to_numpy(),
+            "atoms",
+            "Soften the strongest formulas, or ask for --likeliest. With --steps N (steps=) you "
+            "get the estimates as they are, with their errors.",
         )
     _log.info(
         "Sampled for %s steps. The standard error is at most %.2g, and R-hat at most %.3g.",

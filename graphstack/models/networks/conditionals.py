@@ -14,7 +14,7 @@ from graphstack.data import Dataset, Domain, Predicate, Rows, Table
 from graphstack.model import Groups, Outputs
 from graphstack.models.levels import free_name, rounded
 from graphstack.models.matching import matched
-from graphstack.models.networks.dependencies import Dependency, Sites
+from graphstack.models.networks.dependencies import Dependency
 from graphstack.models.origin import Origin
 
 DECIMALS = 4
@@ -76,16 +76,6 @@ def name_shares(
             wanted = re.sub(r"\W+", "_", f"{dependency.name}_{data.target.name}{label}_share")
             shares.append(Share(free_name(wanted, data, [s.name for s in shares]), place, column))
     return tuple(shares)
-
-
-def matrices_of(
-    conditionals: Sequence[Conditional], sites: Sequence[Sites], graph: Any = None
-) -> list[list[sparse.csr_array]]:
-    """For each target, the matrix of each of its dependencies."""
-    return [
-        [each.matrix(own, sites[each.source], graph) for each in conditional.dependencies]
-        for conditional, own in zip(conditionals, sites, strict=True)
-    ]
 
 
 def share_values(

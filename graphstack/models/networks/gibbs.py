@@ -6,25 +6,40 @@ marginals are those of this chain's stationary distribution. They are estimated 
 probabilities that each draw was made from, which varies less than counting the draws.
 """
 
+import logging
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from itertools import repeat
-from typing import Any
+from itertools import islice, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy import sparse
 
 from graphstack.model import Outputs
 from graphstack.models.levels import ROUNDING
-from graphstack.models.networks.conditionals import DECIMALS, Conditional, matrices_of
+from graphstack.models.networks.conditionals import DECIMALS, Conditional
 from graphstack.models.networks.dependencies import Sites
 from graphstack.models.networks.forest import flatten
-from graphstack.sampling.gibbs import Block, Floats, Ints, Listeners, sweep
+from graphstack.sampling.convergence import Estimate, sample_until
+from graphstack.sampling.factors import Floats, Ints
+from graphstack.sampling.gibbs import Block, Listeners, sweep
+
+log = logging.getLogger("graphstack")
+
+LONGEST = 16  # times as many sweeps as were asked for, while the chains disagree
+
+
+class Chains(NamedTuple):
+    number: int
+    burn_in: int
+    sweeps: int
+    seed: int
 
 
 class Sampler:
     """`evidence` has the chances of each site that is held fixed, and zeros for the rest.
 
-    `matrices` has, for each target, those of its dependencies, if they are at hand.
+    `matrices` has, for each target, those of its dependencies.
     """
 
     scored: Container[int] = ()  # targets that nobody hears, so that they need no draws
@@ -34,14 +49,12 @@ class Sampler:
         conditionals: Sequence[Conditional],
         sites: Sequence[Sites],
         evidence: Sequence[Outputs],
-        graph: Any = None,
-        matrices: Sequence[Sequence[sparse.csr_array]] | None = None,
+        matrices: Sequence[Sequence[sparse.csr_array]],
     ) -> None:
         self.conditionals, self.evidence = conditionals, evidence
         self.free = [np.flatnonzero(~each.any(axis=1)) for each in evidence]
         self.forests, self.matrices, self.blocks = [], [], []
         self.site_count = slot_count = 0
-        matrices = matrices or matrices_of(conditionals, sites, graph)
         for conditional, own, free, heard in zip(
             conditionals, sites, self.free, matrices, strict=True
         ):
@@ -57,18 +70,43 @@ class Sampler:
             slot_count += len(free) * int(starts[-1])
         self.listeners = [self._listeners(source) for source in range(len(sites))]
 
-    def chain(self, seed: Sequence[int], burn_in: int, sweeps: int) -> list[Floats]:
-        """For each target, the marginals by each half of the sweeps: [half, example, class]."""
-        random = np.random.default_rng(seed)
-        halves = [
-            np.zeros((2, len(f), e.shape[1])) for e, f in zip(self.evidence, self.free, strict=True)
-        ]
-        drawn = self.sweeps(random, repeat(random.random, burn_in + sweeps))
-        for number, (_, chances) in enumerate(drawn, start=-burn_in):
-            for half, each in zip(halves, chances, strict=True) if number >= 0 else ():
-                half[int(number >= sweeps // 2)] += each
-        lengths = np.array([sweeps // 2, sweeps - sweeps // 2])
-        return [each / lengths[:, None, None] for each in halves]
+    def estimates(self, chains: Chains, threads: int) -> list[Estimate]:
+        """For each target, every site's marginals, and the worst R-hat and error among them.
+
+        A site that is held fixed keeps its evidence.
+        """
+        randoms = [np.random.default_rng([chains.seed, each]) for each in range(chains.number)]
+        going = [self.sweeps(random, repeat(random.random)) for random in randoms]
+        sizes = [len(free) * e.shape[1] for e, free in zip(self.evidence, self.free, strict=True)]
+        ends = np.cumsum(sizes)
+
+        def mean(chain: Iterator[Any], count: int) -> Floats:
+            parts = np.split(total := np.zeros(ends[-1]), ends[:-1])
+            for _, chances in islice(chain, count):
+                for part, each in zip(parts, chances, strict=True):
+                    part += each.ravel()
+            return total / max(count, 1)
+
+        def run(count: int) -> Floats:
+            each_chain = (delayed(mean)(chain, count) for chain in going)
+            return np.array(Parallel(threads, backend="threading")(each_chain))
+
+        run(chains.burn_in)
+        found, made = sample_until(
+            lambda each: not each.is_rough.any(), run, chains.sweeps, LONGEST * chains.sweeps
+        )
+        if made > chains.sweeps:
+            log.info("The chains disagreed, so each went on to %s sweeps.", f"{made:,}")
+        estimates = []
+        for values, free, end, size in zip(self.evidence, self.free, ends, sizes, strict=True):
+            marginals, r_hat, error = (
+                each[end - size : end].reshape(len(free), values.shape[1]) for each in found
+            )
+            whole = Estimate(values.copy(), np.ones(len(values)), np.zeros(len(values)))
+            whole.marginals[free], whole.r_hat[free] = marginals, r_hat.max(axis=1)
+            whole.standard_error[free] = error.max(axis=1)
+            estimates.append(whole)
+        return estimates
 
     def sweeps(
         self, random: np.random.Generator, lucks: Iterable[Callable[[int], Floats]]

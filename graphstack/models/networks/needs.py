@@ -1,28 +1,21 @@
 """Which sites of a network are unlike its training examples, so that they are not sampled."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from graphstack.logic.needs import Flags, Words, both
-from graphstack.model import Outputs
 from graphstack.models.fallback import LABELS, groups_met
-from graphstack.models.networks.conditionals import Conditional, matrices_of
-from graphstack.models.networks.dependencies import Sites
+from graphstack.models.networks.conditionals import Conditional
+from graphstack.models.networks.grounding import Grounding
 
 
-def lacks(
-    conditionals: Sequence[Conditional],
-    sites: Sequence[Sites],
-    evidence: Sequence[Outputs],
-    graph: Any,
-) -> list[Words]:
+def lacks(grounding: Grounding) -> list[Words]:
     """For each target, what each site without evidence lacks; mostly the empty text."""
-    known = [each.sum(axis=1) > 0 for each in evidence]
-    matrices = matrices_of(conditionals, sites, graph)
+    known = [each.sum(axis=1) > 0 for each in grounding.evidence]
+    conditionals, sites, matrices = grounding.conditionals, grounding.sites, grounding.matrices
     found = []
     for place, adrift in enumerate(_adrift(conditionals, matrices, known)):
         own, (data, rows) = conditionals[place], sites[place]

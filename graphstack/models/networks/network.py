@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, clone
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphstack.data import Dataset, Rows
@@ -40,13 +38,15 @@ from graphstack.model import (
     Trace,
 )
 from graphstack.models.base import Estimator
-from graphstack.models.checks import check_jobs, class_codes
+from graphstack.models.checks import check_count, check_jobs, class_codes, seed_of
 from graphstack.models.networks import model_file
 from graphstack.models.networks.conditionals import Conditional
-from graphstack.models.networks.inference import Answer, Chains, Grounding
+from graphstack.models.networks.gibbs import Chains
+from graphstack.models.networks.inference import Answer, Labelling
 from graphstack.models.networks.learning import learn_conditionals
 from graphstack.models.networks.targets import lesson_examples, taught_targets
 from graphstack.models.training import Training
+from graphstack.sampling.convergence import refuse_disagreement
 from graphstack.templates import Template
 from graphstack.templates.template import parsed_templates
 from graphstack.translate.named import refuse_named_examples
@@ -72,7 +72,8 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         Which entities of one type depend on each other; by default those within one step and within
         two. Targets of different types, and of pairs, are linked through the schema.
     n_chains, burn_in, n_sweeps : int
-        Each chain discards `burn_in` sweeps and averages `n_sweeps`.
+        Each chain discards `burn_in` sweeps and averages `n_sweeps`, or up to 16 times as many
+        while the chains disagree. A prediction on which they still disagree is refused.
     graph : Graph, optional
         Find the voters in this Neo4j, as a `.cypher` template must.
     random_state, n_jobs
@@ -105,6 +106,8 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     graph: Any = None
     random_state: Any = 0
     n_jobs: int | None = None
+
+    _ways_out = "Stack instead, by leaving out --gibbs, or raise n_sweeps in Python."
 
     @property
     def data(self) -> Dataset:
@@ -148,7 +151,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         self._check_settings()
         taught = taught_targets(self.estimator, X, y)
         templates = parsed_templates(self.templates)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = seed_of(self.random_state)
         self._adopt(learn_conditionals(self.estimator, taught, templates, seed, self.graph), seed)
         return self
 
@@ -160,7 +163,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         Training labels of the examples in X are hidden first. `data` is another dataset with the
         same predicates. An example with no known label nearby is scored from its facts alone.
         """
-        return self._estimate(X, target, data).marginals
+        return self._answer(X, target, data).marginals
 
     def predict(
         self, X: Any, *, target: str | None = None, data: Dataset | None = None
@@ -174,7 +177,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
     ) -> pd.DataFrame:
         """For each example, the split `r_hat` of its marginals and their `standard_error`.
 
-        R-hat is 1 where the chains agree; above 1.1, sample for longer.
+        R-hat is 1 where the chains agree. Above 1.1, the other methods refuse the example.
         """
         estimate = self._estimate(X, target, data)
         columns = {"r_hat": estimate.r_hat, "standard_error": estimate.standard_error}
@@ -197,7 +200,6 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
 
         Its probability is near the example's marginal, which averages over all those labels.
         """
-
         facts = self._datasets(data)[self._place(target)]
         if isinstance(example, pd.Series):
             example = example.to_frame().T
@@ -212,12 +214,13 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         """The conditional model, with the other labels at their marginals if `rows` are asked."""
         place, datasets = self._place(target), self._datasets(data)
         asked = datasets[place].labels.rows[:0] if rows is None else rows
-        grounding = Grounding.of(self._conditionals, datasets, place, asked, self.graph)
+        grounding = Labelling.of(self._conditionals, datasets, place, asked, self.graph)
         if rows is None:
             return StandIn(grounding.conditional_at(place, grounding.evidence))
         grounding.refuse_if_adrift(place, rows)
-        answers = self._sample(grounding)
-        lacks = answers[place].lacks[find_rows(rows, grounding.sites[place].rows)]
+        answers, at = self._sample(grounding), find_rows(rows, grounding.sites[place].rows)
+        refuse_disagreement(answers[place].r_hat[at], "examples", self._ways_out)
+        lacks = answers[place].lacks[at]
         if (fallback := self._conditionals[place].fallback) and any(lacks):
             model = copy(fallback.estimator)
             model.data = datasets[place]
@@ -249,7 +252,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
             poll = Poll(known.rows, known.values, np.ones(len(known.rows), bool))
         outputs, lacks = np.empty((len(rows), len(self.classes_))), np.full(len(rows), "", object)
         for here in (turn == number for number in np.unique(turn)):
-            answer = self._estimate(data._frame(rows[here]), None, data)
+            answer = self._answer(data._frame(rows[here]), None, data)
             outputs[here], lacks[here] = answer.marginals, answer.lacks
         heard = Stage(self.levels()[0], data, rows, np.empty((len(rows), 0)), outputs, poll, data)
         alone = heard._replace(level=replace(heard.level, uses_labels=False), poll=None)
@@ -343,11 +346,7 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         refuse_sampled(self.estimator.data, "a dependency network")
         refuse_missing_rows(self.estimator.data, "a dependency network")
         for name, (least, most) in _COUNTS.items():
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or not least <= int(value) <= most:
-                raise InputError(
-                    f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
-                )
+            check_count(name, getattr(self, name), most, least=least)
         check_jobs(self.n_jobs)
 
     def _place(self, target: str | None) -> int:
@@ -362,15 +361,20 @@ class RelationalDependencyNetwork(ClassifierMixin, Estimator, Learner):
         data = self.data if data is None else checked_dataset(data)
         return [each.adopt(data) for each in self._conditionals]
 
+    def _answer(self, X: Any, target: str | None, data: Dataset | None) -> Answer:
+        answer = self._estimate(X, target, data)
+        refuse_disagreement(answer.r_hat, "examples", self._ways_out)
+        return answer
+
     def _estimate(self, X: Any, target: str | None, data: Dataset | None) -> Answer:
         place, datasets = self._place(target), self._datasets(data)
         rows = datasets[place]._encode(X)
-        grounding = Grounding.of(self._conditionals, datasets, place, rows, self.graph)
+        grounding = Labelling.of(self._conditionals, datasets, place, rows, self.graph)
         grounding.refuse_if_adrift(place, rows)
         places = find_rows(rows, grounding.sites[place].rows)
         return Answer._make(each[places] for each in self._sample(grounding)[place])
 
-    def _sample(self, grounding: Grounding) -> list[Answer]:
+    def _sample(self, grounding: Labelling) -> list[Answer]:
         """The last result is kept, since all unknown labels of all targets are drawn at once."""
         self._check_settings()
         key = grounding.key, self._chains

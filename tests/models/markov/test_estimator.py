@@ -280,9 +280,10 @@ def test_chains_that_disagree_are_refused_unless_steps_are_given(monkeypatch):
     data = gs.from_tables({"people": table.assign(ill=table["smokes"])}, target="people.ill")
     X, y = data.examples()
     model = gs.MarkovLogicNetwork(data, formulas="smokes(p, +s) => ill(p)").fit(X[:30], y[:30])
-    monkeypatch.setattr("graphstack.models.markov.estimator.GOOD_R_HAT", 0.5)
+    monkeypatch.setattr("graphstack.sampling.convergence.GOOD_R_HAT", 0.5)
     for _ in range(2):  # the second answer is a remembered one
         with pytest.raises(gs.GraphstackError, match="steps="):
             model.predict(X[30:])
+    assert model.convergence(X[30:])["r_hat"].tolist() == [1] * 10
     with pytest.warns(gs.GraphstackWarning, match="chains disagree"):
         assert model.set_params(steps=20).predict(X[30:]).tolist() == y[30:].tolist()

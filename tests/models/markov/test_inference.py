@@ -115,7 +115,7 @@ def test_sampling_crosses_between_worlds_that_no_single_flip_joins(formulas, tmp
 def test_chains_that_disagree_are_refused_unless_steps_are_given(monkeypatch):
     monkeypatch.setattr(chains, "MOST_STEPS", 500)
     program = "a = {1,...,30}\nOn(a)\n0.5 x < y ^ On(x) ^ On(y)\n-7.25 On(x)\n0.01 On(1) ^ On(2)"
-    with pytest.raises(gs.GraphstackError, match="chains still disagree"):
+    with pytest.raises(gs.GraphstackError, match="chains disagree"):
         gs.infer(program, query="On")
     assert gs.infer(program, query="On", steps=50).to_dict()["r_hat"] > 1.1
 

@@ -112,6 +112,15 @@ def test_a_score_does_not_depend_on_who_else_is_scored_or_on_threads(model):
     assert np.allclose(model.set_params(n_jobs=2).predict_proba(X[7:9]), every[7:9], atol=1e-12)
 
 
+def test_chains_that_disagree_are_refused(model, monkeypatch):
+    monkeypatch.setattr("graphstack.sampling.convergence.GOOD_R_HAT", 1.0)
+    monkeypatch.setattr(model, "n_sweeps", 2)
+    who = model.convergence(X := model.data.examples()[0])["r_hat"].idxmax()
+    for call in (model.predict, model.explain, lambda _: gs.impute(model)):
+        with pytest.raises(gs.GraphstackError, match="chains disagree"):
+            call(X.loc[[who]])
+
+
 def test_an_explanation_gives_the_mean_and_says_what_it_assumes(model):
     who = gs.impute(model)["id"][0]
     found = gs.explain(model, who)

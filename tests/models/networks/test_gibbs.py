@@ -81,6 +81,6 @@ def test_r_hat_is_1_where_chains_agree_and_large_where_they_are_stuck_apart():
     agreeing, stuck = [[0.3, 0.7]] * 4, [[0.02, 0.98], [0.98, 0.02]] * 2
     found = combine(np.stack([agreeing, stuck], axis=1))
     assert found.marginals == pytest.approx(np.array([[0.3, 0.7], [0.5, 0.5]]))
-    assert found.r_hat[0] == pytest.approx(1)
-    assert found.r_hat[1] > 3
-    assert found.standard_error == pytest.approx([0, 0.48 / np.sqrt(3)])
+    assert found.is_rough.tolist() == [[False, False], [True, True]]
+    assert found.r_hat[:, 0] == pytest.approx([1, np.sqrt(1 + 0.48**2 * 4 / 3 / (0.02 * 0.98))])
+    assert found.standard_error[:, 0] == pytest.approx([0, 0.48 / np.sqrt(3)])

@@ -77,7 +77,6 @@ def test_a_hub_does_not_give_labels_away():
     assert roc_auc_score(truth, model.predict_proba(asked)[:, 1]) > 0.7
 
 
-@pytest.mark.filterwarnings("ignore:The chains disagree")
 @pytest.mark.parametrize(("planted", "least", "most"), [(True, 0.85, 1), (False, 0.35, 0.65)])
 def test_pairs_hear_those_that_share_an_argument_but_not_their_mirror(planted, least, most):
     data = friendships(planted=planted)
@@ -147,13 +146,19 @@ def test_without_links_it_warns_and_is_the_plain_model():
     assert model.predict_proba(asked) == pytest.approx(plain.predict_proba(asked))
 
 
-def test_chains_that_have_not_mixed_warn():
+def test_chains_that_disagree_go_on_and_are_then_refused(monkeypatch, caplog):
     data = households(8, count=100)
-    X, y = data.examples()
-    model = sampling_all(network(data, burn_in=0, n_sweeps=2).fit(X, y))
-    with pytest.warns(gs.GraphstackWarning, match="raise n_sweeps"):
-        assert model.convergence(data.unlabelled())["r_hat"].max() > 1.1
-    assert model.set_params(n_sweeps=1000).convergence(data.unlabelled())["r_hat"].max() < 1.1
+    model = sampling_all(network(data, burn_in=0, n_sweeps=2).fit(*data.examples()))
+    asked = data.unlabelled()
+    monkeypatch.setattr("graphstack.models.networks.gibbs.LONGEST", 1)
+    worst = asked.loc[[model.convergence(asked)["r_hat"].idxmax()]]
+    for call in (model.predict_proba, model.explain, lambda _: gs.predict(model)):
+        with pytest.raises(gs.GraphstackError, match=r"chains disagree.*raise n_sweeps"):
+            call(worst)
+    monkeypatch.setattr("graphstack.models.networks.gibbs.LONGEST", 1000)
+    with caplog.at_level("INFO", "graphstack"):
+        model.set_params(n_sweeps=3).predict(asked)
+    assert "each went on to" in caplog.text and model.convergence(asked)["r_hat"].max() < 1.1
 
 
 def test_it_is_a_scikit_learn_estimator(fitted):

@@ -27,10 +27,10 @@ from graphstack.models.matching import matched
 from graphstack.models.networks.conditionals import Conditional
 from graphstack.models.networks.hidden.learning import drafted, hidden_classes, learn_by_em
 from graphstack.models.networks.hidden.worlds import Worlds
-from graphstack.models.networks.inference import Answer, Grounding, sampled
+from graphstack.models.networks.inference import Answer
 from graphstack.models.networks.network import RelationalDependencyNetwork
 from graphstack.models.origin import Origin
-from graphstack.sampling.convergence import Estimate
+from graphstack.sampling.convergence import Estimate, refuse_disagreement
 from graphstack.templates.template import parsed_templates
 
 log = logging.getLogger("graphstack")
@@ -60,7 +60,7 @@ class StructuralEMClassifier(RelationalDependencyNetwork):
     templates : str or list of str, optional
         Whose hidden facts an entity depends on besides its own; by default its nearest neighbours'.
     n_chains, burn_in, n_sweeps : int
-        To predict, each chain discards `burn_in` sweeps and averages `n_sweeps`.
+        How predictions are sampled, as for `RelationalDependencyNetwork`.
     graph : Graph, optional
         Find the neighbours in this Neo4j, as a `.cypher` template must.
     random_state, n_jobs
@@ -89,6 +89,11 @@ class StructuralEMClassifier(RelationalDependencyNetwork):
     n_steps: int = 10
     burn_in: int = 10
     n_sweeps: int = 250
+
+    _ways_out = (
+        "That happens where hidden predicates decide each other. Hide only one of them, or raise "
+        "n_sweeps in Python."
+    )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the labels in `y` alone."""
@@ -123,9 +128,10 @@ class StructuralEMClassifier(RelationalDependencyNetwork):
         labels = labels or Known(worlds.sites[0].rows[:0], worlds.evidence[0][:0])
         log.info("Filling in from the known facts and %s training labels.", f"{len(labels.rows):,}")
         sampler, parts = worlds.given(labels), []
-        found = sampled(sampler, self._chains, effective_n_jobs(self.n_jobs))
+        found = sampler.estimates(self._chains, effective_n_jobs(self.n_jobs))
         for place, (name, model) in list(enumerate(self.estimators_.items()))[1:]:
             (facts, rows), free = worlds.sites[place], sampler.free[place]
+            refuse_disagreement(found[place].r_hat[free], f"facts of {name}", self._ways_out)
             order = np.argsort(-found[place].marginals[free], axis=1, kind="stable")
             sites, columns = np.repeat(free, order.shape[1]), order.ravel()
             part = {"predicate": name, "world": np.array(facts.worlds, object)[rows[sites, 0]]}
@@ -143,11 +149,11 @@ class StructuralEMClassifier(RelationalDependencyNetwork):
         place, data = self._place(target), self._facts(data)
         asked = data.labels.rows[:0] if rows is None else rows
         worlds = self._worlds(data, asked)
-        found = [each.marginals for each in self._marginals(worlds, asked)]
+        estimates = self._marginals(worlds, asked)
+        refuse_disagreement(estimates[0].r_hat, "examples", self._ways_out)
+        found = [each.marginals for each in estimates]
         values = [np.eye(each.shape[1])[each.argmax(axis=1)] for each in found]
-        values[place] = worlds.evidence[place]  # no model hears a guess of its own kind
-        grounding = Grounding(worlds.conditionals, worlds.sites, worlds.evidence, self.graph)
-        model = grounding.conditional_at(place, values, of_facts=True)
+        model = worlds.conditional_at(place, values, of_facts=True)
         if rows is None or not self._keys:
             return StandIn(model)
         at = find_rows(rows, worlds.sites[0].rows)
@@ -191,7 +197,7 @@ class StructuralEMClassifier(RelationalDependencyNetwork):
         return matched(ensemble, data, {each.name for each in first.shares})
 
     def trace(self, rows: Rows, data: Dataset, level: int | None = None) -> list[Trace]:
-        answer, nothing = self._estimate(data._frame(rows), None, data), np.empty((len(rows), 0))
+        answer, nothing = self._answer(data._frame(rows), None, data), np.empty((len(rows), 0))
         stage = Stage(self.levels()[0], data, rows, nothing, answer.marginals, None, data)
         return [Trace(np.arange(len(rows)), [stage], answer.marginals, answer.lacks)]
 

@@ -8,7 +8,7 @@ entity, but only the known values of linked entities: so no chain can drift alon
 import logging
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,10 +22,10 @@ from graphstack.data.rows import find_rows
 from graphstack.data.spelling import NO, YES, alike
 from graphstack.errors import InputError, listing
 from graphstack.model import Known, Outputs
-from graphstack.models.networks.conditionals import Conditional, matrices_of
+from graphstack.models.networks.conditionals import Conditional
 from graphstack.models.networks.dependencies import Sites
-from graphstack.models.networks.gibbs import Sampler
-from graphstack.models.networks.inference import Chains, sampled
+from graphstack.models.networks.gibbs import Chains, Sampler
+from graphstack.models.networks.grounding import Grounding
 from graphstack.sampling.convergence import Estimate
 from graphstack.sampling.gibbs import Children, weighed_sweep
 
@@ -34,14 +34,8 @@ log = logging.getLogger("graphstack")
 MOST_UNSEEN = 0.2  # of a predicate's known values in other data
 
 
-@dataclass(frozen=True, eq=False)
-class Worlds:
-    """`evidence` is one-hot where a fact is known, and zeros elsewhere and for the target."""
-
-    conditionals: Sequence[Conditional]
-    sites: list[Sites]
-    evidence: list[Outputs]
-    graph: Any = None
+class Worlds(Grounding):
+    """Its evidence is the known facts. The target has none."""
 
     @classmethod
     def of(
@@ -62,7 +56,7 @@ class Worlds:
 
     @cached_property
     def matrices(self) -> list[list[sparse.csr_array]]:
-        every = matrices_of(self.conditionals, self.sites, self.graph)
+        every = super().matrices
         for conditional, matrices in zip(self.conditionals[1:], every[1:], strict=True):
             for each, matrix in zip(conditional.dependencies, matrices, strict=True):
                 if not each.shared:
@@ -89,9 +83,9 @@ class Worlds:
             sites.append(Sites(conditionals[-1].adopt(facts), asked[places]))
             evidence.append(evidence[0][places])
             matrices.append([each[places] for each in heard])
-        sampler = Sampler(conditionals, sites, evidence, matrices=matrices)
+        sampler = Sampler(conditionals, sites, evidence, matrices)
         sampler.scored = {0, *range(len(self.sites), len(sites))}
-        found = sampled(sampler, chains, threads)
+        found = sampler.estimates(chains, threads)
         for (_, places), estimate in zip(parts, found[len(self.sites) :], strict=True):
             for whole, part in zip(found[0], estimate, strict=True):
                 whole[places] = part
@@ -104,7 +98,7 @@ class Worlds:
             conditionals or self.conditionals,
             [Sites(self.sites[0].data, labels.rows), *self.sites[1:]],
             [np.zeros_like(labels.values), *self.evidence[1:]],
-            matrices=[[each[places] for each in self.matrices[0]], *self.matrices[1:]],
+            [[each[places] for each in self.matrices[0]], *self.matrices[1:]],
         )
         sampler.labels = labels.values.argmax(axis=1).astype(np.int32)
         return sampler
