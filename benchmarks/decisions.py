@@ -7,21 +7,21 @@ Times are CPU seconds. With `--oracle FILE`, the logistics table is also compare
 
 import argparse
 import json
-import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from functools import reduce
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import psutil
 from scipy import sparse
 
 import graphstack as gs
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from blocks_world import expert_log, solved_best
 
 # Each row: the parcel's city (None on a truck), the trucks' city, and rain. City 0 is Paris.
 ROWS = [(0, 1, False)]
@@ -100,7 +100,7 @@ def plan(options):
         file = Path(folder) / "large.pddl"
         file.write_text(
             f"(define (problem large) (:domain logistics) (:objects {objects})\n(:init {facts})\n"
-            "(:goal (box-in parcel paris)))"
+            "(:goal (box-in parcel paris)) (:goal-reward 10))"
         )
         found, whole = timed(lambda: gs.plan("logistics", file))
         before = sum(psutil.Process().cpu_times()[2:4])
@@ -113,57 +113,18 @@ def plan(options):
     )
 
 
-def roles(problem):
-    """Each block's support, and the blocks that are above a or b."""
-    below = {fact[1]: fact[2] for fact in problem.facts if fact[0] == "on"}
-
-    def is_in_the_way(block):
-        return block in below and (below[block] in ("a", "b") or is_in_the_way(below[block]))
-
-    return below, set(filter(is_in_the_way, problem.objects))
-
-
-def fewest_moves_found(policy):
-    problems = gs.random_problems("blocks", 20, 100, seed=12345)
-    played = zip(gs.play(policy, problems, max_steps=21), problems, strict=True)
-    return sum(each.solved and len(each) == 1 + len(roles(problem)[1]) for each, problem in played)
-
-
 def blocks(options):
     for seed in options.seeds:
         policy, seconds = timed(lambda: gs.train("blocks", sizes="3-6", seed=seed))  # noqa: B023
-        print(f"Blocks, seed {seed}: {fewest_moves_found(policy)} of 100, in {seconds:.0f} s")
-
-
-def expert_log(seed, is_tidy):
-    """Fifty episodes of an expert who picks among the optimal moves at random.
-
-    A tidy one always puts a block that is in the way on the table.
-    """
-    from graphstack.decisions.simulator import Simulator
-
-    chance, rows = random.Random(seed), defaultdict(list)
-    for problem in gs.random_problems("blocks", "3-6", 50, seed=seed):
-        simulator = Simulator(problem.domain)
-        for left in range(len(roles(problem)[1]), -1, -1):
-            after = {a: simulator.step(problem, a, chance) for a in simulator.actions(problem)}
-            costs = {
-                a: 0 if simulator.is_solved(p) else 1 + len(roles(p)[1]) for a, p in after.items()
-            }
-            best = [each for each, cost in costs.items() if cost == left]
-            action = chance.choice([a for a in best if a[0] == "unstack" or not (is_tidy and left)])
-            for name, *terms in (*sorted(problem.facts), action):
-                rows[name].append([f"{problem.name}_{left}", *terms])
-            problem = after[action]
-    return {name: pd.DataFrame(each) for name, each in rows.items()}
+        print(f"Blocks, seed {seed}: {solved_best(policy, 20, 100)} of 100, in {seconds:.0f} s")
 
 
 def demonstrations(options):
     for expert in ("tidy", "erratic"):
         for seed in options.seeds:
             log = expert_log(seed, expert == "tidy")
-            found = fewest_moves_found(gs.train("blocks", demonstrations=log))
-            print(f"Demonstrations of the {expert} expert, seed {seed}: {found} of 100")
+            found = solved_best(gs.train("blocks", demonstrations=log), 20, 100)
+            print(f"Demonstrations of the {expert} expert, seed {seed}: {found} of 100", flush=True)
 
 
 def cartpole(options):

@@ -72,23 +72,17 @@ def test_files_need_no_server_and_next_months_are_read_the_same_way(cli, tmp_pat
     assert listed.stdout == "bought(A, B)\n"
 
 
-@pytest.mark.parametrize(
-    ("own_graph", "relation", "entity"), [(True, "bought", "u3"), (False, "^bought", "p7")]
-)
-def test_cypher_equals_python(empty_graph, own_graph, relation, entity):
+def test_cypher_equals_python(empty_graph):
     create_shop(empty_graph)
     keys = ["User.name", "Product.sku", "Genre.name"]
     data = empty_graph.load(from_graph=True, name="shop", key=keys)
     options = {"max_length": 3, "l1_regularization": 0, "by_time": False}
     ranker = gs.PathRanker(data, relations="BOUGHT", **options).fit()
     assert {each[0] for each in ranker.to_document()["learned"][0]["rules"]} == {0, 1}
-    query = ranker.to_cypher(relation, graph=empty_graph, own_graph=own_graph)
-    found = empty_graph.query(query, id=entity)
-    expected, end = (
-        ranker.suggest(entity, relation=relation, top=1000, reasons=False),
-        found.columns[0],
-    )
-    assert len(found) > 5
-    assert dict(found[[end, "score"]].values) == pytest.approx(
-        dict(expected[[end, "score"]].values)
-    )
+    for own_graph, relation, entity in ((True, "bought", "u3"), (False, "^bought", "p7")):
+        query = ranker.to_cypher(relation, graph=empty_graph, own_graph=own_graph)
+        found = empty_graph.query(query, id=entity)
+        expected = ranker.suggest(entity, relation=relation, top=1000, reasons=False)
+        columns = [found.columns[0], "score"]
+        assert len(found) > 5
+        assert dict(found[columns].values) == pytest.approx(dict(expected[columns].values))

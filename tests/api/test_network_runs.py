@@ -17,12 +17,17 @@ def data(graph):
     return graph.load(households(camps=3), name="sampled households", replace=True)
 
 
+@pytest.fixture(scope="module")
+def plain(graph, data):
+    return graph.run(data.name, **QUICK)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"jointly": "ill", "refit": True}, {"target": "ill", "jointly": ["camp"]}]
 )
-def test_it_comes_back_and_predicts_what_was_stored(graph, data, options):
-    made = graph.run(data.name, **QUICK, **options)
+def test_it_comes_back_and_predicts_what_was_stored(graph, data, plain, options):
+    made = graph.run(data.name, **QUICK, **options) if options else plain
     again = graph.get_run(made.id)
 
     assert isinstance(again.model, gs.RelationalDependencyNetwork)
@@ -36,8 +41,17 @@ def test_it_comes_back_and_predicts_what_was_stored(graph, data, options):
 
 
 @pytest.mark.slow
-def test_no_label_of_a_test_example_reaches_any_prediction(graph, data):
-    made = graph.run(data.name, **QUICK, jointly="ill")
+def test_the_commands_take_it_and_no_test_label_reaches_a_prediction(graph, data, cli, tmp_path):
+    outcome = cli("run", data.name, "--jointly", "ill", "--trees", 3, "-J", 2)
+    assert "facts and labels" in outcome.stdout
+    made = graph.get_run(data.name)
+    assert cli("rules", made.id, "--json").json["rules"]
+    assert cli("explain", made.id, "p3", "--json").json["contributions"]
+    assert cli("export", data.name, tmp_path / "out", "--run", made.id).status == 0
+    assert cli("report", made.id, "--out", tmp_path / "run.html").status == 0
+    assert "Gibbs sampling" in (tmp_path / "run.html").read_text("utf-8")
+    assert "predicts by sampling" in cli("cypher", made.id).stderr
+
     tested = made.predictions.query("role == 'test'")["person"]
     ill = data.with_target("ill")
     flip = ill.examples()[0]["person"].isin(tested).to_numpy()
@@ -46,19 +60,6 @@ def test_no_label_of_a_test_example_reaches_any_prediction(graph, data):
 
     again = graph.run(other, **QUICK, jointly="ill")
     pd.testing.assert_frame_equal(again.predictions, made.predictions)
-
-
-@pytest.mark.slow
-def test_the_commands_take_it(graph, data, cli, tmp_path):
-    outcome = cli("run", data.name, "--jointly", "ill", "--trees", 3, "-J", 2)
-    assert "facts and labels" in outcome.stdout
-    run = graph.get_run(data.name).id
-    assert cli("rules", run, "--json").json["rules"]
-    assert cli("explain", run, "p3", "--json").json["contributions"]
-    assert cli("export", data.name, tmp_path / "out", "--run", run).status == 0
-    assert cli("report", run, "--out", tmp_path / "run.html").status == 0
-    assert "Gibbs sampling" in (tmp_path / "run.html").read_text("utf-8")
-    assert "predicts by sampling" in cli("cypher", run).stderr
 
 
 @pytest.mark.slow
@@ -84,12 +85,11 @@ def test_what_cannot_be_sampled_is_refused_before_loading(graph, kind, options, 
 
 
 @pytest.mark.slow
-def test_predicting_all_keeps_the_training_labels_known(graph, data, tmp_path):
-    made = graph.run(data.name, **QUICK)
-    made.model.save(tmp_path / "network.json")
+def test_predicting_all_keeps_the_training_labels_known(graph, plain, tmp_path):
+    plain.model.save(tmp_path / "network.json")
     table = graph.predict(tmp_path / "network.json", all_examples=True).set_index("person")
 
-    stored = made.predictions.query("role != 'out_of_fold'").set_index("person")
+    stored = plain.predictions.query("role != 'out_of_fold'").set_index("person")
     assert table["probability"][stored.index].tolist() == stored["probability"].tolist()
     assert table.attrs["levels"][0]["voting_labels"] == len(table) - len(stored)
-    assert "browser" in graph.explain(made.id, "p3").link
+    assert "browser" in graph.explain(plain.id, "p3").link

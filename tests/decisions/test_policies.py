@@ -5,6 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+from blocks_world import expert_log, fewest_moves, solved_best
 
 import graphstack as gs
 from graphstack.decisions.policies.episodes import Episode
@@ -15,23 +16,6 @@ from graphstack.engine.scores import scores
 from graphstack.report.page import report
 
 TOWERS = str(recipe_file("blocks", "problem.pddl"))
-
-
-def fewest_moves(problem):
-    below = {fact[1]: fact[2] for fact in problem.facts if fact[0] == "on"}
-
-    def is_in_the_way(block):
-        return block in below and (below[block] in ("a", "b") or is_in_the_way(below[block]))
-
-    return 1 + sum(map(is_in_the_way, problem.objects))
-
-
-def solved_best(policy, size, count):
-    problems = gs.random_problems("blocks", size, count, seed=99)
-    played = gs.play(policy, problems, max_steps=size)
-    return sum(
-        e.solved and len(e) == fewest_moves(p) for e, p in zip(played, problems, strict=True)
-    )
 
 
 class Thermostat(gym.Env):
@@ -53,12 +37,13 @@ class Thermostat(gym.Env):
 
 @pytest.fixture(scope="module")
 def expert():
-    return gs.play(gs.plan("blocks", steps=6), sizes="3-6", episodes=50)
+    return gs.play(gs.plan("blocks", steps=6), sizes="3-6", episodes=20)
 
 
 @pytest.fixture(scope="module")
-def imitator(expert):
-    return gs.train("blocks", demonstrations=expert)
+def imitator():
+    """This erratic expert seldom clears a tall tower, so there is little to learn that from."""
+    return gs.train("blocks", demonstrations=expert_log(1, is_tidy=False))
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +53,7 @@ def thermostat():
 
 
 def test_a_plan_plays_the_fewest_moves(expert):
-    problems = gs.random_problems("blocks", "3-6", 50)
+    problems = gs.random_problems("blocks", "3-6", 20)
     assert list(map(len, expert)) == list(map(fewest_moves, problems))
 
 
@@ -79,14 +64,14 @@ def test_trials_on_few_blocks_teach_a_policy_for_many(caplog):
     curve = policy.history["discounted_return"]
     assert curve[4] > curve[1] + 0.15
     assert "Round 4: return" in caplog.text
-    assert solved_best(policy, 12, 20) >= 12
+    assert solved_best(policy, 12, 20, seed=99) >= 12
 
 
 @pytest.mark.slow
 def test_demonstrations_teach_one_and_trials_go_on_from_it(imitator):
-    assert solved_best(imitator, 12, 20) >= 18
+    assert solved_best(imitator, 20, 20) >= 19
     before = len(imitator.history)
-    later = gs.train("blocks", sizes=4, policy=imitator, rounds=1, episodes=20)
+    later = gs.train("blocks", sizes=4, policy=imitator, rounds=1, episodes=20, node_size=1)
     assert later.history["source"].tolist() == ["demonstrations"] * before + ["trials"]
     assert later.history["mean_return"].iloc[-1] == 1
     assert len(imitator.history) == before

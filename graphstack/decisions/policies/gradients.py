@@ -46,7 +46,10 @@ class Steps(NamedTuple):
 class Lesson:
     """Some visits, with their states as a Dataset. Rounds that learn from the same share it."""
 
-    def __init__(self, potential: Potential, visits: Sequence[Visit]) -> None:
+    def __init__(
+        self, potential: Potential, visits: Sequence[Visit], *, of_expert: bool = False
+    ) -> None:
+        self._of_expert = of_expert
         self._states = list(dict.fromkeys(visit.state for visit in visits))
         self._choices = potential.choices(self._states, only_tested=False)
         self._data = self._choices.dataset(to_learn=True)
@@ -77,17 +80,22 @@ class Lesson:
         The gradient by an action's score is the advantage times (taken - probability). A leaf
         divides its sum by that of p(1 - p), as a natural gradient does, so that an action which
         has become unlikely can still come back.
+
+        An expert's choices are weighed by the size of their gradient when tests are chosen. A test
+        then gains most by setting apart actions that are never taken, and less by telling the good
+        ones apart, among which an expert may pick at random.
         """
         chances = self.chances(potential)
         gradients = self._advantages * (self._taken - chances)
         curvatures = np.maximum(chances * (1 - chances), LEAST_CURVATURE)
+        weights = np.maximum(abs(gradients), LEAST_CURVATURE) if self._of_expert else curvatures
         trees = {}
         for name, places in self._choices.places.items():
             examples = np.flatnonzero(np.isin(self._places, places))
             data = for_action(self._data, potential.schema, name)
             rows = self._choices.rows(data, name)[places.searchsorted(self._places[examples])]
             slopes = gradients[examples], curvatures[examples]
-            tree = _tree(data, rows, *slopes, steps, seed)
+            tree = _tree(data, rows, gradients[examples], weights[examples], steps, seed)
             # The regressor draws a leaf that has little evidence to the mean. Here it must be 0.
             leaves, size = leaf_numbers(tree, data, rows), len(list(paths(tree)))
             gradient, curvature = (np.bincount(leaves, each, size) for each in slopes)
@@ -153,7 +161,7 @@ def _of_others(
 
 
 def _tree(
-    data: Dataset, rows: Rows, gradients: Floats, curvatures: Floats, steps: Steps, seed: int
+    data: Dataset, rows: Rows, gradients: Floats, weights: Floats, steps: Steps, seed: int
 ) -> Tree:
     model = RDNBoostRegressor(
         data,
@@ -165,8 +173,8 @@ def _tree(
         random_state=seed,
     )
     # Equal examples would be merged into one, and many visits to a state would count as few.
-    targets = gradients / curvatures * (1 + 1e-14 * np.arange(len(rows)))
-    return model.fit(data._frame(rows), targets, curvatures).ensemble_.trees[0][0]
+    targets = gradients / weights * (1 + 1e-14 * np.arange(len(rows)))
+    return model.fit(data._frame(rows), targets, weights).ensemble_.trees[0][0]
 
 
 def _with_leaves(tree: Tree, values: Iterator[float]) -> Tree:

@@ -191,7 +191,7 @@ class _Teacher:
 
     def imitate(self, visits: list[Visit]) -> None:
         """Until a round brings the policy little nearer to the expert."""
-        lesson, before = Lesson(self.potential, visits), -1.0
+        lesson, before = Lesson(self.potential, visits, of_expert=True), -1.0
         for number in range(IMITATION_ROUNDS + 1):
             agreement = lesson.likelihood(self.potential)
             self.rounds.append(Round("demonstrations", agreement=agreement))

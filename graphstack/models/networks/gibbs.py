@@ -96,7 +96,12 @@ class Sampler:
             lambda each: not each.is_rough.any(), run, chains.sweeps, LONGEST * chains.sweeps
         )
         if made > chains.sweeps:
-            log.info("The chains disagreed, so each went on to %s sweeps.", f"{made:,}")
+            log.info(
+                "The chains disagreed, so each went on to %s sweeps. The standard error is at "
+                "most %.2g.",
+                f"{made:,}",
+                found.standard_error.max(),
+            )
         estimates = []
         for values, free, end, size in zip(self.evidence, self.free, ends, sizes, strict=True):
             marginals, r_hat, error = (
