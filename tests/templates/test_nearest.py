@@ -94,6 +94,13 @@ def test_a_run_finds_the_template_and_its_model_scores_new_rows(tmp_path):
     found = gs.predict(gs.load_model(tmp_path / "model.json", {"notes": both})).set_index("notes")
     assert (found["probability"][new["id"].astype(str)] > 0.5).tolist() == new["good"].tolist()
     assert "alike in embedding" in str(gs.explain(run.model, "3"))
+    for alone in (new, new.drop(columns="good")):
+        with pytest.raises(gs.GraphstackError, match="in one table with the labelled ones"):
+            gs.predict(run, data={"notes": alone})
+    assert len(gs.predict(run, data={"notes": alone}, level=1, allow_drift=True)) == 20
+    swamped = pd.concat([notes()[:8], notes(200, seed=1).drop(columns="good")])
+    with pytest.raises(gs.GraphstackError, match="of the 200 new rows have no label among"):
+        gs.predict(run, data={"notes": swamped})
     with pytest.raises(gs.GraphstackError, match="nearest embeddings are found in Python"):
         run.model.to_cypher()
     with pytest.raises(gs.GraphstackError, match="embedding"):

@@ -10,6 +10,7 @@ from graphstack.formats.graphs.links import LinkType
 from graphstack.formats.graphs.nodes import Column, Node, NodeType, find_target, sort_nodes
 from graphstack.formats.graphs.values import spell
 from graphstack.formats.tables import prose
+from graphstack.formats.tables.personal import Named
 
 Roles = tuple[dict[tuple[str, str], str], dict[str, str]]  # of properties, and of labels
 
@@ -112,7 +113,7 @@ class GraphReading:
                 )
         return column._replace(values=[t and as_flag(t) == YES for t in texts]), None
 
-    def vocabulary(self, where: str, column: Column, people: Callable[[], set[str]]) -> str:
+    def vocabulary(self, where: str, column: Column, people: Callable[[], Named]) -> str:
         found: str | None = self.before.get("vocabulary", {}).get(where)
         if found is None:
             texts = sorted({each for each in column.values if isinstance(each, str)})

@@ -39,7 +39,8 @@ from graphstack.formats.graphs.values import (
     spell,
 )
 from graphstack.formats.recipe_format import Recipe, amended
-from graphstack.formats.tables import names, prose
+from graphstack.formats.tables import names
+from graphstack.formats.tables.personal import Named, named_in
 from graphstack.formats.tables.roles import COUNTED_FROM
 
 _PROPERTY_ROLES = ("category", "number", "text", "vector", "embedding", "ignore")
@@ -339,11 +340,13 @@ class _Conversion:
         self._embeddings.add(predicate.key)
         self._inferred.append(f"{where}: an embedding, for the template similar:{called}")
 
-    def _people(self) -> set[str]:
-        columns = (
-            c for t in self._types.values() for n, c in t.columns.items() if names.is_name(n)
+    def _people(self) -> Named:
+        return named_in(
+            (label, name, list({str(value) for value in column.values}))
+            for label, nodes in self._types.items()
+            for name, column in nodes.columns.items()
+            if names.is_name(name)
         )
-        return prose.words_of_names(str(value) for each in columns for value in each.values)
 
     def _add_target(self, subject: _Subject, name: str, column: Column) -> None:
         where, role = f"{subject.owner}.{name}", self._roles.get((subject.owner, name))

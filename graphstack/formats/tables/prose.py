@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
 from graphstack.data.spelling import composed, words
 from graphstack.formats.tables import names
+from graphstack.formats.tables.personal import Named, named_in, personal_names
 from graphstack.formats.tables.proper import proper_names
 
 MOST_WORDS = 2000  # in a column's vocabulary
@@ -46,7 +47,7 @@ def reason_to_leave(name: str, texts: Sequence[str], filled: int) -> str | None:
     return None if vocabulary(texts) else "free text in which no word recurs"
 
 
-def vocabulary(texts: Sequence[str], people: Collection[str] = ()) -> str:
+def vocabulary(texts: Sequence[str], people: Named | None = None) -> str:
     """The commonest words of these distinct texts, with a space between them.
 
     A word with a digit is a code. Names stay out, whether the `people` have them or not.
@@ -54,7 +55,8 @@ def vocabulary(texts: Sequence[str], people: Collection[str] = ()) -> str:
     texts = [_ADDRESS.sub("", t) if "@" in t or "/" in t or "www" in t else t for t in texts]
     texts = list(map(composed, texts))
     counts = Counter(chain.from_iterable(map(set, map(words, texts))))
-    named = proper_names(texts, people)
+    people = people or named_in([])
+    named = proper_names(texts, people.words) | personal_names(texts, people)
     found = [
         (-count, word)
         for word, count in counts.items()
@@ -67,7 +69,3 @@ def vocabulary(texts: Sequence[str], people: Collection[str] = ()) -> str:
 def evenly(count: int) -> slice:
     """At most MOST_TEXTS of so many, from first to last."""
     return slice(None, None, 1 + count // MOST_TEXTS)
-
-
-def words_of_names(texts: Iterable[str]) -> set[str]:
-    return set(words(composed(" ".join(texts))))

@@ -8,6 +8,7 @@ import numpy as np
 from graphstack.data.times import Seconds
 from graphstack.formats.tables import names, prose
 from graphstack.formats.tables.column import Mask
+from graphstack.formats.tables.personal import Named, named_in
 from graphstack.formats.tables.plan import Plans
 from graphstack.formats.tables.sheet import find_name
 
@@ -19,9 +20,13 @@ def settle_vocabularies(
     so that what is written in a test period does not decide which words are facts."""
 
     @cache
-    def people() -> set[str]:
-        columns = (c for p in plans.values() for c in p.sheet.columns.values() if c.is_text)
-        return prose.words_of_names(t for c in columns if names.is_name(c.name) for t in c.texts)
+    def people() -> Named:
+        return named_in(
+            (plan.name, column.name, list(column.texts))
+            for plan in plans.values()
+            for column in plan.sheet.columns.values()
+            if column.is_text and names.is_name(column.name)
+        )
 
     for plan in plans.values():
         for name in (name for name, role in plan.attributes().items() if role == "text"):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from graphstack.data import Dataset, Rows
 from graphstack.data.dataset import checked_dataset
 from graphstack.data.rows import find_rows, unique_rows
+from graphstack.errors import InputError
 from graphstack.logic.needs import Words, both
 from graphstack.model import Known, Level, Poll, Said, Stage, Trace, chain_to, level_of
 from graphstack.models.fallback import LABELS, VOTERS
@@ -16,8 +17,11 @@ from graphstack.models.levels import outputs_of, with_predicates
 from graphstack.models.matching import matched
 from graphstack.models.roll import declared_labels
 from graphstack.models.stacking.needs import needs_met
+from graphstack.templates.fitness import is_nearest
 from graphstack.templates.voters import everyone
 from graphstack.templates.voting import cast, hard_votes, soft_votes, with_outsiders
+
+MOST_LACKING = 0.1  # the share of new rows that may have no label among their nearest embeddings
 
 
 def trace(
@@ -30,6 +34,8 @@ def trace(
     """
     top, adopted = level_of(model.levels_, level), adopt(model, data)
     traces = []
+    if any(is_nearest(each, adopted) for each in top.templates):
+        _check_labels_near(model, adopted, rows, data, top)
     for places, known in _audiences(model, rows, data, top):
         indexes, lacks = _stand_ins(model, adopted, rows[places], top, known)
         for index in np.unique(indexes)[::-1]:
@@ -66,6 +72,32 @@ def _stand_ins(
     labelled &= known is not None or not top.polls_labels
     indexes = np.select([~voted, ~labelled], [0, label_free(model.levels_, top).index], top.index)
     return indexes, np.select([~voted, ~labelled], [VOTERS, LABELS], "").astype(object)
+
+
+def _check_labels_near(
+    model: Any, adopted: Dataset, rows: Rows, data: Dataset | None, top: Level
+) -> None:
+    """No rule reads an embedding. What one tells, it tells through the labels of the nearest rows.
+
+    So the level that stands in without those labels may be no better than chance.
+    """
+    if not top.polls_labels or _at_home(model, data):
+        return
+    lead = "This model scores a row by the labels of the rows with the nearest embeddings"
+    anyway = f"or ask for --level {label_free(model.levels_, top).index}, which may do far worse."
+    for _, known in _audiences(model, rows, data, top):
+        if known is None:
+            raise InputError(
+                f"{lead}, and {adopted.name} has none that may vote for these. Give the new rows, "
+                f"without labels, in one table with the labelled ones, {anyway}"
+            )
+        others = everyone(adopted)[find_rows(everyone(adopted), known.rows) < 0]
+        voted, labelled = needs_met(top, adopted, others, known.rows, model.graph)
+        if (lacking := int((voted & ~labelled).sum())) > max(1, MOST_LACKING * len(others)):
+            raise InputError(
+                f"{lead}, and {lacking:,} of the {len(others):,} new rows have no label among "
+                f"theirs. Give more labelled rows or fewer new ones at a time, {anyway}"
+            )
 
 
 def _gathered(model: Any, level: Level, rows: Rows, parts: list[tuple[Indexes, Stage]]) -> Said:

@@ -10,9 +10,10 @@ from graphstack.data.copies import twins
 from graphstack.data.rows import find_rows
 from graphstack.model import Outputs
 from graphstack.models.folds import Indexes
-from graphstack.models.stacking.soft import Views
+from graphstack.models.stacking.soft import SMOOTHING, Views
 from graphstack.models.training import Training
-from graphstack.templates import Template, suggest
+from graphstack.templates import Template, Voters, suggest
+from graphstack.templates.voting import mean_votes
 
 MOST_TEMPLATES = 3
 LEAST_SHARE_EXPLAINED = 0.002
@@ -55,38 +56,59 @@ class Judge:
     def __init__(self, views: Views) -> None:
         training, count = views.training, len(views.numbers)
         others = training.validation or training.known(np.zeros(len(training.y), bool))
-        self._truth = np.vstack([training.truth, others.values])
+        self.truth = np.vstack([training.truth, others.values])
         self._places = np.append(views.places, find_rows(others.rows, views.rows))
         self._views = np.append(views.fold, np.arange(len(others.rows)) % count)
-        self._validates = np.arange(len(self._truth)) >= len(training.y)
-        self._units = witnesses(training)
+        self._validates = np.arange(len(self.truth)) >= len(training.y)
+        self.units = witnesses(training)
         if len(others.rows):
             units = len(training.y) + twins(others.rows, training.data.target)[1]
-            self._units = np.append(self._units, units)
+            self.units = np.append(self.units, units)
         self._trial = self._validates | (self._views == 0)
         self.has_enough = self._trial.sum() >= LEAST_IN_TRIAL
 
     def is_promising(self, before: Outputs, after: Outputs) -> bool:
         """From the first view alone, whether the others are worth learning."""
         places = self._places[self._trial]
-        return _gain(self._truth[self._trial], before[places], after[places]) > LEAST_GAIN / 2
+        return _gain(self.truth[self._trial], before[places], after[places]) > LEAST_GAIN / 2
+
+    def held_out(self, said: Sequence[Outputs]) -> Outputs:
+        """Of the outputs in each view, what each judged example's own view has."""
+        return np.stack(said)[self._views, self._places]
 
     def prefers(
         self, before: Sequence[Outputs], after: Sequence[Outputs], least: float = -np.inf
     ) -> bool:
         """Whether `after` is clearly better, with a gain of at `least`. Validation has a veto."""
-        old, new = (np.stack(each)[self._views, self._places] for each in (before, after))
+        old, new = self.held_out(before), self.held_out(after)
 
         def is_better(first: Outputs, second: Outputs, among: Any) -> bool:
-            units = np.unique(self._units[among], return_inverse=True)[1]
-            truth = self._truth[among]
+            units = np.unique(self.units[among], return_inverse=True)[1]
+            truth = self.truth[among]
             return bool(
                 truth.std(axis=0).any() and improves(truth, first[among], second[among], units)
             )
 
         if self._validates.any() and is_better(new, old, self._validates):
             return False
-        return _gain(self._truth, old, new) >= least and is_better(old, new, slice(None))
+        return _gain(self.truth, old, new) >= least and is_better(old, new, slice(None))
+
+
+def foreseen(views: Views, first: Sequence[Outputs]) -> Outputs:
+    """Roughly what a stack on `first` would say of the training and then the validation examples.
+
+    It is a linear fit to level 0 and the votes, with each example left out in turn.
+    """
+    judge, data = Judge(views), views.training.data
+    polls, base_rates = views.polls(first, uses_labels=True)
+    columns = [np.ones((len(judge.truth), 1)), judge.held_out(first)]
+    for template in best_templates(views, first):
+        voters = Voters(template, data, views.rows, views.voters, graph=views.graph)
+        columns.append(judge.held_out(list(mean_votes(voters, polls, base_rates, SMOOTHING))))
+    axes, sizes, _ = np.linalg.svd(np.hstack(columns), full_matrices=False)
+    axes = axes[:, sizes > 1e-9 * sizes[0]]
+    freedom = (1 - (axes**2).sum(axis=1, keepdims=True)).clip(1e-9)
+    return (judge.truth - (judge.truth - axes @ (axes.T @ judge.truth)) / freedom).clip(0, 1)
 
 
 def improves(truth: Outputs, before: Outputs, after: Outputs, units: Indexes) -> bool:

@@ -194,17 +194,25 @@ class Stacker(Estimator, Learner):
                     hold_out_last=hold_out_last,
                 )
             )
+        elif self.spread and self.iterations is None and not (plan.templates or self.final_estimator):
+
+            def says(tried: Fitted, rows: Rows) -> Outputs:
+                return np.asarray(copy(self)._take(training, tried).said(rows)[-1].outputs)
+
+            fitted = fit_best(training, plan, says, hold_out_last=hold_out_last)
         else:
-            is_open = self.iterations is None and not (plan.templates or self.final_estimator)
-            fit = fit_best if self.spread and is_open else fit_soft
-            fitted = fit(training, plan, hold_out_last=hold_out_last)
+            fitted = fit_soft(training, plan, hold_out_last=hold_out_last)
+        self._take(training, fitted)
+        return fitted
+
+    def _take(self, training: Training, fitted: Fitted) -> Self:
         levels = tuple(each.level for each in fitted.kept)
         everybody = np.ones(len(training.rows), bool)
         self._classes, self.cutoff = training.classes, None
         self.known_ = training.known(everybody) if levels[-1].polls_labels else None
         self._origin = Origin.of(self.data, self.known_, self._classes)
         self.levels_: tuple[Level, ...] = levels
-        return fitted
+        return self
 
     def _outputs(self, X: Any, data: Dataset | None, level: int | None) -> Outputs:
         check_is_fitted(self)

@@ -184,6 +184,43 @@ def test_a_name_that_only_the_texts_have_stays_out(form):
 @pytest.mark.parametrize(
     "form",
     [
+        "{text}, spoke to {rare} {last} about it",
+        "{rare} called. {text}",
+        "{text}.\nregards,\n{rare}",
+        "{text} for mr {last} today",
+        "{text} {common} {last} {text}",
+    ],
+)
+def test_a_name_stays_out_in_any_case(form):
+    random, rare, common = np.random.default_rng(1), ["zelda", "noor"], ["maria", "john"]
+    last = [each.lower() for each in LAST]
+    names = {"rare": rare, "common": common, "last": last}
+    texts = [
+        form.format(text=text, **{key: random.choice(each) for key, each in names.items()})
+        + ("" if "regards" in form else ". customer called, spoke to billing")
+        for text in sentences(random, 60)
+    ]
+    for case in (str.lower, str.upper, str.title):
+        found = set(prose.vocabulary(list(map(case, texts))).split())
+        assert found >= {*WORDS} and not found & {*rare, *common, *last}
+        assert "regards" in form or found >= {"customer", "billing"}
+
+
+def test_a_person_of_the_tables_stays_out_in_lower_case_and_a_product_does_not():
+    table, random = tickets(), np.random.default_rng(1)
+    table["title"] = [f"{each} {random.choice(LAST).lower()}" for each in table["title"]]
+    surnames = [f"{LAST[n % 5]}" for n in range(199)] + ["Late"]
+    people = pd.DataFrame({"id": range(200), "name": [f"{s} K{n}" for n, s in enumerate(surnames)]})
+    goods = pd.DataFrame({"id": [0, 1], "name": ["Screen", "Parcel"]})
+    table["customer_id"], table["product_id"] = range(200), np.arange(200) % 2
+    tables = {"tickets": table, "customers": people, "products": goods}
+    found = vocabulary(gs.from_tables(tables, target="urgent"))
+    assert set(found) == {*WORDS, "refund", "refunds"}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
         "Refund for {}",
         "{}. Refund!",
         "Subject: Refund of {}",

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from spread_data import library, tables
+from spread_data import TOPICS, library, tables
 
 import graphstack as gs
+from graphstack.model import Lesson
+from graphstack.models.stacking import rival
 from graphstack.report.page import report
 
 
@@ -32,6 +34,27 @@ def test_weak_clues_get_the_sum_unless_trees_were_asked_for(tmp_path):
     np.testing.assert_array_equal(again.predict_proba(X), model.predict_proba(X))
     for options in [{"spread": False}, {"iterations": 0}, {"base": {"class_weight": "balanced"}}]:
         assert not is_sum(stack(data, **options).fit(X[:45], y[:45]))
+
+
+def test_trees_that_cannot_catch_up_are_not_stacked(monkeypatch):
+    monkeypatch.delattr(rival, "fit_soft")
+    X, y = (data := library(150)).examples()
+    assert is_sum(stack(data).fit(X[:45], y[:45]))
+
+
+def test_validation_labels_have_a_say():
+    """The training labels follow the links and tags, and the validation labels only the length."""
+    given = tables(400)
+    papers, part = given["papers"], np.where(np.arange(400) < 60, "train", "val")
+    by_length = TOPICS[np.digitize(papers["length"], [9, 13])]
+    chosen = []
+    for others in (papers["topic"], by_length):
+        topics = np.where(part == "train", papers["topic"], others)
+        data = gs.from_tables(given | {"papers": papers.assign(topic=topics)}, target="topic")
+        model = stack(data)
+        model.learn(Lesson(np.arange(60))._replace(validation=np.arange(60, 400)))
+        chosen.append(is_sum(model))
+    assert chosen == [True, False]
 
 
 def test_a_sharp_rule_keeps_the_trees():
