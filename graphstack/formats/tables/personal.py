@@ -113,7 +113,9 @@ def personal_names(texts: Sequence[str], people: Named) -> set[str]:
         return {word for word in found - _NO_NAMES if not word.endswith(_INFLECTED)}
 
     usual = _TIMES_AS_OFTEN * len(texts)
-    found = {word for word, share in people.shares.items() if uses[word] < _BY_CHANCE + usual * share}
+    found = {
+        word for word, share in people.shares.items() if uses[word] < _BY_CHANCE + usual * share
+    }
     found |= _COMMON | mostly(Counter(map("".join, _CUED.findall(whole.lower()))), 0.5)
     found = {word for word in found if 10 * nouns[word] < uses[word]}
     # The other half of a full name is written in the same way, and seldom stands alone.

@@ -194,7 +194,9 @@ class Stacker(Estimator, Learner):
                     hold_out_last=hold_out_last,
                 )
             )
-        elif self.spread and self.iterations is None and not (plan.templates or self.final_estimator):
+        elif (
+            self.spread and self.iterations is None and not (plan.templates or self.final_estimator)
+        ):
 
             def says(tried: Fitted, rows: Rows) -> Outputs:
                 return np.asarray(copy(self)._take(training, tried).said(rows)[-1].outputs)
