@@ -54,6 +54,7 @@ FOR_FILTERS = 10e6, 200
 FOR_ONE_JOIN = 0.5e6, 20
 SOLVED = 0.85  # the share of the gradients that one column explains, past which none is sought
 IF_STUCK = 24  # times as much wandering, where no column tells the examples apart
+FACTS_EACH = 1000  # past so many for each example, that is more likely for want of labels
 COLUMN_WORK, PATH_WORK = 15_000, 60_000  # beside the rows
 FINE_BINS, COARSE_BINS = 240, 48
 _OF_ONE_NUMBER: tuple[Statistic, ...] = ("greatest",)
@@ -191,7 +192,9 @@ class Search:
         if self._leads:
             with self.phase("paths"):
                 if self._promise(level).max(initial=0.0) < 2 * SIGNIFICANT:
-                    self._take_leads(IF_STUCK * self._budget(FOR_WANDERING), suggested=False)
+                    share = min(1.0, FACTS_EACH * self.pool.size / self._size)
+                    budget = IF_STUCK * share * self._budget(FOR_WANDERING)
+                    self._take_leads(budget, suggested=False)
 
     def last_seen(self, output: int) -> Floats:
         """Each column's score in this output's last tree that saw it, to be kept up to date."""
