@@ -55,7 +55,8 @@ def run(
     trees: Annotated[
         int | None,
         option(
-            help="Rounds of boosting. Default: 50; 30 from five classes; 10 with --paper or a jar."
+            help="Rounds of boosting. Default: 50; 100 for words with 10,000 labels; 30 from five "
+            "classes; 10 with --paper or a jar."
         ),
     ] = None,
     paper: Annotated[bool, option("--paper", help="Stack as the paper does.")] = False,

@@ -22,6 +22,7 @@ from graphstack.models.stacking.classifier import StackedClassifier
 from graphstack.models.stacking.regressor import StackedRegressor
 from graphstack.models.training import positive_class
 from graphstack.templates import Template
+from graphstack.templates.suggestions import by_vocabulary
 from graphstack.templates.template import parsed_templates
 from graphstack.translate.subject import NO_THRESHOLD
 
@@ -29,6 +30,8 @@ TREES = 50
 PAPER_TREES = 10
 # Each class has a tree in each round, so many classes need fewer rounds and smaller trees.
 MANY_CLASSES, FOR_MANY_CLASSES = 5, {"n_estimators": 30, "max_depth": 3}
+# Each word tells a little, and many labels show more such words than 50 rounds can test.
+MANY_LABELS, ROUNDS_FOR_WORDS = 10_000, 100
 # The future differs from the past, so its trees are many, shallow and cautious.
 FOR_TIME = {"n_estimators": 100, "max_depth": 3, "min_samples_leaf": 20, "l2_regularization": 10.0}
 MAX_SEED = 2**32 - 1
@@ -154,6 +157,8 @@ class Settings:
                 raise InputError(f"--{flag.replace('_', '-')} {mismatch}")
             raise unknown(f"option of the learner {self.learner}", flag, sorted(accepted))
         rounds = PAPER_TREES if self.paper or self.engine != "native" else TREES
+        if rounds == TREES and len(data.labels.rows) >= MANY_LABELS and by_vocabulary(data):
+            rounds = ROUNDS_FOR_WORDS
         usual: dict[str, Any] = {"n_estimators": rounds, "random_state": self.seed}
         if data.timing is not None and self.learner == "rdn":
             usual |= {**FOR_TIME, "splitter": "auto", "loss": "auto"}

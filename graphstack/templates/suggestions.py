@@ -51,7 +51,7 @@ def _distinct(data: Dataset) -> list[Template]:
             nobody = np.zeros_like(heard)
             if not any(np.allclose(heard, other) for other in (nobody, *kept.values())):
                 kept[template] = heard
-    return [*kept, *(_similar(data) if kept else ()), *_nearest(data)]
+    return [*kept, *(by_vocabulary(data) if kept else ()), *_nearest(data)]
 
 
 def _nearest(data: Dataset) -> Iterator[Template]:
@@ -66,7 +66,8 @@ def _nearest(data: Dataset) -> Iterator[Template]:
                 logging.getLogger("graphstack").info(note, template)
 
 
-def _similar(data: Dataset) -> list[Template]:
+def by_vocabulary(data: Dataset) -> list[Template]:
+    """`similar`, for each large vocabulary of which the examples have several words each."""
     types, found = data.target.types, []
     for key in attribute_keys(data, types[0]) if len(types) == 1 else ():
         table = data.tables[key]
