@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from spread_data import library, shops
 from stack_data import town
 
 import graphstack as gs
@@ -51,3 +52,10 @@ def test_options_that_would_mean_nothing_are_refused():
         Settings.of(advice_weight=0.3)
     with pytest.raises(gs.GraphstackError, match="Drop the costs"):
         Settings.of(gibbs=True, jointly=["other"], cost_false_negative=1).check_sampling()
+
+
+@pytest.mark.parametrize(("many", "rounds"), [(60, 100), (61, 50)])
+def test_words_get_more_rounds_where_labels_are_many(monkeypatch, many, rounds):
+    monkeypatch.setattr("graphstack.runs.settings.MANY_LABELS", many)
+    assert Settings().base(library(60)).n_estimators == rounds
+    assert Settings().base(shops(60)).n_estimators == 50
