@@ -44,8 +44,8 @@ class StackedClassifier(ClassifierMixin, Stacker):
         Add a last level at which training examples vote with their labels. The paper's variant
         never does.
     spread : bool
-        With up to 1,000 labels, let a `SpreadClassifier` take the place of all levels if it does
-        better on the training folds. It is not tried if `templates`, `iterations` or
+        With up to 1,000 labels, let a `SpreadClassifier` take the place of all levels, as the
+        training folds decide. It is not tried if `templates`, `iterations` or
         `final_estimator` is given, or if the estimator has costs, class weights or advice.
     final_estimator : estimator, optional
         The estimator of the upper levels. By default it is `estimator`, with shallow trees and
