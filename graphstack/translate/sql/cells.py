@@ -11,12 +11,12 @@ from graphstack.data.text import is_number
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.formats.tables.column import BLANKS
 from graphstack.translate.sql.dialects import Dialect
+from graphstack.translate.sql.letters import SPACES, forms_within, unusual
 from graphstack.translate.sql.query import floored
 
 SECOND = 1_000_000
 DAY = SECONDS_A_DAY * SECOND
 _NOTHING = [*sorted(BLANKS), "inf", "-inf", "+inf", "infinity", "-infinity"]
-_SPACES = " \t\n\r\xa0"
 _SIGMAS = "\u03c2\u03c3"  # a word ends with the first, and engines give either for a capital
 
 
@@ -47,8 +47,8 @@ def number(sql: Dialect, text: str, form: str, place: str) -> str:
             f"{sql.real(f'substr({after}, 4)')} WHEN {after} LIKE '%.%' THEN {first} * 60 + "
             f"{sql.real(after)} ELSE {minutes} END / {SECONDS_A_DAY} "
         )
-    plain = f"{durations}WHEN {sql.matches(text, 'number')} THEN {sql.real(text)} "
-    return plain + _else(sql, text, f"{place} must hold plain numbers, not", sql.double)
+    found = f"{durations}WHEN {sql.matches(text, 'number')} THEN {sql.real(text)} "
+    return found + _else(sql, text, f"{place} must hold plain numbers, not", sql.double)
 
 
 def date(sql: Dialect, text: str, form: str, place: str) -> str:
@@ -71,8 +71,8 @@ def date(sql: Dialect, text: str, form: str, place: str) -> str:
 
 
 def flag(sql: Dialect, text: str, form: str, place: str) -> str:
-    plain = f"lower(trim({text}))"
-    yes, no = (sql.among(plain, words) for words in zip(*FLAG_PAIRS, strict=True))
+    word = f"lower(trim({text}))"
+    yes, no = (sql.among(word, words) for words in zip(*FLAG_PAIRS, strict=True))
     found = f"WHEN {yes} THEN '{YES}' WHEN {no} THEN '{NO}' "
     return found + _else(sql, text, f"{place} must hold yes or no, not", sql.text)
 
@@ -94,9 +94,23 @@ def as_word(word: str) -> str:
 
 def squeezed(sql: Dialect, lowered: str) -> str:
     """Text in lower case as `folded` gives it, but for the zeros that pad a number."""
-    for old, new in [*((each, "") for each in _SPACES), ("ß", "ss")]:
+    for old, new in [*((each, "") for each in SPACES), ("ß", "ss")]:
         lowered = f"replace({lowered}, {sql.chars(old)}, '{new}')"
     return lowered
+
+
+def plain(sql: Dialect, text: str, squeezed: str, known: Sequence[str]) -> str:
+    """As `squeezed`, but also right where unusual characters spell a known value."""
+    padding = ["0."] * any(is_number(folded(each)) for each in known)
+    flags = [word for pair in FLAG_PAIRS for word in pair] * any(map(as_flag, known))
+    forms = sql.translated(text, forms_within([*known, *padding, *flags]))
+    slow = f"replace(lower({forms}), ' ', '')"
+    return f"CASE WHEN {sql.holds(text, unusual())} THEN {slow} ELSE {squeezed} END"
+
+
+def spellings(fold: str) -> list[str]:
+    """The texts that `plain` may give for one that is `folded` so."""
+    return [fold, unicodedata.normalize("NFD", fold)]
 
 
 def look(sql: Dialect, squeezed: str) -> str:
@@ -118,7 +132,7 @@ def respelled(
     by_fold = {as_word(folded(each)): each for each in reversed(known)}
     found = f"CASE WHEN {sql.among(text, known)} THEN {text} "
     for fold, each in by_fold.items():
-        test = sql.among(squeezed, [fold, unicodedata.normalize("NFD", fold)])
+        test = sql.among(squeezed, spellings(fold))
         if is_number(fold):
             test = f"{look(sql, squeezed)} = {sql.literal(fold.lstrip('0'))}"
         found += f"WHEN {test} THEN {sql.literal(each)} "

@@ -5,13 +5,12 @@ and casts do not all mean the same in each engine.
 """
 
 import re
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
 from graphstack.errors import InputError, unknown
+from graphstack.translate.sql.letters import ACCENTS, Runs, capitals, word_runs
 
 _PATTERNS = {
     "number": r"[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})?",
@@ -21,7 +20,6 @@ _PATTERNS = {
 }
 _CONTROL = re.compile(r"([\x01-\x1f\x7f-\xa0])")
 _WORD = r"[\p{L}\p{N}_]+"
-_ACCENT = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"  # and the loose parts of Hangul and kana
 _MAX_ARGUMENTS = 100
 
 
@@ -33,8 +31,9 @@ class Dialect:
     has_order = True  # a table's rows come in the order in which they were stored
     character, advice = "chr", ""
     most_unfolded = float("inf")  # characters, were each step written out wherever it is used
-    exactly = ""  # what makes a cell of any type be compared as it is written
-    by_bytes = ""  # what orders text as its bytes are
+    by_bytes = ' COLLATE "C"'  # whatever the collation of the column that the text came from
+    exactly = ""  # the same for a cell of any type
+    code_point = r"\x{{{:x}}}"  # in a pattern
     now = "epoch_us(current_timestamp)"
     step: Callable[[str, str], str]
 
@@ -90,12 +89,21 @@ class Dialect:
         number = self.real(text)
         plain = self.trimmed(self.trimmed(text, "0"), ".")
         return (
-            f"CASE WHEN NOT {self._has_fractions(cell)} THEN nullif({text}, '') "
+            f"CASE WHEN NOT {self._has_fractions(cell)} THEN nullif({text}{self.by_bytes}, '') "
             f"WHEN lower({text}) LIKE '%n%' THEN NULL "
             f"WHEN abs({number}) < 1e16 AND {number} = floor({number}) AND "
             f"lower({text}) LIKE '%e%' THEN CAST(CAST({number} AS BIGINT) AS {self.text}) "
             f"WHEN {text} LIKE '%.%' AND lower({text}) NOT LIKE '%e%' THEN {plain} ELSE {text} END"
         )
+
+    def key(self, cell: str) -> str:
+        """What is quick to join by, and is spelled as the cell is."""
+        return cell + self.exactly
+
+    def apart(self, key: str) -> list[str]:
+        """What else tells two keys apart, if their collation may not."""
+        text = f"CAST({key} AS VARCHAR){self.by_bytes}"
+        return [f"CASE WHEN typeof({key}) = 'VARCHAR' THEN {text} ELSE '' END"]
 
     def trimmed(self, text: str, character: str, side: str = "TRAILING") -> str:
         return f"trim({side} '{character}' FROM {text})"
@@ -116,6 +124,23 @@ class Dialect:
 
     def matches(self, text: str, form: str) -> str:
         return f"regexp_full_match({text}, '{_PATTERNS[form]}')"
+
+    def holds(self, text: str, runs: Runs) -> str:
+        """Whether it has one of these characters."""
+        return f"regexp_matches({text}, {self.literal(f'[{self._ranges(runs)}]')})"
+
+    def _ranges(self, runs: Runs) -> str:
+        ends = (dict.fromkeys([run[0], run[-1]]) for run in runs)
+        return "".join("-".join(self.code_point.format(ord(c)) for c in each) for each in ends)
+
+    def translated(self, text: str, forms: Mapping[str, str]) -> str:
+        """With some characters in other forms, which are ASCII or are not translated again."""
+        short = sorted((c for c in forms if len(forms[c]) < 2), key=lambda c: not forms[c])
+        both = "".join(short), "".join(forms[c] for c in short)
+        text = f"translate({text}, {', '.join(map(self.chars, both))})"
+        for each in (c for c in forms if len(forms[c]) > 1):
+            text = f"replace({text}, {self.chars(each)}, {self.chars(forms[each])})"
+        return text
 
     def time(self, text: str) -> str:
         """Of ISO 8601. One with no zone is in UTC, whatever the zone of the session."""
@@ -144,9 +169,9 @@ class Dialect:
         """With each letter and its accent as one character."""
         return f"nfc_normalize({text})"
 
-    def _stop_if(self, has_accents: str, text: str, place: str) -> str:
+    def _stop_at_accents(self, text: str, place: str) -> str:
         failure = self.fail(f"{place} must join accents to their letters (NFC), unlike", text)
-        return f"CASE WHEN {has_accents} THEN {failure} ELSE {text} END"
+        return f"CASE WHEN {self.holds(text, ACCENTS)} THEN {failure} ELSE {text} END"
 
     def words(self, columns: str, text: str, source: str) -> str:
         """A SELECT of the columns, and as `word` each word of the text."""
@@ -157,20 +182,10 @@ class Dialect:
         """A SELECT of `t`, which goes down by steps from the start as far as the stop."""
         return f"SELECT unnest(generate_series({start}, {stop}, -{step})) AS t FROM {source}"
 
-    @cached_property
-    def _letters(self) -> str:
-        """Capitals and their small letters, for an engine that may know only those of ASCII."""
-        letters = map(chr, [*range(0xC0, 0x590), *range(0x1E00, 0x2000)])
-        big = "".join(each for each in letters if each != each.lower() and len(each.lower()) == 1)
-        small = "".join(each.lower() for each in big)
-        return self.step(
-            "letters", f"SELECT {self.chars(big)} AS big, {self.chars(small)} AS small"
-        )
-
 
 class Spark(Dialect):
     name, text, slides, has_order = "spark", "STRING", False, False
-    most_unfolded = 1e8
+    most_unfolded, by_bytes = 1e8, " COLLATE UTF8_BINARY"
     now = "unix_micros(current_timestamp())"
 
     def kept(self, body: str) -> str:
@@ -183,6 +198,15 @@ class Spark(Dialect):
 
     def _failure(self, message: str, kind: str) -> str:
         return f"raise_error({message})"
+
+    def key(self, cell: str) -> str:
+        return self.spelled(cell)
+
+    def apart(self, key: str) -> list[str]:
+        return []
+
+    def holds(self, text: str, runs: Runs) -> str:
+        return f"({text} RLIKE {self.literal(f'[{self._ranges(runs)}]')})"
 
     def typed(self, cell: str, role: str) -> dict[str, str]:
         instant = f"unix_micros(CAST({cell} AS TIMESTAMP))"
@@ -202,7 +226,7 @@ class Spark(Dialect):
         return "ROW_NUMBER() OVER (ORDER BY to_json(struct(r.*)))"
 
     def composed(self, text: str, place: str) -> str:
-        return self._stop_if(f"{text} RLIKE '{_ACCENT}'", text, place)
+        return self._stop_at_accents(text, place)
 
     def words(self, columns: str, text: str, source: str) -> str:
         return super().words(columns, text, source).replace(", unnest(", ", explode(", 1)
@@ -214,7 +238,7 @@ class Spark(Dialect):
 class PostgreSQL(Dialect):
     name, text, double, slides = "postgres", "TEXT", "FLOAT8", False
     advice = "-- Run SET jit = off first: compiling this would take longer than running it.\n"
-    by_bytes = ' COLLATE "C"'
+    code_point = r"\U{:08x}"
     now = "CAST(extract(epoch FROM now()) * 1000000 AS BIGINT)"
 
     def kept(self, body: str) -> str:
@@ -242,6 +266,15 @@ class PostgreSQL(Dialect):
     def _has_fractions(self, cell: str) -> str:
         return f"(pg_typeof({cell}) IN ('float8'::regtype, 'float4'::regtype, 'numeric'::regtype))"
 
+    def key(self, cell: str) -> str:
+        return self.spelled(cell)
+
+    def apart(self, key: str) -> list[str]:
+        return []
+
+    def holds(self, text: str, runs: Runs) -> str:
+        return f"({text} ~ '[{self._ranges(runs)}]')"
+
     def typed(self, cell: str, role: str) -> dict[str, str]:
         return {}
 
@@ -261,12 +294,13 @@ class PostgreSQL(Dialect):
         return f"normalize({text})"
 
     def lower(self, text: str) -> str:
-        others = f"(SELECT translate(lower({text}), l.big, l.small) FROM {self._letters} l)"
+        big, small = (self.chars("".join(each)) for each in (capitals(), capitals().values()))
+        letters = self.step("letters", f"SELECT {big} AS big, {small} AS small")
+        others = f"(SELECT translate(lower({text}), l.big, l.small) FROM {letters} l)"
         return f"CASE WHEN {text} ~ '[^ -~]' THEN {others} ELSE lower({text}) END"
 
     def words(self, columns: str, text: str, source: str) -> str:
-        letters = "".join(rf"\U{ord(run[0]):08x}-\U{ord(run[-1]):08x}" for run in _word_runs())
-        found = f"regexp_split_to_table({text}, '[^{letters}]+')"
+        found = f"regexp_split_to_table({text}, '[^{self._ranges(word_runs())}]+')"
         return f"SELECT {columns}, {found} AS word FROM {source}"
 
     def series(self, start: str, stop: str, step: int, source: str) -> str:
@@ -275,7 +309,8 @@ class PostgreSQL(Dialect):
 
 class SQLite(Dialect):
     name, text, double, slides = "sqlite", "TEXT", "REAL", False
-    character, exactly = "char", " COLLATE BINARY"
+    character, code_point = "char", "{:c}"
+    by_bytes = exactly = " COLLATE BINARY"
     most_unfolded = 1e8
     now = "(strftime('%s', 'now') * 1000000)"
 
@@ -304,8 +339,15 @@ class SQLite(Dialect):
         whole = f"CAST({cell} AS INTEGER)"
         return (
             f"CASE WHEN typeof({cell}) = 'real' AND {cell} = {whole} THEN CAST({whole} AS TEXT) "
-            f"ELSE nullif(CAST({cell} AS TEXT) COLLATE BINARY, '') END"
+            f"ELSE nullif(CAST({cell} AS TEXT){self.by_bytes}, '') END"
         )
+
+    def apart(self, key: str) -> list[str]:
+        return []
+
+    def holds(self, text: str, runs: Runs) -> str:
+        pattern = self.literal(f"*[{self._ranges(runs)}]*")
+        return f"({text} GLOB '*[^ -~]*' AND {text} GLOB {pattern})"
 
     def trimmed(self, text: str, character: str, side: str = "TRAILING") -> str:
         return f"{'r' if side == 'TRAILING' else 'l'}trim({text}, '{character}')"
@@ -337,21 +379,29 @@ class SQLite(Dialect):
         return f"({whole} || CASE WHEN {part} > 0 THEN printf('.%06d', {part}) ELSE '' END)"
 
     def composed(self, text: str, place: str) -> str:
-        return self._stop_if(f"{text} GLOB '*{_ACCENT}*'", text, place)
+        return self._stop_at_accents(text, place)
+
+    def translated(self, text: str, forms: Mapping[str, str]) -> str:
+        """Each character is looked up in one text, where a space and it come before its form."""
+        listed = self.literal("".join(f" {each}{form}" for each, form in forms.items()) + " ")
+        letters, letter = self.step("letters", f"SELECT {listed} AS t"), f"substr({text}, w.i, 1)"
+        place = f"instr(l.t, ' ' || {letter})"
+        rest = f"substr(l.t, nullif({place}, 0) + 2, {max(map(len, forms.values())) + 1})"
+        form = f"coalesce(substr({rest}, 1, instr({rest}, ' ') - 1), {letter})"
+        return (
+            f"(WITH RECURSIVE w(i, s) AS (SELECT 1, '' UNION ALL SELECT w.i + 1, w.s || CASE WHEN "
+            f"{letter} GLOB '[ -~]' THEN {letter} ELSE {form} END FROM w, {letters} l "
+            f"WHERE w.i <= length({text})) SELECT s FROM w ORDER BY i DESC LIMIT 1)"
+        )
 
     def lower(self, text: str) -> str:
-        letter = f"substr({text}, w.i, 1)"
-        small = f"coalesce(nullif(substr(l.small, instr(l.big, {letter}), 1), ''), lower({letter}))"
-        return (
-            f"CASE WHEN {text} GLOB '*[^ -~]*' THEN (WITH RECURSIVE w(i, s) AS (SELECT 1, '' "
-            f"UNION ALL SELECT w.i + 1, w.s || {small} FROM w, {self._letters} l WHERE w.i <= "
-            f"length({text})) SELECT s FROM w ORDER BY i DESC LIMIT 1) ELSE lower({text}) END"
-        )
+        others = self.translated(text, capitals())
+        return f"lower(CASE WHEN {text} GLOB '*[^ -~]*' THEN {others} ELSE {text} END)"
 
     def words(self, columns: str, text: str, source: str) -> str:
         """Each step takes a run of ASCII letters and the character after it."""
         after = "ltrim(rest, 'abcdefghijklmnopqrstuvwxyz0123456789_')"
-        letters = "".join(f"{run[0]}-{run[-1]}" for run in _word_runs() if not run.isascii())
+        letters = self._ranges([run for run in word_runs() if not run.isascii()])
         goes_on = f"unicode({after}) > 127 AND substr({after}, 1, 1) GLOB '[{letters}]'"
         taken = f"part || substr(rest, 1, length(rest) - length({after})"
         return (
@@ -382,8 +432,3 @@ def _checked(text: str) -> str:
     if "\0" in text:
         raise InputError(f"SQL cannot hold {text!r}, which has a NUL character. Use predict.")
     return text
-
-
-@cache
-def _word_runs() -> list[str]:
-    return re.findall(r"\w+", "".join(map(chr, range(sys.maxunicode + 1))))

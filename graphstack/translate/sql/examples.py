@@ -77,9 +77,8 @@ def labels_of(facts: Facts, target: Target) -> str:
     listed = Select(facts.query, "labels", table.rows, f"r.{owner} AS id", f"{label} AS label")
     where = ["r.id IS NOT NULL", "r.label IS NOT NULL"]
     stated = Select(facts.query, "labels", listed.name, "r.*", where=where, distinct=True)
-    checked = Select(facts.query, "labels", stated.name, "r.*")
-    table.require_unique(stated, "id", checked)
-    return checked.name
+    table.require_unique(stated.name, "id", stated.name)
+    return stated.name
 
 
 def _label_place(facts: Facts, target: Target) -> tuple[str, str]:

@@ -146,13 +146,15 @@ class Facts:
         self, texts: str, names: list[str], meaning: dict[str, Any], role: str, of: str
     ) -> str:
         owners, where, word = ", ".join(names[:-1]), "word <> ''", "word"
+        every = self.query.step("words", self.sql.words(owners, names[-1], f"{texts} r"))
         if role == "words" and (seen := self.tables.seen.get(of)):
             known = [cells.as_word(each) for each in seen.spellings]
-            word = cells.respelled(self.sql, word, cells.squeezed(self.sql, word), known)
+            plain = cells.plain(self.sql, word, cells.squeezed(self.sql, word), known)
+            every = Select(self.query, "words", every, "r.*", f"{plain} AS plain").name
+            word = cells.respelled(self.sql, word, "plain", known)
         if role == "text":
             if "vocabulary" not in meaning:
                 refuse("the words that it knows of a text are not recorded", "Give its --dataset.")
             where = self.sql.among("word", ["-", *cells.as_word(meaning["vocabulary"]).split()])
-        every = self.query.step("words", self.sql.words(owners, names[-1], f"{texts} r"))
         kept = f"SELECT DISTINCT {owners}, {word} AS {names[-1]} FROM {every} r WHERE {where}"
         return self.query.step("words", kept)

@@ -43,7 +43,7 @@ class Select:
         lines = [f"SELECT{' DISTINCT' * self._distinct} " + ",\n  ".join(listed or ["1 AS one"])]
         lines += [f"FROM {self._source}", *self._query.joins(*listed, *self.where).values()]
         tests = [each for each in self.where if not _JOIN.fullmatch(each)]
-        lines += [f"WHERE {every(tests)}"] * bool(tests)
+        lines += ["WHERE " + "\n  AND ".join(dict.fromkeys(tests))] * bool(tests)
         lines += [f"GROUP BY {', '.join(self._group)}"] * bool(self._group)
         if self._below:
             padded = ", ".join([*self._below[0], *["NULL"] * len(self.columns)])
@@ -58,6 +58,7 @@ class Query:
         self._texts: dict[Select | str, str] = {}
         self._aliases: dict[tuple[str, int], str] = {}
         self._joins: list[str] = []
+        self._checks: dict[str, str] = {}
         dialect.step = self.step
 
     def step(self, hint: str, body: Select | str) -> str:
@@ -88,15 +89,25 @@ class Query:
                     waiting.append(self._joins[number])
         return dict(sorted(found.items()))
 
+    def check(self, step: str, failure: str) -> None:
+        """If the step is used, the query runs this SELECT, which gives null or stops it."""
+        self._checks[f"({failure}) IS NULL"] = step
+
+    def forbid(self, step: str, values: str, message: str) -> None:
+        """If the step is used, the query stops at any `id` of this SELECT."""
+        failure = when(["count(*) > 0"], self.dialect.fail(message, "coalesce(min(id), '')"))
+        self.check(step, f"SELECT {failure} FROM ({values}) r")
+
     def text(self, last: Select, taken: Collection[str]) -> str:
         """With the steps that `last` needs, under names that none of the `taken` ones begin as."""
-        written, sizes = dict[str, str](), dict[str, int]()
+        written, sizes, used = dict[str, str](), dict[str, int](), set[str]()
 
         def unfolded(body: str) -> int:
             return len(body) + sum(sizes[name] for name in _STEP.findall(body))
 
         def write(found: re.Match[str]) -> str:
             name, step = found[0], self._steps[found[0]]
+            used.add(name)
             source = re.fullmatch(rf"SELECT r\.\*\nFROM ({_STEP.pattern}) r", body := str(step))
             if source:  # nothing was added to it
                 return _STEP.sub(once, source[1])
@@ -109,6 +120,11 @@ class Query:
             return found[0] if found[0] in written else write(found)
 
         body, prefix = _STEP.sub(once, str(last)), "gs"
+        while due := [
+            t for t, step in self._checks.items() if step in used and t not in last.where
+        ]:
+            last.where += due
+            body = _STEP.sub(once, str(last))
         if unfolded(body) > self.dialect.most_unfolded:
             raise InputError(
                 f"This model is too large for {self.dialect.name}, which copies a step of a query "

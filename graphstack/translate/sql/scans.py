@@ -34,10 +34,11 @@ class Scan:
         self.is_apart = bool(join.apart)
         self._keys = keys = [f"k{place}" for place in range(len(join.keys))]
         named = [f"{each} AS {name}" for each, name in zip(join.keys, keys, strict=True)]
-        self._asked = Select(
+        asked = Select(
             query, "asked", examples, *named, *[f"{AT} AS t"] * bool(join.clock), alias="e",
             where=[f"{each} IS NOT NULL" for each in join.keys], distinct=True,
-        ).name  # fmt: skip
+        )  # fmt: skip
+        self._asked = query.step("asked", str(asked))  # as text, which other scans share
         starts = query.step("keys", f"SELECT DISTINCT {', '.join(keys)} FROM {self._asked} r")
         group = {key: f"k.{key}" for key in keys}
         group |= {n: x for n, x in zip(("t", "known", "v"), join[2:], strict=True) if x}
@@ -47,7 +48,7 @@ class Scan:
             group=[] if join.apart else list(dict.fromkeys(group.values())),
         )  # fmt: skip
         self._by = ", ".join(f"r.{key}" for key in keys)
-        self._pairs = cache(self._paired_with)
+        self._pairs, self._reach = cache(self._paired_with), 0
         self._selects, self._streams = [self.rows], dict[str, tuple[Select, Select, str]]()
 
     @property
@@ -133,14 +134,20 @@ class Scan:
 
     def _distinct(self, count: str, reach: int | None) -> str:
         """A value counts from each moment that has it, until its next or the window's end."""
-        following = f"lead(r.t) OVER (PARTITION BY {self._by}, r.v ORDER BY r.t)"
-        spans = (
-            f"SELECT {self._by}, r.t, {following} AS n FROM {self.rows.name} r WHERE {count} > 0"
-        )
-        spans = self._query.step("spans", spans)
+        source = f"{self.rows.name} r WHERE {count} > 0"
+        if reach is None:
+            firsts = f"SELECT {self._by}, min(r.t) AS t FROM {source} GROUP BY {self._by}, r.v"
+            return self._streamed(self._query.step("firsts", firsts), "sum", "1", None)
         if self._is_rare:
-            return self._paired(spans, "count", "r.t", reach, only="(r.n IS NULL OR r.n >= a.t)")
-        end = f"CASE WHEN r.n < r.t + {reach} THEN r.n ELSE r.t + {reach} END" if reach else "r.n"
+            values, totals = self._recent
+            self._reach = max(self._reach, reach)
+            values.where[-1] = f"r.t >= a.t - {self._reach}"
+            latest = values.add(f"max({when([f'{count} > 0'], 'r.t')})")
+            counted = totals.add(f"count({when([f'r.{latest} >= r.asked - {reach}'], '1')})")
+            return f"{self.answer(totals.name, AT)}.{counted}"
+        following = f"lead(r.t) OVER (PARTITION BY {self._by}, r.v ORDER BY r.t)"
+        spans = self._query.step("spans", f"SELECT {self._by}, r.t, {following} AS n FROM {source}")
+        end = f"CASE WHEN r.n < r.t + {reach} THEN r.n ELSE r.t + {reach} END"
         changes = self._query.step(
             "changes",
             f"SELECT {self._by}, r.t, sum(r.d) AS d FROM (SELECT {self._by}, r.t, 1 AS d "
@@ -149,21 +156,36 @@ class Scan:
         )
         return self._streamed(changes, "sum", "r.d", None)
 
-    def _paired_with(self, source: str, only: str) -> tuple[Select, Select]:
+    @cached_property
+    def _recent(self) -> tuple[Select, Select]:
+        """A row for each example and each value within the longest window, which is tested last."""
+        values = Select(
+            self._query, "values", f"{self._asked} a, {self.rows.name}", self._by, "a.t AS asked",
+            where=[*self._earlier, ""], group=[self._by, "a.t", "r.v"],
+        )  # fmt: skip
+        return values, self._totals(values)
+
+    @property
+    def _earlier(self) -> list[str]:
         on = [f"a.{key} = r.{key}" for key in self._keys]
-        on += [f"r.{'known' if self._join.known else 't'} < a.t", *filter(None, [only])]
-        source = f"{self._asked} a, {source}"
-        pairs = Select(self._query, "pairs", source, "r.*", "a.t AS asked", where=on, inline=True)
+        return [*on, f"r.{'known' if self._join.known else 't'} < a.t"]
+
+    def _totals(self, pairs: Select) -> Select:
         group = [self._by, "r.asked"]
         totals = Select(self._query, "totals", pairs.name, self._by, "r.asked AS t", group=group)
         self._selects.append(totals)
-        return pairs, totals
+        return totals
+
+    def _paired_with(self, source: str) -> tuple[Select, Select]:
+        source, listed = f"{self._asked} a, {source}", ("r.*", "a.t AS asked")
+        pairs = Select(self._query, "pairs", source, *listed, where=self._earlier, inline=True)
+        return pairs, self._totals(pairs)
 
     def _paired(
         self, source: str, function: str, value: str, reach: int | None,
-        count: str = "", last: int | None = None, only: str = "",
+        count: str = "", last: int | None = None,
     ) -> str:  # fmt: skip
-        pairs, totals = self._pairs(source, only)
+        pairs, totals = self._pairs(source)
         tests = [f"r.t >= r.asked - {reach}"] * bool(reach)
         if last:
             order = f"PARTITION BY {self._by}, a.t, {_one(count)} ORDER BY r.t DESC"

@@ -14,7 +14,7 @@ from graphstack.translate.sql.dialects import dialect_named
 from graphstack.translate.sql.examples import examples_of
 from graphstack.translate.sql.facts import Facts
 from graphstack.translate.sql.quantities import Quantities
-from graphstack.translate.sql.query import THIS, Query, Select
+from graphstack.translate.sql.query import THIS, Query, Select, when
 from graphstack.translate.sql.scoring import Scoring
 from graphstack.translate.sql.tables import Tables, refuse
 from graphstack.translate.sql.voters import LEVEL_0
@@ -70,6 +70,11 @@ def to_sql(
     columns = dict(zip(names, examples.columns, strict=True)) | columns
     listed = (f"{each} AS {query.dialect.quote(name)}" for name, each in columns.items())
     last = Select(query, "", examples.step, *listed, alias="e")
+    if query.dialect.name in ("duckdb", "spark"):  # the others have no such setting
+        sql = query.dialect
+        same = " OR ".join(f"'e' = {sql.chars(each)}" for each in ("E", "é", "e "))
+        failure = sql.fail("the default collation must tell apart the texts", "'e, E and é'")
+        last.where.append(f"{when([f'({same})'], failure)} IS NULL")
     taken = [part for name in facts.tables.names.values() for part in name]
     notes = query.dialect.advice
     if (cutoff := reading["layout"]["cutoff"]) is not None and at is None:

@@ -10,6 +10,7 @@ from graphstack.data.times import FIRST_SECOND
 from graphstack.errors import InputError, listing, unknown
 from graphstack.logic.rules import Seen
 from graphstack.translate.sql import cells
+from graphstack.translate.sql.letters import unusual
 from graphstack.translate.sql.query import THIS, Query, Select, every, when
 
 _READERS = {"number": cells.number, "date": cells.date, "flag": cells.flag}
@@ -102,10 +103,13 @@ class Table:
         self.value, self._followed = cache(self._value), cache(self._follow)
         self._steps = [i for i, step in enumerate(tables.layout["steps"]) if step[0] == name]
         for column, values in self.recipe.get("keep", {}).items():
-            kept = self._sql.among(self.small(column), [each.casefold() for each in values])
-            self._clean.where.append(kept)
+            text = f"replace({self.small(column)}, {self._sql.chars('ß')}, 'ss')"
+            ways = (
+                way for each in values for way in (each.casefold(), cells.as_word(each.lower()))
+            )
+            self._clean.where.append(self._sql.among(text, ways))
         if self.key:
-            self.require_unique(self._clean, self.id, self._linked)
+            self.require_unique(self._clean.name, self.id, self._clean.name)
 
     @cached_property
     def id(self) -> str:
@@ -169,9 +173,10 @@ class Table:
             refuse(f"{self.name}.{column} is read as {role}, which SQL cannot repeat")
         text = self._text(column)
         if (seen := self._tables.seen.get(type_name)) and seen.spellings:
-            squeezed = self._small.add(cells.squeezed(self._sql, self.small(column)))
+            squeezed = cells.squeezed(self._sql, self.small(column))
+            plain = self._small.add(cells.plain(self._sql, text, squeezed, seen.spellings))
             place = f"{self.name}.{column}"
-            text = cells.respelled(self._sql, text, f"r.{squeezed}", *seen[:2], place)
+            text = cells.respelled(self._sql, text, f"r.{plain}", *seen[:2], place)
         return self._clean.add(text)
 
     def identify(self, links: list[str], clock: str) -> None:
@@ -225,13 +230,11 @@ class Table:
         each = (f"replace(replace({part}, {slash}, {both}), '/', {escaped})" for part in parts)
         return " || '/' || ".join(each) if len(parts) > 1 else parts[0]
 
-    def require_unique(self, rows: Select, column: str, reader: Select) -> None:
+    def require_unique(self, rows: str, column: str, reader: str) -> None:
+        shared = f"SELECT {column} AS id FROM {rows} r GROUP BY {column} "
+        shared += f"HAVING count(*) > 1 OR {column} IS NULL"
         message = f"{self.name} has a key that is empty or that different rows share"
-        failure = self._sql.fail(message, "coalesce(min(id), '')")
-        reader.where.append(
-            f"(SELECT {when(['count(*) > 0'], failure)} FROM (SELECT {column} AS id FROM "
-            f"{rows.name} r GROUP BY {column} HAVING count(*) > 1 OR {column} IS NULL) r) IS NULL"
-        )
+        self._query.forbid(reader, shared, message)
 
     def _require_filled(self, column: str) -> None:
         """As `predict` refuses a column that has been lost on the way."""
@@ -250,17 +253,24 @@ class Table:
         message = f"{place} is mostly empty, unlike in training; the cells that are filled"
         failure = self._sql.fail(message, f"CAST({count} AS {self._sql.text})")
         check = self._counts.add(when([f"({lost})"], failure))
-        self._filled.where.append(f"r.{check} IS NULL")
-        self._linked.where.append(f"(SELECT r.one FROM {self._filled.name} r) = 1")
+        self._filled.where.append(f"r.{check} IS NOT NULL")
+        self._query.check(self._linked.name, f"SELECT r.one FROM {self._filled.name} r")
 
     def _distinct(
         self, columns: Sequence[str], dated: Sequence[bool], *more: str
     ) -> tuple[str, list[str]]:
-        """A step of the distinct values that the columns have, with how they are matched."""
+        """A step of the columns' distinct values, with how they are matched, and a row's join."""
         sql, name = self._sql, f"{self.name} keys"
-        raw = [self._clean.add(self._raw(each)) for each in columns]
+        raw = [
+            self._clean.add(
+                self._raw(each) if is_date else f"r.{self._cells.add(sql.key(self._cell(each)))}"
+            )
+            for each, is_date in zip(columns, dated, strict=True)
+        ]
         listed = [f"r.{each}" for each in dict.fromkeys([*raw, *more])]
         step = Select(self._query, name, self._clean.name, *listed, distinct=True)
+        on = [f"{THIS}.{each} = r.{each}" for each in raw]
+        on += [f"{THIS}.{step.add(text)} = {text}" for c in raw for text in sql.apart(f"r.{c}")]
 
         def then(expressions: Iterable[str]) -> list[str]:
             nonlocal step
@@ -281,7 +291,7 @@ class Table:
         parts = then(cells.squeezed(sql, each) for each in then(cells.small(sql, e) for e in exact))
         named = {"spelled": texts, "exact": exact, "look": [cells.look(sql, p) for p in parts]}
         listed = [f"{self.joined(each)} AS {title}" for title, each in named.items()]
-        return Select(self._query, name, step.name, "r.*", *listed).name, raw
+        return Select(self._query, name, step.name, "r.*", *listed).name, on
 
     def _follow(self, column: str) -> str:
         """The key that a cell is, or else the only one that it respells, or else a stranger."""
@@ -294,13 +304,20 @@ class Table:
             parent = self._tables[type_name]
             wanted = [pointed] if pointed else parent.key
             dated = [parent.roles.get(each) == "date" for each in wanted]
-        ours, raw = self._keys((*parts,), (*dated,))
+        ours, on = self._keys((*parts,), (*dated,))
+        ids = Select(query, f"{self.name} {column}", ours, "r.*")
         stranger = f"{sql.literal(f'{pointed}=')} || r.spelled" if pointed else "r.spelled"
+        is_stated = f"NOT {cells.is_blank(sql, 'r.spelled')}"
+
+        def forbid(value: str, tests: list[str], message: str) -> None:
+            values = f"SELECT {value} AS id FROM {ids.name} r WHERE {every(tests)}"
+            query.forbid(ids.name, values, f"{self.name}.{column} must {message}")
+
         if has_table:
             theirs, key = parent._keys((*wanted,), (*dated,), parent.id)[0], parent.id
             if pointed:
                 filled = Select(query, "filled", theirs, "r.exact", where=["r.exact IS NOT NULL"])
-                parent.require_unique(filled, "exact", self._linked)
+                parent.require_unique(filled.name, "exact", ids.name)
             alike = f"SELECT look, min({key}) AS id FROM {theirs} r "
             alike += "GROUP BY look HAVING count(*) = 1"
             same = query.join(theirs, [f"{THIS}.exact = r.exact"])
@@ -308,16 +325,24 @@ class Table:
             found = f"WHEN {same}.{key} IS NOT NULL THEN {same}.{key} "
             is_dropped = self.recipe.get("drop_unmatched") or self._tables.is_closed(type_name)
             stranger = f"coalesce({near}.id, {'NULL' if is_dropped else stranger})"
-        found = f"CASE {found}WHEN NOT {cells.is_blank(sql, 'r.spelled')} THEN {stranger} END"
-        ids = Select(query, f"{self.name} {column}", ours, "r.*", f"{found} AS id")
-        if seen := self._tables.seen.get(type_name):
+            # Python would also look for a lost key under the plain forms of unusual characters.
+            is_odd = sql.holds("r.exact", unusual())
+            odd = query.step("odd", f"SELECT count(*) AS n FROM {theirs} r WHERE {is_odd}")
+            lost = ids.add(when([f"{same}.{key} IS NULL", is_stated], "r.spelled"))
+            tests = [f"r.{lost} IS NOT NULL", f"({is_odd} OR (SELECT n FROM {odd} o) > 0)"]
+            cause = "since there are full-width or other unusual characters"
+            forbid(f"r.{lost}", tests, f"spell each key just as {type_name} does, {cause}, unlike")
+        own = ids.add(f"CASE {found}WHEN {is_stated} THEN {stranger} END")
+        if (seen := self._tables.seen.get(type_name)) and seen.spellings:
             # Python may take an id for one that a rule names, depending on the other ids.
-            looks = [cells.as_word(folded(each)).lstrip("0") for each in seen.spellings]
-            tests = [sql.among("r.look", looks), f"NOT {sql.among('r.id', seen.spellings)}"]
-            failure = sql.fail(f"{self.name}.{column} must spell ids as in training, not", "r.id")
-            where = [f"{when(tests, failure)} IS NULL"]
-            ids = Select(query, f"{self.name} {column}", ids.name, "r.*", where=where)
-        return f"{query.join(ids.name, [f'{THIS}.{each} = r.{each}' for each in raw])}.id"
+            folds = (cells.as_word(folded(each)).lstrip("0") for each in seen.spellings)
+            look = sql.trimmed(
+                cells.plain(sql, f"r.{own}", "r.look", seen.spellings), "0", "LEADING"
+            )
+            tests = [f"NOT {sql.among(f'r.{own}', seen.spellings)}"]
+            tests.append(sql.among(look, (way for fold in folds for way in cells.spellings(fold))))
+            forbid(f"r.{own}", tests, "spell ids as in training, not")
+        return f"{query.join(ids.name, on)}.{own}"
 
     def _is_past(self, column: str) -> str:
         """A month or year that holds the cutoff is not."""
