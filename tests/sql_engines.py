@@ -54,10 +54,10 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
-def typed(name, column):
+def typed(name, column, text):
     kinds = {"boolean": "BOOLEAN", "integer": "BIGINT", "floating": "FLOAT8", "date": "DATE"}
     kinds["datetime64"] = "TIMESTAMPTZ" if getattr(column.dtype, "tz", None) else "TIMESTAMP"
-    return f"{quoted(name)} {kinds.get(pd.api.types.infer_dtype(column), 'TEXT')}"
+    return f"{quoted(name)} {kinds.get(pd.api.types.infer_dtype(column), text)}"
 
 
 def rows_of(frame):
@@ -79,11 +79,12 @@ class Database:
         if dialect != "sqlite":
             self.connection.execute("SET TimeZone = 'Asia/Tokyo'")
 
-    def fill(self, tables):
+    def fill(self, tables, text="TEXT"):
         for name, frame in tables.items():
             table, run = quoted(name), self.connection.execute
             run(f"DROP TABLE IF EXISTS {table}")
-            run(f"CREATE TABLE {table} ({', '.join(typed(*each) for each in frame.items())})")
+            columns = ", ".join(typed(*each, text) for each in frame.items())
+            run(f"CREATE TABLE {table} ({columns})")
             if self.dialect == "duckdb":
                 self.connection.register("incoming", frame)
                 run(f"INSERT INTO {table} FROM incoming")

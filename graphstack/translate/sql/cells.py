@@ -11,7 +11,7 @@ from graphstack.data.text import is_number
 from graphstack.data.times import SECONDS_A_DAY
 from graphstack.formats.tables.column import BLANKS
 from graphstack.translate.sql.dialects import Dialect
-from graphstack.translate.sql.letters import SPACES, forms_within, unusual
+from graphstack.translate.sql.letters import DOTTED, SPACES, cases_within, forms_within, unusual
 from graphstack.translate.sql.query import floored
 
 SECOND = 1_000_000
@@ -84,8 +84,13 @@ def _else(sql: Dialect, text: str, message: str, kind: str) -> str:
 
 def small(sql: Dialect, text: str) -> str:
     """In lower case. `as_word` gives the same of a word that Python has put in lower case."""
-    dotted = f"replace({text}, {sql.chars(chr(0x130))}, {sql.chars(chr(0x130).lower())})"
+    dotted = f"replace({text}, {sql.chars(DOTTED)}, {sql.chars(DOTTED.lower())})"
     return f"replace({sql.lower(dotted)}, {', '.join(map(sql.chars, _SIGMAS))})"
+
+
+def is_any_case_of(sql: Dialect, text: str, values: Sequence[str]) -> str:
+    lowered = f"lower({sql.translated(text, cases_within(values))})"
+    return sql.among(lowered, map(str.casefold, values))
 
 
 def as_word(word: str) -> str:

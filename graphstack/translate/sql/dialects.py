@@ -89,21 +89,21 @@ class Dialect:
         number = self.real(text)
         plain = self.trimmed(self.trimmed(text, "0"), ".")
         return (
-            f"CASE WHEN NOT {self._has_fractions(cell)} THEN nullif({text}{self.by_bytes}, '') "
+            f"(CASE WHEN NOT {self._has_fractions(cell)} THEN nullif({text}{self.by_bytes}, '') "
             f"WHEN lower({text}) LIKE '%n%' THEN NULL "
             f"WHEN abs({number}) < 1e16 AND {number} = floor({number}) AND "
             f"lower({text}) LIKE '%e%' THEN CAST(CAST({number} AS BIGINT) AS {self.text}) "
             f"WHEN {text} LIKE '%.%' AND lower({text}) NOT LIKE '%e%' THEN {plain} ELSE {text} END"
+            f"{self.by_bytes})"
         )
 
     def key(self, cell: str) -> str:
         """What is quick to join by, and is spelled as the cell is."""
         return cell + self.exactly
 
-    def apart(self, key: str) -> list[str]:
-        """What else tells two keys apart, if their collation may not."""
-        text = f"CAST({key} AS VARCHAR){self.by_bytes}"
-        return [f"CASE WHEN typeof({key}) = 'VARCHAR' THEN {text} ELSE '' END"]
+    def apart(self, key: str) -> dict[str, str]:
+        """A test of whether a `key` may have a collation, with what then tells two apart."""
+        return {f"typeof({key}) = 'VARCHAR'": f"CAST({key} AS VARCHAR){self.by_bytes}"}
 
     def trimmed(self, text: str, character: str, side: str = "TRAILING") -> str:
         return f"trim({side} '{character}' FROM {text})"
@@ -202,8 +202,8 @@ class Spark(Dialect):
     def key(self, cell: str) -> str:
         return self.spelled(cell)
 
-    def apart(self, key: str) -> list[str]:
-        return []
+    def apart(self, key: str) -> dict[str, str]:
+        return {}
 
     def holds(self, text: str, runs: Runs) -> str:
         return f"({text} RLIKE {self.literal(f'[{self._ranges(runs)}]')})"
@@ -269,8 +269,8 @@ class PostgreSQL(Dialect):
     def key(self, cell: str) -> str:
         return self.spelled(cell)
 
-    def apart(self, key: str) -> list[str]:
-        return []
+    def apart(self, key: str) -> dict[str, str]:
+        return {}
 
     def holds(self, text: str, runs: Runs) -> str:
         return f"({text} ~ '[{self._ranges(runs)}]')"
@@ -342,8 +342,8 @@ class SQLite(Dialect):
             f"ELSE nullif(CAST({cell} AS TEXT){self.by_bytes}, '') END"
         )
 
-    def apart(self, key: str) -> list[str]:
-        return []
+    def apart(self, key: str) -> dict[str, str]:
+        return {}
 
     def holds(self, text: str, runs: Runs) -> str:
         pattern = self.literal(f"*[{self._ranges(runs)}]*")
@@ -389,14 +389,14 @@ class SQLite(Dialect):
         rest = f"substr(l.t, nullif({place}, 0) + 2, {max(map(len, forms.values())) + 1})"
         form = f"coalesce(substr({rest}, 1, instr({rest}, ' ') - 1), {letter})"
         return (
+            f"CASE WHEN {text} GLOB '*[^ -~]*' THEN "
             f"(WITH RECURSIVE w(i, s) AS (SELECT 1, '' UNION ALL SELECT w.i + 1, w.s || CASE WHEN "
-            f"{letter} GLOB '[ -~]' THEN {letter} ELSE {form} END FROM w, {letters} l "
-            f"WHERE w.i <= length({text})) SELECT s FROM w ORDER BY i DESC LIMIT 1)"
+            f"{letter} GLOB '[ -~]' THEN {letter} ELSE {form} END FROM w, {letters} l WHERE "
+            f"w.i <= length({text})) SELECT s FROM w ORDER BY i DESC LIMIT 1) ELSE {text} END"
         )
 
     def lower(self, text: str) -> str:
-        others = self.translated(text, capitals())
-        return f"lower(CASE WHEN {text} GLOB '*[^ -~]*' THEN {others} ELSE {text} END)"
+        return f"lower({self.translated(text, capitals())})"
 
     def words(self, columns: str, text: str, source: str) -> str:
         """Each step takes a run of ASCII letters and the character after it."""

@@ -8,6 +8,7 @@ from functools import cache
 Runs = Sequence[str]  # each stands for the characters from its first to its last
 ACCENTS = "\u0300\u036f", "\u1160\u11ff", "\u3099\u309a"  # and the loose parts of Hangul and kana
 SPACES = " \t\n\r\xa0"
+DOTTED = "\u0130"  # in lower case it is an i and a dot, but some engines give just the i
 
 
 def _every() -> Iterator[str]:
@@ -41,7 +42,14 @@ def _plain_forms() -> dict[str, str]:
 def forms_within(texts: Iterable[str]) -> dict[str, str]:
     """Each character that may spell a part of these texts, with that part as `folded` and NFD."""
     whole = " ".join(map(_plain, texts))
-    return {each: form for each, form in _plain_forms().items() if form in whole}
+    return {each: form for each, form in _plain_forms().items() if form in whole or each == DOTTED}
+
+
+def cases_within(texts: Iterable[str]) -> dict[str, str]:
+    """The same, as `casefold` gives them."""
+    whole = " ".join(texts).casefold()
+    pairs = ((each, each.casefold()) for each in _plain_forms())
+    return {c: form for c, form in pairs if c != form and (form in whole or c == DOTTED)}
 
 
 @cache

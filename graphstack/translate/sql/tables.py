@@ -103,11 +103,7 @@ class Table:
         self.value, self._followed = cache(self._value), cache(self._follow)
         self._steps = [i for i, step in enumerate(tables.layout["steps"]) if step[0] == name]
         for column, values in self.recipe.get("keep", {}).items():
-            text = f"replace({self.small(column)}, {self._sql.chars('ß')}, 'ss')"
-            ways = (
-                way for each in values for way in (each.casefold(), cells.as_word(each.lower()))
-            )
-            self._clean.where.append(self._sql.among(text, ways))
+            self._clean.where.append(cells.is_any_case_of(self._sql, self._text(column), values))
         if self.key:
             self.require_unique(self._clean.name, self.id, self._clean.name)
 
@@ -253,8 +249,8 @@ class Table:
         message = f"{place} is mostly empty, unlike in training; the cells that are filled"
         failure = self._sql.fail(message, f"CAST({count} AS {self._sql.text})")
         check = self._counts.add(when([f"({lost})"], failure))
-        self._filled.where.append(f"r.{check} IS NOT NULL")
-        self._query.check(self._linked.name, f"SELECT r.one FROM {self._filled.name} r")
+        self._filled.where.append(f"r.{check} IS NULL")
+        self._query.check(self._linked.name, f"SELECT nullif(r.one, 1) FROM {self._filled.name} r")
 
     def _distinct(
         self, columns: Sequence[str], dated: Sequence[bool], *more: str
@@ -270,7 +266,8 @@ class Table:
         listed = [f"r.{each}" for each in dict.fromkeys([*raw, *more])]
         step = Select(self._query, name, self._clean.name, *listed, distinct=True)
         on = [f"{THIS}.{each} = r.{each}" for each in raw]
-        on += [f"{THIS}.{step.add(text)} = {text}" for c in raw for text in sql.apart(f"r.{c}")]
+        for test, text in (each for cell in raw for each in sql.apart(f"r.{cell}").items()):
+            on.append(f"(NOT {test} OR {THIS}.{step.add(when([test], text))} = {text})")
 
         def then(expressions: Iterable[str]) -> list[str]:
             nonlocal step

@@ -145,7 +145,7 @@ def test_next_months_spellings_and_types_are_read_as_python_reads_them(agree):
 )
 def test_a_value_that_sql_might_misread_stops_the_query(engines, column, cell, message):
     data = read(tables := messy(0))
-    tests = [(Literal(name, (0, 1)),) for name in (SIZE, "born", "vip")]
+    tests = [(Literal(name, (0, 1)),) for name in (KIND, SIZE, "born", "vip")]
     model = model_of(data, [*tests, (Literal("town", (0, "30")),)])
     people = tables[PEOPLE][:40].astype({"town": "Int64"}).astype({"town": "string"})
     people.loc[5 if cell else people.index, column] = cell
