@@ -3,9 +3,9 @@
     python benchmarks/sql.py [TASK]... [--engines duckdb sqlite postgresql] [--spark PYTHON]
 
 A task is one of GRAPHSTACK_DATA/timed, or `classes` for a model of 20 classes and 2,000 trees.
-PYTHON has pyspark. Times are CPU seconds on one thread, but Spark's are of the wall clock. Python's
-time is that of reading the DuckDB file and scoring every example. With `--share`, the engines other
-than DuckDB get only the earliest rows of flights_late.
+PYTHON has pyspark. Times are CPU seconds on one thread; Spark's are those of its whole JVM, once it
+has started. Python's time is that of reading the DuckDB file and scoring every example, in turns
+with the query. With `--share`, flights_late has only its earliest flights.
 """
 
 import argparse
@@ -44,7 +44,11 @@ settings = {
 spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
 for file in folder.glob("*.parquet"):
     spark.read.parquet(str(file)).createOrReplaceTempView(f"`{file.stem}`")
+java = spark._jvm.java.lang.management.ManagementFactory.getRuntimeMXBean().getPid()
+clock = lambda: sum(map(int, Path(f"/proc/{java}/stat").read_text().split()[13:15])) / 100
+started = clock()
 spark.sql((folder / "query.sql").read_text()).write.parquet(str(folder / "scores"))
+print(clock() - started)
 """
 
 
@@ -56,7 +60,7 @@ def on_spark(python, tables, query):
         done = subprocess.run([python, "-c", SPARK, folder], capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(done.stderr[-3000:])
-        return pd.read_parquet(Path(folder, "scores"))
+        return pd.read_parquet(Path(folder, "scores")), float(done.stdout.split()[-1])
 
 
 def many_classes(size=500):
@@ -108,12 +112,10 @@ def main():
             tables = many_classes() if task == "classes" else read_tables(task)
             if not (file := (given.models or folder) / f"{task}.json").exists():
                 learned(task, tables).save(file)
-            model, expected = gs.load_model(file, tables), None
+            tables = earliest(tables, given.share) if task == "flights_late" else tables
+            model = gs.load_model(file, tables)
+            expected = gs.predict(model, data=tables, all_examples=True, allow_drift=True)
             for name in [*given.engines, *["spark"] * bool(given.spark)]:
-                if task == "flights_late" and name != "duckdb" and len(tables["flights"]) > 320_000:
-                    tables, expected = earliest(tables, given.share), None
-                if expected is None:
-                    expected = gs.predict(model, data=tables, all_examples=True, allow_drift=True)
                 found, seconds = scored(name, model, tables, folder / task, url, given.spark)
                 print(
                     f"{task:13} {name:11} {len(found):7,} examples, differing by at most "
@@ -121,14 +123,26 @@ def main():
                     flush=True,
                 )
                 if name == "duckdb" and task == "retail_churn":
-                    how = {"data": folder / f"{task}.duckdb", "all_examples": True}
-                    print(f"{task:13} Python {timed(lambda: gs.predict(model, **how))[1]:.1f} s")  # noqa: B023
+                    race(model, folder / f"{task}.duckdb")
+
+
+def race(model, file, turns=3):
+    query = model.to_sql()
+
+    def in_duckdb():
+        with (database := Database("duckdb", file)).connection:
+            database.query(query)
+
+    for _ in range(turns):
+        ours = timed(in_duckdb)[1]
+        theirs = timed(lambda: gs.predict(model, data=file, all_examples=True))[1]
+        print(f"{'':13} DuckDB {ours:.1f} s, Python {theirs:.1f} s", flush=True)
 
 
 def scored(name, model, tables, stem, url, spark):
     query = model.to_sql(name)
     if name == "spark":
-        return timed(lambda: on_spark(spark, tables, query), time.perf_counter)
+        return on_spark(spark, tables, query)
     place = f"{url}/postgres" if name == "postgresql" else f"{stem}.{name}"
     Database(name, place).fill(tables).connection.close()
     database, clock = Database(name, place), time.process_time
