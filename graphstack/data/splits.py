@@ -98,7 +98,7 @@ def make_splits(
     if test_size is not None and not (isinstance(test_size, Real) and 0 < test_size < 1):
         shown = f"{test_size:g}" if isinstance(test_size, Real) else repr(test_size)
         raise InputError(
-            f"The test size must lie between 0 and 1, not {shown}. "
+            f"The test size must be a number between 0 and 1, not {shown}. "
             "For 40% of the examples, give --test-size 0.4."
         )
     if data.timing is not None and not len(data.labels.rows):
