@@ -3,6 +3,8 @@
 Work is counted in links followed, never in seconds, so that one seed gives one model.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -14,10 +16,11 @@ from graphstack.models.paths.walks import Path, Scorer, Walker, random_state
 
 TWINS_FROM = 0.8  # two relations that share so many of their links state the same thing
 WALKS, TABLE = 1000, 1 << 17  # listed from each end of a link; paths that are told apart
-MEASURED = 12  # queries
 LONGER = 0.5  # what a further step costs a path, as a share of its merit
 SHORT, FOR_LONG_PATHS = 3, 15_000  # steps; and the links that longer paths may follow for a query
 MAX_RULES, LEAST_SUPPORT, FOR_RULES = 500, 3, 5_000_000
+
+Price = dict[tuple[int, int], float]  # links followed for a query, by each side's prefix of a path
 
 
 def twins(links: Links, within: float = 1.0) -> NDArray[np.bool_]:
@@ -67,32 +70,46 @@ def joining_paths(
     return [tuple(each - 1 for each in row if each) for row in digits[order[:most]].tolist()]
 
 
-def affordable(
-    walker: Walker, all_: Scorer, queries: Longs, budget: int
-) -> tuple[list[Path], float]:
-    """The first paths that together follow at most `budget` links for a query; and how many."""
-    tried, costs = queries[:MEASURED], []
+def walked_from(walker: Walker, queries: Longs, side: int) -> Longs:
+    """The places of the links that are learned from this end.
+
+    One walk from a hub costs as much as thousands of others, so its links are left to their other
+    ends.
+    """
+    return np.flatnonzero(walker.is_hub[queries[:, side]] <= walker.is_hub[queries[:, 1 - side]])
+
+
+def affordable(walker: Walker, all_: Scorer, tried: Longs, budget: int) -> dict[Path, Price]:
+    """The first paths that together follow at most `budget` links for a query."""
+    costs = []
     limits = budget / 2, min(FOR_LONG_PATHS, budget / 4)  # for short paths and for long ones
     for side in (0, 1):
         plan = all_.plan(side)
-        found, starts = np.zeros(len(plan.tree), np.int64), from_side(tried, side)
+        found = np.zeros(len(plan.tree), np.int64)
+        starts = from_side(tried[walked_from(walker, tried, side)], side)
         most = np.where(plan.tree[:, 0] > SHORT, limits[1], limits[0]) * 2 * len(tried)
         kernels.measure(walker.graph, plan, walker.work, starts, most, found)
+        means = (found / (2 * len(tried))).tolist()
         above, own = [0] * (1 + plan.tree[:, 0].max()), {}
         for row, (depth, _, column, _) in enumerate(plan.tree.tolist()):
             above[depth] = row
-            own[column] = {(side, each): int(found[each]) for each in above[: depth + 1]}
+            own[column] = {(side, each): means[each] for each in above[: depth + 1]}
         costs.append(own)
-    kept, spent = [], [0.0, 0.0]
+    kept, spent = {}, [0.0, 0.0]
     paid: set[tuple[int, int]] = set()
     for column, path in enumerate(all_.paths):
         rows, is_long = costs[0][column] | costs[1][column], len(path) > SHORT
-        cost = sum(rows[each] for each in rows.keys() - paid) / (2 * len(tried))
+        cost = sum(rows[each] for each in rows.keys() - paid)
         if len(path) < 2 or spent[is_long] + cost <= limits[is_long]:
-            kept.append(path)
+            kept[path] = rows
             paid |= rows.keys()
             spent[is_long] += cost
-    return kept, sum(spent)
+    return kept
+
+
+def cost_of(prices: Iterable[Price]) -> float:
+    """Paths pay once for a prefix that they share."""
+    return sum({prefix: cost for each in prices for prefix, cost in each.items()}.values())
 
 
 def from_side(queries: Longs, side: int) -> Longs:

@@ -4,6 +4,7 @@ The weights make a hidden link's end likely among all candidates, from either si
 weighted sample of them. One slope and one base then turn the scores into log-odds among all pairs.
 """
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -16,12 +17,18 @@ from scipy.special import softmax
 from graphstack.models.linear import Linear, fit_linear
 from graphstack.models.paths import candidates, kernels
 from graphstack.models.paths.links import Floats, Links, Longs
-from graphstack.models.paths.walks import NO_BLOCK, NO_RULES, Scorer, Walker, random_state
+from graphstack.models.paths.walks import NO_BLOCK, NO_RULES, Path, Scorer, Walker, random_state
 
 REACHED, OTHERS = 16, 4  # wrong ends drawn for a query: among those that a walk reaches, and not
 # All relations share these: queries, links followed for one query, and links followed in all.
 QUERIES, FOR_A_QUERY, FOR_ALL = 30_000, 4_000_000, 1_000_000_000
 LEAST_QUERIES, MOST_QUERIES, LEAST_FOR_A_QUERY = 200, 2000, 40_000
+# The queries on which the paths' costs are measured. Few walks meet a hub, and those cost the most,
+# so among hubs the paths that remain are measured again on more.
+MEASURED, MEASURED_AGAIN, MEASURED_LAST = 12, 60, 500
+# Among hubs, a costly path must raise a query's log-likelihood: by so much for each link that
+# it follows, or else by enough.
+COSTLY, GAIN_FOR_A_LINK, ENOUGH_GAIN = 500, 2e-6, 0.01
 SEARCHED = 150  # links whose ends are joined to find paths; twice as many for a large relation
 HELD_BACK, LEAST_TO_HOLD_BACK = 0.15, 20  # of the queries, to see how far the scores can be trusted
 SINGLE_STEPS, PROFILES, TOLERANCE = 0.1, 0.2, 1e-4  # the first two are shares of the penalty
@@ -38,6 +45,9 @@ class Rows(NamedTuple):
 
     def only(self, chosen: NDArray[np.bool_]) -> "Rows":
         return Rows._make(each[chosen] for each in self)
+
+    def with_columns(self, kept: Longs) -> "Rows":
+        return self._replace(columns=self.columns[:, kept])
 
 
 @dataclass(frozen=True)
@@ -79,22 +89,35 @@ class Teacher:
         budget = max(FOR_A_QUERY // sharers, LEAST_FOR_A_QUERY)
         # In a small graph of many relations, more walks only go over the same links again.
         budget = min(budget, max(4 * len(self.links.triples), FOR_A_QUERY // sharers**2))
-        paths, cost = candidates.affordable(self.seen, scorer, queries, budget)
-        paths = [each for each in paths if len(each) != 1 or not self.hiding[0, each[0]]]
-        queries = queries[: min(count, max(LEAST_QUERIES, int(FOR_ALL * share / (1 + cost))))]
-        held = min(held, int(HELD_BACK * len(queries)))
+        prices = candidates.affordable(self.seen, scorer, queries[:MEASURED], budget)
+        if has_hubs := self.seen.is_hub.any():
+            scorer = replace(scorer, paths=list(prices))
+            prices = candidates.affordable(self.seen, scorer, queries[:MEASURED_AGAIN], budget)
+        paths = [each for each in prices if len(each) != 1 or not self.hiding[0, each[0]]]
+
+        def within_budget(paths: Iterable[Path]) -> Longs:
+            cost = candidates.cost_of(prices[each] for each in paths)
+            return queries[: min(count, max(LEAST_QUERIES, int(FOR_ALL * share / (1 + cost))))]
+
+        taught = within_budget(prices)
+        held = min(held, int(HELD_BACK * len(taught)))
         rules = self._rules(self.seen) if constants else NO_RULES
         scorer = replace(scorer, paths=paths, rules=rules, weights=np.ones(len(paths) + 2))
 
         # The first weights only show which wrong ends are hard, so that the second draw has them.
-        first = self._rows(scorer, queries[held : held + max(80, len(queries) // 4)])
-        scorer = self._fit(
-            replace(scorer, weights=0 * scorer.weights), first, l1, l2, 5 * TOLERANCE
-        )
-        rows = self._rows(scorer, queries)
+        first = self._rows(scorer, taught[held : held + max(80, len(taught) // 4)])
+        roughly = partial(self._fit, l1=l1, l2=l2, tolerance=5 * TOLERANCE)
+        scorer = roughly(replace(scorer, weights=0 * scorer.weights), first)
+        if has_hubs:
+            scorer, first = _worth_their_price(scorer, first, prices, roughly)
+            prices = candidates.affordable(self.seen, scorer, queries[:MEASURED_LAST], budget)
+            scorer, first = _worth_their_price(scorer, first, prices, roughly)
+            taught = within_budget(scorer.paths)
+            held = min(held, int(HELD_BACK * len(taught)))
+        rows = self._rows(scorer, taught)
         tried = self._fit(scorer, rows.only(rows.query >= held), l1, l2)
-        unseen = rows.is_link & (rows.query < (held or len(queries)))
-        slope, base = self._calibration(pruned(tried), queries[np.unique(rows.query[unseen])])
+        unseen = rows.is_link & (rows.query < (held or len(taught)))
+        slope, base = self._calibration(pruned(tried), taught[np.unique(rows.query[unseen])])
         scorer = self._fit(tried, rows, l1, l2) if held else tried
         scorer = replace(scorer, support=_support(rows, len(scorer.weights)), base=base)
         scorer = replace(scorer, weights=slope * scorer.weights, of_ends=slope * scorer.of_ends)
@@ -119,7 +142,9 @@ class Teacher:
         """From both sides. A query's own start is alike in all its rows, and has no columns."""
         parts = []
         for side in (0, 1):
-            own = candidates.from_side(queries, side)
+            if not len(places := candidates.walked_from(self.seen, queries, side)):
+                continue
+            own = candidates.from_side(queries[places], side)
             rows = self._sample(scorer, side, self._hidden(own), own[:, 1])
             width, blank = (
                 len(scorer.weights),
@@ -127,7 +152,7 @@ class Teacher:
             )
             pair, end = rows.columns[:, :width], rows.columns[:, width:]
             columns = sparse.hstack([pair, end, blank] if side else [pair, blank, end], "csr")
-            parts.append(rows._replace(columns=columns))
+            parts.append(rows._replace(columns=columns, query=places[rows.query]))
         columns, *rest = zip(*parts, strict=True)
         return Rows(sparse.vstack(columns, "csr"), *map(np.concatenate, rest))
 
@@ -220,10 +245,37 @@ class Teacher:
         return slope, found.intercept.item()
 
 
+def _worth_their_price(
+    scorer: Scorer,
+    rows: Rows,
+    prices: Mapping[Path, candidates.Price],
+    fit: Callable[[Scorer, Rows], Scorer],
+) -> tuple[Scorer, Rows]:
+    """Without the paths that have no price, and the costly ones that the rest can do without."""
+    costs = {p: sum(prices[p].values()) if p in prices else np.inf for p in scorer.paths}
+    for path in sorted((p for p in costs if costs[p] > COSTLY), key=lambda p: -costs[p]):
+        kept = np.delete(np.arange(rows.columns.shape[1]), at := scorer.paths.index(path))
+        paths, fewer = [p for p in scorer.paths if p != path], rows.with_columns(kept)
+        less = replace(scorer, paths=paths, weights=np.delete(scorer.weights, at))
+        less = fit(less, fewer) if scorer.weights[at] else less
+        gain = _likelihood(scorer, rows) - _likelihood(less, fewer)
+        if path not in prices or gain < min(GAIN_FOR_A_LINK * costs[path], ENOUGH_GAIN):
+            scorer, rows = less, fewer
+    return scorer, rows
+
+
+def _likelihood(scorer: Scorer, rows: Rows) -> float:
+    """The mean log-probability of a query's answer."""
+    scores = rows.columns @ np.append(scorer.weights, scorer.of_ends) + np.log(rows.weights)
+    answers = np.flatnonzero(rows.is_link)
+    return float(np.mean(scores[answers] - np.logaddexp.reduceat(scores, answers)))
+
+
 def _support(rows: Rows, width: int) -> Floats:
     """For each column of a pair, how many training links have it, and the sum of its values."""
-    links = rows.columns[rows.is_link][:, :width]  # each is there from both sides
-    return np.column_stack([links.sign().sum(axis=0), links.sum(axis=0)]) / 2
+    links, queries = rows.columns[rows.is_link][:, :width], rows.query[rows.is_link]
+    once = 1 / np.bincount(queries)[queries]  # most are there from both sides
+    return np.column_stack([once @ links.sign(), once @ links])
 
 
 def pruned(scorer: Scorer) -> Scorer:

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -186,8 +188,10 @@ class Predictor:
                 rows += [(relation, 0, count, 0, count, count, False)] * (2 * len(at))
                 continue
             for side in (0, 1):
-                found = self._ranks(tested[at], 2 * relation + side, filtering)
-                rows += [(relation, *each) for each in progress.over(found)]
+                order = np.argsort(tested[at, 2 * side], kind="stable")
+                found = self._ranks(tested[at[order]], 2 * relation + side, filtering)
+                ranked = [(relation, *each) for each in progress.over(found)]
+                rows += [ranked[place] for place in np.argsort(order)]
         relations, above, tied, popular, as_popular, count, adjacent = np.array(rows).T
         names = [self.links.relations[r].name if r >= 0 else "(not in training)" for r in relations]
         table = {"relation": names, "mrr": _reciprocal(above, tied)}
@@ -199,7 +203,8 @@ class Predictor:
     def _ranks(self, triples: Longs, step: int, known: Walker) -> Iterator[tuple[int, ...]]:
         """How many ends score higher, and as high; the same by their links; and how many are there.
 
-        Only the ends that a walk reaches are scored. The rest are counted in a sorted list.
+        Only the ends that a walk reaches are scored. The rest are counted in a sorted list. Triples
+        in a row with one start share its walk.
         """
         scorer, side, walker = self.scorers[step // 2], step % 2, self.walker
         span = self.links.spans[self.links.ends(step)[1]]
@@ -207,19 +212,21 @@ class Predictor:
         degree = walker.degrees @ (np.arange(walker.step_count) == step ^ 1).astype(np.float64)
         priors, degrees = (np.sort(each[span.start : span.stop]) for each in (prior, degree))
         added = np.zeros(walker.node_count)
-        for start, answer in triples[:, [2 * side, 2 - 2 * side]].tolist():
+        pairs = triples[:, [2 * side, 2 - 2 * side]].tolist()
+        for start, group in groupby(pairs, itemgetter(0)):
             reached, sums = walker.reach(scorer.plan(side), (start, -1, 0))
             added[reached], others = sums, known.ends(start, step)
-            others = others[others < span.stop]
-            own, scores = prior[answer] + added[answer], prior[reached] + sums
-            counts = _sorted_counts(priors, own) + _counts(scores, own)
-            counts -= _counts(prior[reached], own) + _counts(prior[others] + added[others], own)
-            popular = _sorted_counts(degrees, degree[answer])
-            popular -= _counts(degree[others], degree[answer])
+            others, near = others[others < span.stop], walker.neighbours(start)
+            scores, count = prior[reached] + sums, len(span) - len(others) + 1
+            left_out = np.append(prior[reached], prior[others] + added[others])
+            their_degrees = degree[others]
+            for _, answer in group:
+                own, links = prior[answer] + added[answer], degree[answer]
+                counts = _sorted_counts(priors, own) + _counts(scores, own)
+                above, level = counts - _counts(left_out, own)
+                more, many = _sorted_counts(degrees, links) - _counts(their_degrees, links)
+                yield above, level - above + 1, more, many - more + 1, count, answer in near
             added[reached] = 0
-            (above, level), (more, many) = counts, popular
-            count, near = len(span) - len(others) + 1, walker.neighbours(start)
-            yield above, level - above + 1, more, many - more + 1, count, answer in near
 
 
 def _counts(scores: Floats, own: float) -> Longs:

@@ -15,6 +15,7 @@ from graphstack.models.paths.links import Floats, Longs
 Path = tuple[int, ...]  # steps: 2r follows relation r, and 2r + 1 follows it back
 
 MAX_LENGTH = 6
+HUB = 3000  # a node with more links than this by one step
 DECIMALS = 9  # scores are rounded, so that sums in another order still tie
 NO_RULES = np.empty((0, 7), np.int64)
 _NO_ENDS, NO_BLOCK = np.empty(0, np.int64), np.empty((0, 0))
@@ -49,6 +50,10 @@ class Walker:
             groups, steps.astype(np.int32), starts, ends[order].astype(np.int32), returns
         )
         self.degrees = sparse.csr_array((sizes, steps, groups), (node_count, self.step_count))
+
+    @cached_property
+    def is_hub(self) -> NDArray[np.bool_]:
+        return (self.degrees > HUB).sum(axis=1) > 0
 
     @property
     def work(self) -> kernels.Work:

@@ -9,6 +9,7 @@ from link_cases import employee_ranker, employees, of_triples, random_triples, s
 from sklearn.base import clone
 
 import graphstack as gs
+from graphstack.models.paths import learning, walks
 
 SHORT = {"learner": "paths", "max_length": 3, "n_jobs": 1}
 
@@ -144,6 +145,16 @@ def test_a_path_that_only_states_the_links_again_is_named():
     assert (
         "-based_in-> B joins" in gs.run(of_triples(complete), target="lives_in", **SHORT).notes[0]
     )
+
+
+def test_among_hubs_a_costly_path_stays_only_if_it_helps(monkeypatch):
+    monkeypatch.setattr(walks, "HUB", 4)
+    monkeypatch.setattr(learning, "COSTLY", 0)
+    ranker = gs.PathRanker(of_triples(employees()), relations="lives_in", max_length=2)
+    assert ranker.fit().suggest("p3")["paths"][0][0] == "p3 -works_at-> firm3 -based_in-> city3"
+    for name in ("GAIN_FOR_A_LINK", "ENOUGH_GAIN"):
+        monkeypatch.setattr(learning, name, 100)
+    assert "based_in" not in ranker.fit().rules("prolog")
 
 
 def test_rules_name_a_constant_where_that_helps():
