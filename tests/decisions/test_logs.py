@@ -45,3 +45,36 @@ def test_steps_that_share_an_id_are_refused(tmp_path):
     (tmp_path / "log.pl").write_text("broken(s1, a). fix(s1, a). broken(s1, b). fix(s1, b).")
     with pytest.raises(gs.GraphstackError, match="an id of its own"):
         gs.train(demonstrations=tmp_path / "log.pl", actions=["fix"])
+
+
+@pytest.mark.parametrize(
+    ("machines", "levels"),
+    [("abcd", ["low", "mid", "high"]), ("1234", range(0, 99, 2)), ("1234", [1, 2, 3, 4])],
+)
+def test_values_that_look_like_objects_can_be_tested(machines, levels, tmp_path):
+    random, lines, states = np.random.default_rng(0), [], []
+    for number in range(60):
+        risks = dict(zip(machines, random.choice(levels[:-1], 4), strict=True))
+        risks[worst := random.choice(list(machines))] = levels[-1]
+        facts = [("risk", *each) for each in risks.items()]
+        facts += [("load", each, random.choice(levels)) for each in machines]
+        lines += [f"{name}(s{number}, {machine}, {value})." for name, machine, value in facts]
+        lines.append(f"fix(s{number}, {worst}).")
+        states.append((facts, ("fix", worst)))
+    (tmp_path / "log.pl").write_text("\n".join(lines[: 9 * 40]))
+    gs.train(demonstrations=tmp_path / "log.pl", actions=["fix"], out=tmp_path / "p.json")
+    policy = gs.load_policy(tmp_path / "p.json")
+    assert [policy.act(facts) for facts, _ in states[40:]] == [best for _, best in states[40:]]
+
+
+def test_choices_that_no_fact_mentions_are_offered_or_refused(tmp_path):
+    path = tmp_path / "log.pl"
+    chosen = ["wait(s{})"] * 14 + ["set(s{}, low)"] * 20 + ["set(s{}, high)"] * 10
+    path.write_text(" ".join(f"heat(s{n}, {n}). {a.format(n)}." for n, a in enumerate(chosen)))
+    gs.train(demonstrations=path, actions=["set", "wait"], out=tmp_path / "p.json")
+    found = [gs.load_policy(tmp_path / "p.json").act([("heat", heat)]) for heat in (5, 21, 40)]
+    assert found == [("wait",), ("set", "low"), ("set", "high")]
+
+    path.write_text("load(s1, a, 0.5). fix(s1, a). load(s2, a, 0.1). fix(s2, b).")
+    with pytest.raises(gs.GraphstackError, match="s2: fix takes b, which is in none"):
+        gs.train(demonstrations=path, actions=["fix"])

@@ -42,6 +42,8 @@ from graphstack.logic.tokens import amount
 ACTION_COLUMN = "action"
 MAX_EXAMPLES = 5_000_000  # legal actions, over all the states of a log
 MAX_VALUES = 200  # a category with more is expected to have new ones
+MAX_NAMED = 30  # objects of one type that rules may tell apart by their names
+NAME = "_name"  # after a type, as in thing_name(high, "high")
 _FACT_FILES = (".pl", ".pro", ".txt", ".db", ".facts")
 
 Log = dict[str, list[Atom]]  # each state's facts and actions, by its id
@@ -76,7 +78,13 @@ class LoggedWorld:
             facts.add((name, *texts))
         if absent := sorted(set(schema.always) - {each[0] for each in facts}):
             raise InputError(f"The state lacks {listing(absent)}, which every logged state had.")
-        facts |= {(ROLL + its, each) for its, names in objects.items() for each in names}
+        for its, constants in schema.constants.items():
+            objects[its].update(constants)
+        for its, names in objects.items():
+            facts |= {(ROLL + its, each) for each in names}
+            if kind := schema.kinds.get(its + NAME):
+                told = (n for n in names if kind == "category" or math.isfinite(amount(n)))
+                facts |= {(its + NAME, n, self._name(n, its)) for n in told}
         choices = {n: [sorted(objects[t]) for t in types] for n, types in schema.actions.items()}
         if sum(math.prod(map(len, each)) for each in choices.values()) > MAX_ACTIONS:
             raise InputError(
@@ -84,6 +92,11 @@ class LoggedWorld:
             )
         actions = [(name, *args) for name, each in choices.items() for args in product(*each)]
         return State(frozenset(facts), tuple(actions))
+
+    def _name(self, text: str, type_name: str) -> str:
+        known = self.schema.values.get(type_name + NAME, ())
+        text = (known and as_flag(text)) or text
+        return respellings([text], known).get(text, text)
 
     def _spelled(self, name: str, term: Any, type_name: str) -> str:
         if self.schema.kinds.get(type_name) != "category":
@@ -145,7 +158,11 @@ def read_log(given: Any) -> tuple[Log, list[str] | None]:
 
 
 def world_of(log: Log, actions: Sequence[str] | None) -> LoggedWorld:
-    """Places that share a value have one type. One that no other place shares is a category."""
+    """Places that share a value have one type. One that no other place shares is a category.
+
+    What is shared may be values all the same, such as low and high. So rules may also test the
+    names of a few objects of which nothing else is said, and the size of what may be an id.
+    """
     if not actions:
         raise InputError("Name the predicates that are actions, with --actions (actions=).")
     arities: dict[str, int] = {}
@@ -158,37 +175,86 @@ def world_of(log: Log, actions: Sequence[str] | None) -> LoggedWorld:
     for name in (each for each in actions if each not in arities):
         raise unknown("action", name, arities)
     types, kinds = {}, dict[str, Kind]()
+    owners = {(name, i) for name, i in values if name not in actions and i < arities[name] - 1}
+    taken = {text for (name, _), texts in values.items() if name in actions for text in texts}
+    ids, doubtful = taken.union(*(values[each] for each in owners)), set()
     for (name, place), texts in values.items():
         is_last = place == arities[name] - 1 and name not in actions
         is_number = is_last and all(math.isfinite(amount(each)) for each in texts)
-        is_id = any(texts & values[a, i] for a in actions for i in range(arities[a]))
+        is_id = is_number and bool(texts & taken) and all(map(str.isdigit, texts))
+        if is_id and _is_single(log, name):
+            is_id = 2 * len(texts - ids) <= len(texts) or _is_taken(log, name, actions)
+            doubtful.add((name, place))
         is_flat = not any(arities[each] for each in actions) and max(arities.values()) == 1
-        if is_flat or (is_number and not (is_id and all(map(str.isdigit, texts)))):
+        if is_flat or (is_number and not is_id):
             types[name, place] = f"{name}_value"
             kinds[f"{name}_value"] = "number" if is_number else "category"
         else:
             links.add_edges_from(((name, place), text) for text in texts)
     groups = [[n for n in each if isinstance(n, tuple)] for each in nx.connected_components(links)]
-    things = 0
+    things, members = 0, {}
     for places in sorted(map(sorted, groups)):
         (name, place), *others = places
         if not others and name not in actions and place == arities[name] - 1:
             types[name, place], kinds[f"{name}_value"] = f"{name}_value", "category"
         else:
             things += 1
-            types |= dict.fromkeys(places, f"thing_{chr(96 + things)}" if things > 1 else "thing")
+            its = f"thing_{chr(96 + things)}" if things > 1 else "thing"
+            types |= dict.fromkeys(places, its)
+            names = set().union(*(values[each] for each in places))
+            if len(names) <= MAX_NAMED and owners.isdisjoint(places):
+                members[its], kinds[its + NAME] = tuple(sorted(names)), "category"
+            if doubtful.intersection(places):
+                kinds[its + NAME] = "number"
     heads = {name: tuple(types[name, i] for i in range(arities[name])) for name in sorted(arities)}
     predicates = {name: each for name, each in heads.items() if name not in actions}
     predicates |= {ROLL + each: (each,) for each in sorted(set(types.values()) - kinds.keys())}
+    named = [each.removesuffix(NAME) for each in kinds if each.endswith(NAME)]
+    predicates |= {its + NAME: (its, its + NAME) for its in named}
     schema = Schema(predicates, {name: heads[name] for name in sorted(actions)}, kinds)
     seen = {
         its: _one_spelling_each(values[place])
         for place, its in types.items()
         if kinds.get(its) == "category" and len(values[place]) <= MAX_VALUES
     }
+    seen |= {
+        its + NAME: _one_spelling_each(names)
+        for its, names in members.items()
+        if kinds[its + NAME] == "category"
+    }
     common = set(predicates).intersection(*({each[0] for each in facts} for facts in log.values()))
     always = tuple(filter(schema.is_value, sorted(common)))
-    return LoggedWorld(replace(schema, values=seen, always=always))
+    unlisted = _unlisted(log, types, actions)
+    constants = {its: names for its, names in members.items() if its in unlisted}
+    return LoggedWorld(replace(schema, values=seen, always=always, constants=constants))
+
+
+def _is_single(log: Log, name: str) -> bool:
+    """Whether a predicate's last argument has one value for the others, as a measure has."""
+    facts = {(state, *each) for state, its in log.items() for each in its if each[0] == name}
+    return len({each[:-1] for each in facts}) == len(facts)
+
+
+def _is_taken(log: Log, name: str, actions: Sequence[str]) -> bool:
+    """Whether some action often takes a last argument of this predicate in the same state."""
+    hits = defaultdict(list)
+    for facts in log.values():
+        lasts = {each[-1] for each in facts if each[0] == name}
+        for action, *terms in (each for each in facts if lasts and each[0] in actions):
+            hits[action].append(not lasts.isdisjoint(terms))
+    return any(4 * sum(each) > len(each) for each in hits.values())
+
+
+def _unlisted(log: Log, types: Mapping[tuple[str, int], str], actions: Sequence[str]) -> set[str]:
+    """The types of which an action took an object that no fact of its state has."""
+    found = set()
+    for facts in log.values():
+        taken, stated = set[tuple[str, str]](), set[tuple[str, str]]()
+        for name, *terms in facts:
+            typed = ((types[name, place], term) for place, term in enumerate(terms))
+            (taken if name in actions else stated).update(typed)
+        found |= {its for its, _ in taken - stated}
+    return found
 
 
 def _one_spelling_each(texts: Iterable[str]) -> tuple[str, ...]:
@@ -249,8 +315,14 @@ def _steps(
             spelled = [each if each in problem.objects else each.lower() for each in terms]
             yield world.seen(problem), (name, *spelled)
         else:
-            rolls = [(ROLL + its, term) for term, its in zip(terms, types, strict=True)]
-            yield world.state_of([*facts, *rolls]), (name, *terms)
+            state = world.state_of(facts)
+            for term, its in zip(terms, types, strict=True):
+                if (ROLL + its, term) not in state.facts:
+                    raise InputError(
+                        f"{name} takes {term}, which is in none of its facts, so a policy could "
+                        "not choose it. List each state's objects in facts, as in city(s1, rome)."
+                    )
+            yield state, (name, *terms)
 
 
 def _rows(sheet: Sheet, measured: Iterable[str]) -> Iterator[tuple[str, ...]]:

@@ -30,6 +30,7 @@ class Schema:
     `has_block(a)` says that the state has the block a. In a Dataset such a fact, and one that is
     about no object, gets the state as a first argument, so that rules can reach it. Of a log,
     `values` has those of each category that has few, and `always` the values that no state lacked.
+    `constants` has the objects that every state has, whether or not its facts mention them.
     """
 
     predicates: Mapping[str, tuple[str, ...]]
@@ -37,6 +38,7 @@ class Schema:
     kinds: Mapping[str, Kind]
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     always: tuple[str, ...] = ()
+    constants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def is_of_state(self, name: str) -> bool:
         return self.is_roll(name) or all(each in self.kinds for each in self.predicates[name])
