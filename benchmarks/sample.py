@@ -1,15 +1,17 @@
 """Learning from a sample of 100 million rows in DuckDB, and whether its quantities are exact.
 
-python benchmarks/sample.py FOLDER [--customers 1000000] [--sample 20000]
+python benchmarks/sample.py FOLDER [--customers 1000000] [--sample 20000] [--score]
 
 The file is generated in FOLDER unless it is there. The run is a separate process, so that its
 peak memory is its own. The whole database's quantities come from SQL that is written by hand.
+With `--score`, the model's SQL scores every customer, and is held to Python on the sampled ones.
 """
 
 import argparse
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import duckdb
@@ -44,7 +46,8 @@ ORDERS = Literal("examples_customers", (0, 1)), Literal("customer_id", (2, 1))
 ITEMS = *ORDERS, Literal("order_id", (3, 2))
 PRICES = *ITEMS, Literal("product_id", (3, 4)), Literal("price", (4, 5))
 EAST = *ORDERS, Literal("store_id", (2, 3)), Literal("region", (3, "r1"))
-DAYS = 91
+DAYS, AT = 91, "2024-12-01"
+LIMITS = {"threads": 1, "memory_limit": "3GB"}
 RECENT = Window(2, DAYS * 86400)
 QUANTITIES = {
     "count(DISTINCT o.id)": Quantity("count", None, ORDERS, (), RECENT),
@@ -69,10 +72,11 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--customers", type=int, default=1_000_000)
     parser.add_argument("--sample", type=int, default=20_000)
+    parser.add_argument("--score", action="store_true")
     options = parser.parse_args()
     path, saved = (options.folder / f"shop{options.customers}.{end}" for end in ("duckdb", "json"))
     if not path.exists():
-        with duckdb.connect(path) as connection:
+        with duckdb.connect(path, config=LIMITS) as connection:
             connection.execute(TABLES.format(customers=options.customers))
     flags = [f"--{name}={value}" for name, value in {**READING, "sample": options.sample}.items()]
     command = ["-m", "graphstack", "run", path, *flags, "--no-store", "--out", saved]
@@ -95,6 +99,19 @@ def main():
     for name, column in zip(QUANTITIES, whole.to_numpy().T, strict=True):
         ours = np.nan_to_num(past.values(QUANTITIES[name]))
         print(f"{name}: mean {column.mean():.2f}, differs by {np.abs(ours - column).max():.1e}")
+    if options.score:
+        score(gs.load_model(saved, data), path)
+
+
+def score(model, path):
+    expected = gs.predict(model, at=AT).set_index("customers")["probability"]
+    query, started = model.to_sql(at=AT), time.process_time()
+    with duckdb.connect(path, read_only=True, config=LIMITS) as connection:
+        found = connection.sql(query).df().set_index("customers")["probability"]
+    print(
+        f"SQL: {len(found):,} scores in {time.process_time() - started:.0f} CPU s; those of the "
+        f"{len(expected):,} sampled differ by {(found[expected.index] - expected).abs().max():.0e}"
+    )
 
 
 if __name__ == "__main__":

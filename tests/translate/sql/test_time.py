@@ -73,7 +73,7 @@ def test_a_question_is_asked_and_answered_on_the_same_dates(agree, target, optio
     data = gs.from_tables(tables, target=target, horizon="10d", **options)
     base = gs.RDNBoostClassifier if ">" in target[-3:] else gs.RDNBoostRegressor
     stack = gs.StackedClassifier if ">" in target[-3:] else gs.StackedRegressor
-    model = stack(base(data, n_estimators=6), iterations=1).fit(*data.examples())
+    model = stack(base(data, n_estimators=2), iterations=1).fit(*data.examples())
     assert any("outcomes" in p.name for p in model.levels()[-1].estimator.ensemble_.predicates)
     agree(model, tables)
     agree(model, tables, at="2021-03-02", on=["postgresql"])

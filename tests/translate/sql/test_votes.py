@@ -33,7 +33,7 @@ def papers(seed=0, size=90, classes=3):
 
 def stack(tables, templates, **options):
     data = gs.from_tables(tables, target="topic", columns={"wrote.author_id": "-> new author"})
-    base = gs.RDNBoostClassifier(data, n_estimators=3)
+    base = gs.RDNBoostClassifier(data, n_estimators=1)
     X, y = data.examples()
     model = gs.StackedClassifier(base, templates=templates, folds=2, **{"iterations": 1} | options)
     return model.fit(X[5:], y[5:])
