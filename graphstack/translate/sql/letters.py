@@ -57,7 +57,7 @@ def unusual() -> Runs:
     """The characters that `folded` does more to than put in lower case: full-width ones, ligatures
     and loose accents, for example. A run takes in the symbols between two of them, but no letter.
     """
-    found = {c for c in _plain_forms() if _plain(c, "NFC") != c.lower()} - {*SPACES, *"ßẞς"}
+    found = {c for c in _plain_forms() if _plain(c, "NFC") != c.lower()} - set(SPACES + "ßẞς")
     found |= {chr(n) for first, last in ACCENTS for n in range(ord(first), ord(last) + 1)}
     runs: list[str] = []
     for each in sorted(found):
