@@ -67,9 +67,10 @@ def test_values_that_look_like_objects_can_be_tested(machines, levels, tmp_path)
     assert [policy.act(facts) for facts, _ in states[40:]] == [best for _, best in states[40:]]
 
 
-def test_choices_that_no_fact_mentions_are_offered_or_refused(tmp_path):
+@pytest.mark.parametrize("lows", [20, 14])
+def test_choices_that_no_fact_mentions_are_offered_or_refused(lows, tmp_path):
     path = tmp_path / "log.pl"
-    chosen = ["wait(s{})"] * 14 + ["set(s{}, low)"] * 20 + ["set(s{}, high)"] * 10
+    chosen = ["wait(s{})"] * 14 + ["set(s{}, low)"] * lows + ["set(s{}, high)"] * (28 - lows)
     path.write_text(" ".join(f"heat(s{n}, {n}). {a.format(n)}." for n, a in enumerate(chosen)))
     gs.train(demonstrations=path, actions=["set", "wait"], out=tmp_path / "p.json")
     found = [gs.load_policy(tmp_path / "p.json").act([("heat", heat)]) for heat in (5, 21, 40)]

@@ -10,7 +10,7 @@ from graphstack.data import Dataset, Rows
 from graphstack.decisions.domains import Atom
 from graphstack.decisions.policies.episodes import Episode
 from graphstack.decisions.policies.potential import Floats, Potential, probabilities
-from graphstack.decisions.policies.states import State, for_action
+from graphstack.decisions.policies.states import NAME, Schema, State, for_action
 from graphstack.engine.scores import leaf_numbers
 from graphstack.logic.rules import Leaf, Tree, paths
 from graphstack.models.boosting.regressor import RDNBoostRegressor
@@ -95,15 +95,36 @@ class Lesson:
             data = for_action(self._data, potential.schema, name)
             rows = self._choices.rows(data, name)[places.searchsorted(self._places[examples])]
             slopes = gradients[examples], curvatures[examples]
-            tree = _tree(data, rows, gradients[examples], weights[examples], steps, seed)
+            grown = (
+                _tree(data, rows, slopes[0] * counted, weights[examples], steps, seed)
+                for counted in self._views(potential.schema, name, examples, slopes[0])
+            )
             # The regressor draws a leaf that has little evidence to the mean. Here it must be 0.
-            leaves, size = leaf_numbers(tree, data, rows), len(list(paths(tree)))
-            gradient, curvature = (np.bincount(leaves, each, size) for each in slopes)
+            tree, leaves, gradient, curvature = max(
+                (_summed(each, data, rows, *slopes) for each in grown),
+                key=lambda found: (found[2] ** 2 / (found[3] + L2)).sum(),
+            )
+            size = len(gradient)
             noise = steps.doubt**2 * np.bincount(leaves, slopes[0] ** 2, size)
             gradient *= np.maximum(1 - noise / np.maximum(gradient**2, 1e-300), 0)
             values = np.clip(steps.rate * gradient / (curvature + L2), -MAX_STEP, MAX_STEP)
             trees[name] = _with_leaves(tree, iter(values.tolist()))
         return potential.plus(trees)
+
+    def _views(
+        self, schema: Schema, name: str, examples: np.ndarray, gradients: Floats
+    ) -> Iterator[Floats | float]:
+        """Whose gradients a tree may be grown on: all, or those of one plain choice, such as low.
+
+        The gradients of choices that are equally common cancel, and then no first test gains.
+        """
+        yield 1.0
+        for place, its in enumerate(schema.actions[name], start=1):
+            if schema.kinds.get(its + NAME) == "category":
+                actions = [action for state in self._states for action in state.actions]
+                names = [actions[each][place] for each in self._places[examples]]
+                codes = np.unique(names, return_inverse=True)[1]
+                yield 1.0 * (codes == np.bincount(codes, gradients**2).argmax())
 
 
 def visits_of(
@@ -175,6 +196,14 @@ def _tree(
     # Equal examples would be merged into one, and many visits to a state would count as few.
     targets = gradients / weights * (1 + 1e-14 * np.arange(len(rows)))
     return model.fit(data._frame(rows), targets, weights).ensemble_.trees[0][0]
+
+
+def _summed(
+    tree: Tree, data: Dataset, rows: Rows, gradients: Floats, curvatures: Floats
+) -> tuple[Tree, np.ndarray, Floats, Floats]:
+    """The tree, each example's leaf, and each leaf's gradient and curvature."""
+    leaves, size = leaf_numbers(tree, data, rows), len(list(paths(tree)))
+    return tree, leaves, np.bincount(leaves, gradients, size), np.bincount(leaves, curvatures, size)
 
 
 def _with_leaves(tree: Tree, values: Iterator[float]) -> Tree:

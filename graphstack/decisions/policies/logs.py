@@ -23,7 +23,7 @@ from graphstack.decisions.domains import Atom, Problem, written
 from graphstack.decisions.inferred import Inferrer, folded
 from graphstack.decisions.policies.environments import Environment
 from graphstack.decisions.policies.gradients import Visit
-from graphstack.decisions.policies.states import ROLL, Schema, State
+from graphstack.decisions.policies.states import NAME, ROLL, Schema, State
 from graphstack.decisions.policies.worlds import DomainWorld, Trial, World
 from graphstack.decisions.simulator import MAX_ACTIONS
 from graphstack.errors import InputError, listing, unknown
@@ -43,7 +43,6 @@ ACTION_COLUMN = "action"
 MAX_EXAMPLES = 5_000_000  # legal actions, over all the states of a log
 MAX_VALUES = 200  # a category with more is expected to have new ones
 MAX_NAMED = 30  # objects of one type that rules may tell apart by their names
-NAME = "_name"  # after a type, as in thing_name(high, "high")
 _FACT_FILES = (".pl", ".pro", ".txt", ".db", ".facts")
 
 Log = dict[str, list[Atom]]  # each state's facts and actions, by its id

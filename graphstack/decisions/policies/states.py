@@ -14,6 +14,7 @@ from graphstack.decisions.domains import Atom
 
 STATE = "state"  # the type of a state, which is the first argument of every example
 ROLL = "has_"
+NAME = "_name"  # after a type, as in thing_name(high, "high")
 
 
 class State(NamedTuple):
