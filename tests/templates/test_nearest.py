@@ -87,6 +87,16 @@ def test_a_graphs_long_lists_are_only_embeddings(size, keys):
 
 
 @pytest.mark.slow
+def test_new_rows_without_the_links_that_vote_beside_embeddings_are_refused():
+    ring = pd.DataFrame({"from_note_id": range(60), "to_note_id": np.roll(range(60), 1)})
+    data = gs.from_tables({"notes": notes(60), "cites": ring}, target="notes.good")
+    run = gs.run(data, templates=["adjacent", SIMILAR], iterations=1, folds=2, trees=2)
+    both = pd.concat([notes(60), notes(20, seed=1).drop(columns="good")])
+    with pytest.raises(gs.GraphstackError, match="lack the links"):
+        gs.predict(run, data={"notes": both, "cites": ring})
+
+
+@pytest.mark.slow
 def test_a_run_finds_the_template_and_its_model_scores_new_rows(tmp_path):
     run = gs.run(read(notes()), n_estimators=3, out=tmp_path / "model.json")
     new = notes(20, seed=1)

@@ -93,10 +93,11 @@ def _check_labels_near(
             )
         others = everyone(adopted)[find_rows(everyone(adopted), known.rows) < 0]
         voted, labelled = needs_met(top, adopted, others, known.rows, model.graph)
-        if (lacking := int((voted & ~labelled).sum())) > max(1, MOST_LACKING * len(others)):
+        if (lacking := int((~voted | ~labelled).sum())) > max(1, MOST_LACKING * len(others)):
             raise InputError(
                 f"{lead}, and {lacking:,} of the {len(others):,} new rows have no label among "
-                f"theirs. Give more labelled rows or fewer new ones at a time, {anyway}"
+                "theirs, or lack the links that it uses beside them. Give their links, more "
+                f"labelled rows or fewer new ones at a time, {anyway}"
             )
 
 
