@@ -9,6 +9,7 @@ from sklearn import metrics
 
 Scores = dict[str, float | None]
 RARE = 0.1
+CLEAR = 3.0  # standard errors
 
 
 def score(
@@ -54,10 +55,15 @@ def is_rare(y: NDArray[Any], positive: Any, weights: Any = None) -> bool:
 def best_threshold(
     truth: NDArray[np.bool_], scores: NDArray[np.float64], weights: Any = None
 ) -> float | None:
-    """The one with the best F1, midway between two scores. None if flagging all is as good."""
+    """The one with the best F1, midway between two scores. None if it flags no better than chance.
+
+    Scores that tell nothing have their best F1 where nearly all are flagged.
+    """
     precision, recall, cuts = metrics.precision_recall_curve(truth, scores, sample_weight=weights)
     best = int(np.argmax((precision * recall / (precision + recall).clip(1e-12))[:-1]))
-    return float(cuts[best - 1] + cuts[best]) / 2 if best else None
+    if not best or np.corrcoef(truth, scores >= cuts[best])[0, 1] < CLEAR / np.sqrt(len(truth)):
+        return None
+    return float(cuts[best - 1] + cuts[best]) / 2
 
 
 def interpolated_auc_pr(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:

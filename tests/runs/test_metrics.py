@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from graphstack.runs.metrics import interpolated_auc_pr, score
+from graphstack.runs.metrics import best_threshold, interpolated_auc_pr, score
 
 
 @pytest.mark.parametrize(("classes", "positive"), [("ab", "a"), ("ab", "b"), ("abcd", None)])
@@ -44,3 +44,10 @@ def test_the_interpolated_area_steps_through_each_true_positive(examples, one_po
         points.append((true, true / (true + false)))
     area = metrics.auc(*zip(*points, strict=True)) / truth.sum()
     assert interpolated_auc_pr(truth, scores.astype(float)) == pytest.approx(area)
+
+
+def test_scores_that_tell_nothing_give_no_threshold():
+    random = np.random.default_rng(0)
+    truths, noise = random.random((20, 1000)) < 0.08, random.random((20, 1000))
+    assert {best_threshold(*each) for each in zip(truths, noise, strict=True)} == {None}
+    assert best_threshold(truths[0], noise[0] + 0.9 * truths[0]) == pytest.approx(1, abs=0.02)
