@@ -200,7 +200,7 @@ def _tree(
 
 def _summed(
     tree: Tree, data: Dataset, rows: Rows, gradients: Floats, curvatures: Floats
-) -> tuple[Tree, np.ndarray, Floats, Floats]:
+) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray]:
     """The tree, each example's leaf, and each leaf's gradient and curvature."""
     leaves, size = leaf_numbers(tree, data, rows), len(list(paths(tree)))
     return tree, leaves, np.bincount(leaves, gradients, size), np.bincount(leaves, curvatures, size)

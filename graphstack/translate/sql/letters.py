@@ -58,7 +58,7 @@ def unusual() -> Runs:
     and loose accents, for example. A run takes in the symbols between two of them, but no letter.
     """
     found = {c for c in _plain_forms() if _plain(c, "NFC") != c.lower()} - set(SPACES + "ßẞς")
-    found |= {chr(n) for first, last in ACCENTS for n in range(ord(first), ord(last) + 1)}
+    found |= {chr(n) for run in ACCENTS for n in range(ord(run[0]), ord(run[-1]) + 1)}
     runs: list[str] = []
     for each in sorted(found):
         between = map(chr, range(ord(runs[-1][-1]) + 1, ord(each))) if runs else "a"
