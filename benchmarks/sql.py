@@ -35,11 +35,12 @@ from pyspark.sql import SparkSession
 
 folder = Path(sys.argv[1])
 settings = {
-    "spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1", "spark.driver.memory": "3g",
+    "spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1", "spark.driver.memory": "14g",
     "spark.driver.bindAddress": "127.0.0.1", "spark.sql.shuffle.partitions": "1",
     "spark.sql.session.timeZone": "Asia/Tokyo", "spark.sql.warehouse.dir": str(folder / "house"),
     "spark.sql.adaptive.enabled": "false", "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.constraintPropagation.enabled": "false", "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": "1000",
 }
 spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
 for file in folder.glob("*.parquet"):
